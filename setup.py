@@ -1,0 +1,58 @@
+from glob import glob
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).resolve().parent
+MANIFEST = ElementTree.parse(HERE / "package.xml")
+SHARE = "share/spfnet_ros"
+
+setup(
+    name="spfnet_ros",
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    license=MANIFEST.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=["spfnet_ros", "spfnet_ros.*"]),
+    package_data={"spfnet_ros": ["py.typed"], "spfnet_ros.weights": ["*.safetensors"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/spfnet_ros"]),
+        (SHARE, ["package.xml"]),
+        (f"{SHARE}/config", glob("config/*")),
+        (f"{SHARE}/hook", ["resource/commands_on_path.dsv"]),
+        (f"{SHARE}/launch", glob("launch/*.launch.py")),
+    ],
+    install_requires=(HERE / "requirements.txt").read_text().split(),
+    extras_require={
+        # A third party's builds for Linux x86_64: for trying and testing where there is no ROS.
+        "ros-wheels": [
+            "ros-jazzy-rclpy[fastrtps]",
+            "ros-jazzy-sensor-msgs",
+            "ros-jazzy-diagnostic-msgs",
+        ],
+        # colcon runs pytest only if this extra names it. ROS's pytest plugins need version 8.
+        "test": ["pytest>=7,<9"],
+        "dev": [
+            "build",
+            "colcon-bash",
+            "colcon-core",
+            "colcon-metadata",
+            "colcon-package-selection",
+            "colcon-python-setup-py",
+            "colcon-recursive-crawl",
+            "colcon-ros",
+            "import-linter",
+            "mypy",
+            "ruff",
+            "setuptools>=70.1,<80",
+            "types-PyYAML",
+        ],
+    },
+    entry_points={
+        "console_scripts": [
+            "spfnet = spfnet_ros.cli.main:main",
+            "spfnet_node = spfnet_ros.ros.main:main",
+        ]
+    },
+)

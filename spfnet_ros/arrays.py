@@ -1,0 +1,40 @@
+"""The package's image types, and the one place where depth units end."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spfnet_ros.errors import InputError
+
+Array = NDArray[Any]
+Color = NDArray[Any]
+"""HxWx3 uint8 RGB."""
+Depth = NDArray[Any]
+"""HxW float32 metres along the optical axis, NaN where unknown."""
+Size = tuple[int, int]
+"""Width and height, in OpenCV's order."""
+
+
+def size_of(image: Array) -> Size:
+    return image.shape[1], image.shape[0]
+
+
+def to_metres(depth: Array) -> Depth:
+    """Copy uint16 millimetres or float metres. Zero, negative and infinite values become NaN."""
+    if depth.ndim != 2 or depth.size == 0:
+        raise InputError(f"depth must be a non-empty HxW image, not one of shape {depth.shape}")
+    is_millimetres = depth.dtype.kind == "u" and depth.dtype.itemsize == 2
+    if not is_millimetres and depth.dtype.kind != "f":
+        raise InputError(f"depth must be uint16 millimetres or float metres, not {depth.dtype}")
+    metres = np.array(depth, dtype=np.float32, order="C")
+    if is_millimetres:
+        metres /= np.float32(1000)
+    metres[~(np.isfinite(metres) & (metres > 0))] = np.nan
+    return metres
+
+
+def to_millimetres(depth: Depth) -> Array:
+    """Convert to uint16, with 0 for what is unknown or does not fit."""
+    millimetres = np.rint(depth * 1000)
+    return np.where(millimetres <= np.iinfo(np.uint16).max, millimetres, 0).astype(np.uint16)

@@ -1,0 +1,1 @@
+"""Lenses, registration, pairing, transforms and the contents of camera messages, without ROS."""

@@ -1,0 +1,67 @@
+"""Pair each depth frame with the colour frame whose stamp is nearest.
+
+Frames expire by when they arrived, never by their stamps. A looping bag or a late message
+therefore needs no reset, and two clocks that have drifted far apart never pair.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+Message = TypeVar("Message")
+
+_LIFETIME = 0.5  # seconds that a frame waits for its partner
+_PATIENCE = 0.1  # seconds that a good pair waits for a better colour frame
+_ALWAYS_KEPT = 2  # frames of each stream, so that a slowed or stepped bag still pairs
+_MOST_KEPT = 60
+
+
+@dataclass(frozen=True, eq=False)
+class _Frame(Generic[Message]):
+    stamp: int  # nanoseconds
+    arrival: float  # seconds on any steady clock
+    message: Message
+
+
+class NearestPairer(Generic[Message]):
+    def __init__(self, tolerance: float) -> None:
+        """`tolerance` is in seconds."""
+        self._tolerance = round(tolerance * 1e9)
+        self._colors: deque[_Frame[Message]] = deque(maxlen=_MOST_KEPT)
+        self._depths: deque[_Frame[Message]] = deque(maxlen=_MOST_KEPT)
+
+    def add_color(self, message: Message, stamp: int, now: float) -> None:
+        self._colors.append(_Frame(stamp, now, message))
+
+    def add_depth(self, message: Message, stamp: int, now: float) -> None:
+        self._depths.append(_Frame(stamp, now, message))
+
+    def take_pairs(self, now: float) -> list[tuple[Message, Message]]:
+        """The (colour, depth) pairs that are settled. Call after each message, and now and then."""
+        for frames in (self._colors, self._depths):
+            while len(frames) > _ALWAYS_KEPT and now - frames[0].arrival > _LIFETIME:
+                frames.popleft()
+        pairs = []
+        waiting = list(self._depths)
+        self._depths.clear()
+        for depth in waiting:
+            if color := self._settled_partner(depth, now):
+                pairs.append((color.message, depth.message))
+                self._depths.clear()  # what still waits is older than this pair
+            else:
+                self._depths.append(depth)
+        return pairs
+
+    def _settled_partner(self, depth: _Frame[Message], now: float) -> _Frame[Message] | None:
+        if not self._colors:
+            return None
+        best = min(reversed(self._colors), key=lambda color: abs(color.stamp - depth.stamp))
+        gap = abs(best.stamp - depth.stamp)
+        if gap > self._tolerance:
+            return None
+        stamps = sorted({color.stamp for color in self._colors})
+        period = min((later - earlier for earlier, later in pairwise(stamps)), default=0)
+        has_waited = now - max(depth.arrival, best.arrival) >= _PATIENCE
+        # Within half a period, no frame still to come can be nearer.
+        return best if 2 * gap <= period or has_waited else None

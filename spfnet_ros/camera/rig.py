@@ -1,0 +1,99 @@
+"""Work out a frame's calibration from CameraInfo, frame ids, TF and the settings. Never guess."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from spfnet_ros.arrays import Array
+from spfnet_ros.camera.calibration import Calibration, Camera
+from spfnet_ros.camera.transforms import TransformTree, frame_name, pose_to_matrix
+from spfnet_ros.errors import CalibrationError
+from spfnet_ros.settings import NodeSettings
+
+
+@dataclass
+class Stream:
+    name: Literal["color", "depth"]
+    image_topic: str = ""
+    info_topic: str = ""
+    info: Any = None  # the latest sensor_msgs/CameraInfo
+
+
+class Rig:
+    def __init__(self, color: Stream, depth: Stream, settings: NodeSettings) -> None:
+        self.color, self.depth = color, depth
+        self.transforms = TransformTree()
+        self.hears_tf = True
+        self._settings = settings
+
+    def calibration(self, color_frame: str, depth_frame: str) -> Calibration:
+        """The frames are the `frame_id`s of the two images."""
+        return Calibration(
+            self._camera(self.color),
+            self._camera(self.depth),
+            self._depth_to_color(frame_name(color_frame), frame_name(depth_frame)),
+        )
+
+    def _camera(self, stream: Stream) -> Camera:
+        if stream.info is None:
+            raise CalibrationError(f"no CameraInfo has come on {stream.info_topic}")
+        try:
+            camera = camera_from_info(stream.info, self._settings.is_rectified(stream.name))
+        except CalibrationError as error:
+            raise CalibrationError(f"CameraInfo on {stream.info_topic}: {error}") from error
+        # image_proc leaves D in the info of what it rectified; some drivers call raw images rect.
+        is_named_rectified = "rect" in stream.image_topic.rpartition("/")[2].split("_")
+        if self._settings.rectified == "auto" and is_named_rectified and camera.lens.distorts:
+            raise CalibrationError(
+                f"{stream.image_topic} is named as rectified, but its CameraInfo has distortion. "
+                "Set rectified to true (both images are), color, depth, or false (neither is)"
+            )
+        return camera
+
+    def _depth_to_color(self, color_frame: str, depth_frame: str) -> Array:
+        registered, pose = self._settings.registered, self._settings.depth_to_color
+        is_one_frame = bool(color_frame) and color_frame == depth_frame
+        if registered is True:
+            return np.eye(4)
+        if pose:
+            matrix = pose_to_matrix(pose)
+            if is_one_frame and registered == "auto" and not np.allclose(matrix, np.eye(4)):
+                raise CalibrationError(
+                    f"both images are in frame {color_frame!r}, which says that depth is "
+                    "registered, yet depth_to_color is set. Set registered to false to apply it, "
+                    "or to true to ignore it"
+                )
+            return matrix
+        if is_one_frame and registered == "auto":
+            return np.eye(4)
+        frames = f"depth frame {depth_frame!r} to colour frame {color_frame!r}"
+        if is_one_frame or not (color_frame and depth_frame):
+            raise CalibrationError(
+                f"TF cannot give a transform from {frames}. Set depth_to_color, or set registered "
+                "to true if depth is already in the colour view"
+            )
+        found = self.transforms.lookup(depth_frame, color_frame)
+        if found is None:
+            cure = "Publish it on /tf_static or /tf" if self.hears_tf else "Install tf2_msgs"
+            raise CalibrationError(f"no transform from {frames}. {cure}, or set depth_to_color")
+        return found
+
+
+def camera_from_info(info: Any, is_rectified: bool = False) -> Camera:
+    """The camera of the images as sent: K and D, or P if rectified, after ROI and binning."""
+    matrix = np.reshape(info.k, (3, 3))
+    if is_rectified and info.p[0] != 0:
+        matrix = np.reshape(info.p, (3, 4))
+    roi = info.roi
+    bin_x, bin_y = max(info.binning_x, 1), max(info.binning_y, 1)
+    return Camera(
+        width=(roi.width or info.width) // bin_x,
+        height=(roi.height or info.height) // bin_y,
+        fx=float(matrix[0, 0]) / bin_x,
+        fy=float(matrix[1, 1]) / bin_y,
+        cx=(float(matrix[0, 2]) - roi.x_offset + 0.5) / bin_x - 0.5,
+        cy=(float(matrix[1, 2]) - roi.y_offset + 0.5) / bin_y - 0.5,
+        distortion=() if is_rectified else info.d,
+        distortion_model=info.distortion_model,
+    )

@@ -1,0 +1,25 @@
+"""Faults that the user can mend. Each message names the cause and, where there is one, the cure."""
+
+
+class SpfnetError(Exception):
+    """Shown to the user as one line, with no traceback."""
+
+
+class InputError(SpfnetError, ValueError):
+    """An image, a file or a setting cannot be used."""
+
+
+class CalibrationError(InputError):
+    """The cameras' geometry is missing, ambiguous, or does not fit the images."""
+
+
+class WeightsError(SpfnetError):
+    """A weight file cannot be trusted."""
+
+
+class DeviceError(SpfnetError):
+    """The requested device is not there."""
+
+
+class NetworkError(SpfnetError):
+    """The network's answer for a frame is unusable."""

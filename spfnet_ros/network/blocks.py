@@ -1,0 +1,28 @@
+"""Convolution blocks shared by the parts of the network."""
+
+from torch import Tensor, nn
+
+_BRANCH_WEIGHT = 0.25  # at full weight, training finds it easiest to silence the deep branches
+
+
+def activation() -> nn.LeakyReLU:
+    """Leaky, because Muon's large steps leave most plain ReLUs dead."""
+    return nn.LeakyReLU(0.1, inplace=True)
+
+
+def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, size, stride, padding=size // 2)
+
+
+def enlarge(inputs: int, outputs: int) -> nn.Sequential:
+    """Double the resolution: a 2x2 transposed convolution, in the form that CPUs run faster."""
+    return nn.Sequential(conv(inputs, 4 * outputs, 1), nn.PixelShuffle(2))
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(conv(channels, channels), activation(), conv(channels, channels))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features.add(self.body(features), alpha=_BRANCH_WEIGHT)

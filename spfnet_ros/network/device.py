@@ -1,0 +1,47 @@
+"""Choose between the CPU and CUDA, and say why."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from spfnet_ros.errors import DeviceError
+
+# Left by the NVIDIA driver on a desktop, on a Jetson and under WSL.
+_DRIVER_FILES = ("/dev/nvidia0", "/etc/nv_tegra_release", "/usr/lib/wsl/lib/libcuda.so")
+
+
+class DeviceChoice(NamedTuple):
+    device: torch.device
+    description: str
+    warning: str | None = None
+
+
+def choose_device(request: str) -> DeviceChoice:
+    """Resolve `auto`, `cpu`, `cuda` or `cuda:N`."""
+    cpu = torch.device("cpu")
+    if request == "cpu":
+        return DeviceChoice(cpu, "cpu")
+    if torch.cuda.is_available():
+        index = int(request.partition(":")[2] or 0)
+        if index >= (count := torch.cuda.device_count()):
+            raise DeviceError(f"device is {request}, but torch sees only {count} CUDA device(s)")
+        name = torch.cuda.get_device_name(index)
+        return DeviceChoice(torch.device("cuda", index), f"cuda:{index} ({name})")
+
+    if torch.version.cuda is None:
+        cause = f"torch {torch.__version__} is a CPU-only build; install one with CUDA"
+    else:
+        cause = (
+            f"torch {torch.__version__} finds no usable GPU; check nvidia-smi, "
+            f"CUDA_VISIBLE_DEVICES, and that the driver supports CUDA {torch.version.cuda}"
+        )
+    if request != "auto":
+        raise DeviceError(f"device is {request}, but {cause}")
+    warning = f"This machine has an NVIDIA GPU, but {cause}" if _has_nvidia_gpu() else None
+    return DeviceChoice(cpu, "cpu (CUDA is not available)", warning)
+
+
+def _has_nvidia_gpu() -> bool:
+    return bool(shutil.which("nvidia-smi")) or any(Path(name).exists() for name in _DRIVER_FILES)

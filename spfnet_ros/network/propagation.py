@@ -1,0 +1,50 @@
+"""All-in-one prior propagation (APP): section 3.2 of the SPFNet paper."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from spfnet_ros.network.blocks import conv
+
+
+class Priors(NamedTuple):
+    """One tensor for each scene prior, in the order in which they are embedded."""
+
+    normal: Tensor
+    semantic: Tensor
+    rgb: Tensor
+
+
+def patch_similarity(prior: Tensor, depth: Tensor) -> Tensor:
+    """Equation 3: the cosine between the 3x3 patches at each place. NxCxHxW twice to Nx1xHxW."""
+    prior, depth = prior.float(), depth.float()
+    products = [(prior * depth), prior.square(), depth.square()]
+    sums = torch.cat([product.sum(1, keepdim=True) for product in products], 1)
+    inner, prior_energy, depth_energy = functional.avg_pool2d(sums, 3, 1, 1).split(1, 1)
+    return inner * (prior_energy * depth_energy + 1e-8).rsqrt()
+
+
+class PriorPropagation(nn.Module):
+    """Weigh each prior by its likeness to depth, which damps texture that is not geometry."""
+
+    def __init__(self, depth_channels: int, prior_channels: int) -> None:
+        super().__init__()
+        self.project = conv(depth_channels, prior_channels, 1)
+        self.gamma = nn.Parameter(torch.zeros(2))
+        self.enhance = nn.ModuleList(
+            conv(prior_channels, prior_channels) for _ in range(len(Priors._fields))
+        )
+
+    def forward(self, depth: Tensor, priors: Priors) -> tuple[Priors, Priors]:
+        """Return the enhanced priors and their Nx1xHxW similarity weights."""
+        projected = self.project(depth)
+        normal, semantic, rgb = (patch_similarity(prior, projected) for prior in priors)
+        rgb = rgb + self.gamma[0] * normal + self.gamma[1] * semantic  # equation 4
+        weights = Priors(*(weight.to(projected.dtype) for weight in (normal, semantic, rgb)))
+        enhanced = (
+            prior + enhance(prior * weight)
+            for prior, weight, enhance in zip(priors, weights, self.enhance, strict=True)
+        )
+        return Priors(*enhanced), weights

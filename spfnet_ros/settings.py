@@ -1,0 +1,133 @@
+"""Every setting, once. ROS parameters, command options and docs/parameters.md come from here."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from spfnet_ros.camera.transforms import between_cameras
+from spfnet_ros.errors import InputError
+from spfnet_ros.validation import describe
+
+_TRUTH = {"true": True, "false": False}
+
+
+def _about(description: str, **limits: Any) -> Any:
+    return Field(description=description, **limits)
+
+
+class Settings(BaseModel):
+    """What the pipeline does with a frame."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    weights: Annotated[str, _about("Weight file. Empty takes the one in the package.")] = ""
+    device: Annotated[
+        str, _about("auto, cpu, cuda or cuda:N. auto takes CUDA where there is one.")
+    ] = "auto"
+    max_width: Annotated[
+        int, _about("Wider colour images are reduced to this many pixels.", ge=16, le=8192)
+    ] = 1280
+    filter: Annotated[
+        bool,
+        _about("Keep only depth that can be trusted. False gives the network's dense answer."),
+    ] = True
+    min_range: Annotated[float, _about("Nearer output is unknown, in metres.", ge=0)] = 0.1
+    max_range: Annotated[float, _about("Farther output is unknown, in metres.", gt=0)] = 30.0
+    min_confidence: Annotated[
+        float, _about("The network's answer is used where it is at least this sure.", ge=0, le=1)
+    ] = 0.5
+    max_hole: Annotated[
+        int, _about("Holes up to this many sensor pixels across are filled.", ge=0, le=16)
+    ] = 3
+    registered: Annotated[
+        Literal["auto", True, False],
+        _about("Whether depth is already in the colour view. auto goes by the frame ids."),
+    ] = "auto"
+    rectified: Annotated[
+        Literal["auto", True, False, "color", "depth"],
+        _about("Which images are already undistorted, whatever their CameraInfo says."),
+    ] = "auto"
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise InputError(f"invalid setting: {describe(error)}") from None
+
+    def is_rectified(self, stream: Literal["color", "depth"]) -> bool:
+        return self.rectified in (True, stream)
+
+    @field_validator("weights", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> str:
+        return str(value or "")
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, value: str) -> str:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", value):
+            raise ValueError("must be auto, cpu, cuda or cuda:N")
+        return value
+
+    @field_validator("registered", "rectified", mode="before")
+    @classmethod
+    def _truth_from_text(cls, value: Any) -> Any:
+        return _TRUTH.get(value.lower(), value) if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _ranges_in_order(self) -> "Settings":
+        if self.min_range >= self.max_range:
+            raise ValueError(f"min_range {self.min_range} must be below max_range {self.max_range}")
+        return self
+
+
+class NodeSettings(Settings):
+    """The pipeline's settings, and how messages become frames and results become messages."""
+
+    depth_to_color: Annotated[
+        tuple[float, ...],
+        _about(
+            "x y z qx qy qz qw, in metres: takes a point from the depth optical frame into the "
+            "colour one. Overrules TF."
+        ),
+    ] = ()
+    sync: Annotated[
+        Literal["nearest", "approximate", "exact"],
+        _about("How colour and depth are paired. approximate and exact use message_filters."),
+    ] = "nearest"
+    sync_tolerance: Annotated[
+        float, _about("Largest gap between the stamps of a pair, in seconds.", ge=0, le=1)
+    ] = 0.02
+    depth_encoding: Annotated[
+        Literal["32FC1", "16UC1"],
+        _about("Output depth: metres with NaN unknown, or millimetres with 0 unknown."),
+    ] = "32FC1"
+
+    @field_validator("depth_to_color", mode="before")
+    @classmethod
+    def _numbers_from_text(cls, value: Any) -> Any:
+        return re.findall(r"[^\s,\[\]]+", value) if isinstance(value, str) else value
+
+    @field_validator("depth_to_color")
+    @classmethod
+    def _is_pose(cls, value: tuple[float, ...]) -> tuple[float, ...]:
+        if value:
+            between_cameras(value)
+        return value
+
+
+def allowed_values(name: str) -> str:
+    """A setting's range or choices in words; empty where its type says it all."""
+    schema = NodeSettings.model_json_schema()["properties"][name]
+    if "enum" in schema:
+        return ", ".join(as_text(choice) for choice in schema["enum"])
+    words = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "to"}
+    return " ".join(f"{word} {schema[key]:g}" for key, word in words.items() if key in schema)
+
+
+def as_text(value: object) -> str:
+    """A setting's value as a user would type it."""
+    if isinstance(value, tuple):
+        return " ".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,1 @@
+"""Made-up sensors and scenes, for training, scoring and the demo."""

@@ -1,0 +1,44 @@
+"""A time-of-flight sensor that shares the colour camera's view."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from spfnet_ros.arrays import Array, Depth, Size
+from spfnet_ros.datasets import Scene
+
+_EDGE_SPREAD = 0.03  # deviation within a pixel, as a share of range, that makes it an edge pixel
+
+
+@dataclass(frozen=True)
+class TofSensor:
+    noise: float = 0.006  # deviation as a share of range, for a typical pixel
+    dropouts: float = 0.03  # share of pixels with no reading
+    edge_dropouts: float = 4.0  # how many times likelier an edge pixel is to drop out
+    falloff: float = 2.0  # the return weakens with range to this power
+    blur: float = 0.0  # deviation of the lens blur, in sensor pixels
+
+    def measure(self, scene: Scene, size: Size, random: np.random.Generator) -> Depth:
+        known = np.isfinite(scene.depth)
+        depth = np.where(known, scene.depth, np.float32(1))
+        reflectance = 0.2 + cv2.cvtColor(scene.color, cv2.COLOR_RGB2GRAY).astype(np.float32) / 255
+        returns = known * reflectance / depth**self.falloff
+
+        # Each surface in a pixel pulls the reading by the light it returns: a mixed pixel.
+        signal = np.maximum(self._gather(returns, size), 1e-9)
+        reading = np.maximum(self._gather(returns * depth, size) / signal, 1e-3)
+        variance = self._gather(returns * depth**2, size) / signal - reading**2
+        is_edge = variance > (_EDGE_SPREAD * reading) ** 2
+
+        weakness = np.clip(np.sqrt(np.median(signal) / signal), 0.5, 2.0)
+        reading *= 1 + self.noise * weakness * random.standard_normal(reading.shape)
+        risk = weakness**2 * np.where(is_edge, self.edge_dropouts, 1.0)
+        dropped = random.random(reading.shape) < self.dropouts * risk / risk.mean()
+        reading[dropped | (self._gather(known.astype(np.float32), size) < 0.5)] = np.nan
+        return reading
+
+    def _gather(self, image: Array, size: Size) -> Array:
+        if self.blur > 0:
+            image = cv2.GaussianBlur(image, (0, 0), self.blur * image.shape[1] / size[0])
+        return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

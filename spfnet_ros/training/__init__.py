@@ -1,0 +1,1 @@
+"""Fit SPFNet-D's weights."""
