@@ -1,0 +1,34 @@
+# Every parameter at its default. Copy this, and launch with params_file:=COPY.
+/**:
+  ros__parameters:
+    # Weight file. Empty takes the one in the package.
+    weights: ""
+    # auto, cpu, cuda or cuda:N. auto takes CUDA where there is one.
+    device: "auto"
+    # Wider colour images are reduced to this many pixels. (from 16 to 8192)
+    max_width: 1280
+    # Keep only depth that can be trusted. False gives the network's dense answer.
+    filter: true
+    # Nearer output is unknown, in metres. (from 0)
+    min_range: 0.1
+    # Farther output is unknown, in metres. (above 0)
+    max_range: 30.0
+    # The network's answer is used where it is at least this sure. (from 0 to 1)
+    min_confidence: 0.5
+    # Holes up to this many sensor pixels across are filled. (from 0 to 16)
+    max_hole: 3
+    # Whether depth is already in the colour view. auto goes by the frame ids. (auto, true, false)
+    registered: "auto"
+    # Which images are already undistorted, whatever their CameraInfo says. (auto, true, false,
+    # color, depth)
+    rectified: "auto"
+    # x y z qx qy qz qw, in metres: takes a point from the depth optical frame into the colour one.
+    # Overrules TF.
+    depth_to_color: ""
+    # How colour and depth are paired. approximate and exact use message_filters. (nearest,
+    # approximate, exact)
+    sync: "nearest"
+    # Largest gap between the stamps of a pair, in seconds. (from 0 to 1)
+    sync_tolerance: 0.02
+    # Output depth: metres with NaN unknown, or millimetres with 0 unknown. (32FC1, 16UC1)
+    depth_encoding: "32FC1"

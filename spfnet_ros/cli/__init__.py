@@ -1,0 +1,1 @@
+"""The `spfnet` command: options and output only."""

@@ -1,0 +1,29 @@
+"""The entry point of `spfnet`."""
+
+import sys
+
+import typer
+
+from spfnet_ros.cli.demo import demo
+from spfnet_ros.cli.evaluate import evaluate
+from spfnet_ros.cli.output import error_console
+from spfnet_ros.cli.train import train
+from spfnet_ros.errors import SpfnetError
+
+app = typer.Typer(
+    help="Colour-guided super-resolution of time-of-flight depth.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo)
+app.command("eval")(evaluate)
+app.command()(train)
+
+
+def main() -> None:
+    try:
+        app(prog_name="spfnet")
+    except (SpfnetError, OSError) as error:
+        error_console.print(f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,97 @@
+"""Play a camera to the real node, which runs in another process, and collect what it publishes."""
+
+import secrets
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import rclpy
+from builtin_interfaces.msg import Time
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+
+from spfnet_ros.arrays import Color, Depth, size_of, to_millimetres
+from spfnet_ros.camera.calibration import Camera
+from spfnet_ros.camera.images import decode_depth, stamp_of
+from spfnet_ros.errors import SpfnetError
+from spfnet_ros.ros.isolation import confine_to_this_machine
+from spfnet_ros.ros.messages import image_message, info_message
+
+CAMERA_RATE = 30.0  # Hz
+_START_LIMIT = 120.0  # seconds for the node's first answer, on a cold disk
+
+
+class Playback(NamedTuple):
+    depth: Depth  # the node's last answer
+    rate: float  # answers per second, after the first
+
+
+class DemoCamera:
+    """A ToF camera that registers its depth itself, so that the node needs no TF."""
+
+    def __init__(self, namespace: str, camera: Camera, process: "subprocess.Popen[bytes]") -> None:
+        self._camera, self._process = camera, process
+        self._node = rclpy.create_node("demo_camera", namespace=namespace)
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self._node)
+        self._publishers = [
+            self._node.create_publisher(kind, f"{stream}/{topic}", 2)
+            for stream in ("color", "depth")
+            for kind, topic in ((CameraInfo, "camera_info"), (Image, "image"))
+        ]
+        self._answers: list[Image] = []
+        self._node.create_subscription(Image, "spfnet/depth/image", self._answers.append, 5)
+
+    def play(self, color: Color, depth: Depth, seconds: float) -> Playback:
+        """Publish one pair over and over, until `seconds` after the node's first answer to it."""
+        header = Header(frame_id="camera_color_optical_frame")
+        messages = [
+            info_message(header, self._camera),
+            image_message(header, color, "rgb8"),
+            info_message(header, self._camera.resized(size_of(depth))),
+            image_message(header, to_millimetres(depth), "16UC1"),
+        ]
+        first_stamp, deadline = time.time_ns(), time.monotonic() + _START_LIMIT
+        arrivals: list[float] = []
+        next_frame = 0.0
+        while len(arrivals) < 2 or arrivals[-1] - arrivals[0] < seconds:
+            now = time.monotonic()
+            if self._process.poll() is not None:
+                raise SpfnetError("the node stopped: its message is above")
+            if now > deadline:
+                raise SpfnetError(f"the node published nothing for {_START_LIMIT:.0f} s")
+            if now >= next_frame:
+                next_frame = now + 1 / CAMERA_RATE
+                sec, nanosec = divmod(time.time_ns(), 10**9)
+                for publisher, message in zip(self._publishers, messages, strict=True):
+                    message.header.stamp = Time(sec=sec, nanosec=nanosec)
+                    publisher.publish(message)
+            self._executor.spin_once(timeout_sec=max(next_frame - time.monotonic(), 0))
+            if self._answers and stamp_of(answer := self._answers.pop()) >= first_stamp:
+                latest = answer
+                arrivals.append(time.monotonic())
+                deadline = arrivals[-1] + _START_LIMIT
+        return Playback(decode_depth(latest), (len(arrivals) - 1) / (arrivals[-1] - arrivals[0]))
+
+
+@contextmanager
+def live_node(camera: Camera, parameters: dict[str, str]) -> Iterator[DemoCamera]:
+    confine_to_this_machine()
+    namespace = f"/demo_{secrets.token_hex(4)}"
+    command = [sys.executable, "-m", "spfnet_ros.ros.main", "--ros-args"]
+    command += ["-r", f"__ns:={namespace}"]
+    for name, text in parameters.items():
+        quoted = text.replace("'", "''")  # ROS reads the value as YAML
+        command += ["-p", f"{name}:='{quoted}'"]
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    with subprocess.Popen(command) as process:
+        try:
+            yield DemoCamera(namespace, camera, process)
+        finally:
+            process.terminate()
+            rclpy.shutdown()
