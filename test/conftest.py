@@ -1,0 +1,46 @@
+import os
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+from spfnet_ros import Pipeline, Settings
+from spfnet_ros.ros.isolation import confine_to_this_machine
+
+confine_to_this_machine()
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    return Pipeline()
+
+
+@pytest.fixture(scope="session")
+def dense_pipeline():
+    return Pipeline(Settings(filter=False))
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("SPFNET_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no test data at {folder}: set SPFNET_DATA (see docs/development.md)")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def _ros():
+    import rclpy
+
+    rclpy.init(args=[])
+    yield
+    rclpy.try_shutdown()
+
+
+@pytest.fixture
+def bench(_ros, tmp_path):
+    from support.ros import Bench
+
+    bench = Bench(tmp_path)
+    yield bench
+    bench.close()

@@ -1,0 +1,184 @@
+"""The real node in its own process, and a camera driver and listeners in this one."""
+
+import secrets
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+
+import pytest
+import rclpy
+import yaml
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_msgs.msg import Header
+
+from spfnet_ros.camera.images import decode_depth, stamp_of
+from spfnet_ros.ros.messages import image_message, info_message
+from support.scenes import as_pose
+
+NODE = [sys.executable, "-m", "spfnet_ros.ros.main"]
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+OUTPUTS = {
+    "depth/image": Image,
+    "depth/camera_info": CameraInfo,
+    "color/image": Image,
+    "color/camera_info": CameraInfo,
+    "confidence/image": Image,
+    "points": PointCloud2,
+}
+MILLISECOND = 10**6
+_PATIENCE = 90  # seconds; only a failing test waits this long
+
+
+class Bench:
+    """One test's corner of the ROS graph, in a namespace of its own."""
+
+    def __init__(self, folder):
+        self.namespace = f"/test_{secrets.token_hex(4)}"
+        self.node = rclpy.create_node("bench", namespace=self.namespace)
+        self.executor = SingleThreadedExecutor()
+        self.executor.add_node(self.node)
+        self.process = None
+        self.received = defaultdict(dict)  # by topic, then by stamp
+        self.status = None
+        self._folder = folder
+        self._log = folder / "node.log"
+        self._log.touch()
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+
+    def start(self, remappings=(), **parameters):
+        file = self._folder / "parameters.yaml"
+        parameters = {"use_sim_time": False, **parameters}
+        file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
+        arguments = ["--ros-args", "--params-file", str(file)]
+        for rule in (f"__ns:={self.namespace}", *remappings):
+            arguments += ["-r", rule]
+        self.run([*NODE, *arguments])
+
+    def run(self, command, **options):
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, **options)
+
+    def close(self):
+        if self.process:
+            self.process.send_signal(signal.SIGINT)
+            try:
+                self.process.wait(30)
+            finally:
+                self.process.kill()
+        self.executor.shutdown()
+        self.node.destroy_node()
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def counter(self, name):
+        values = {item.key: item.value for item in self.status.values} if self.status else {}
+        return int(values.get(name, 0))
+
+    def listen(self, *outputs, qos=10):
+        for output in outputs:
+            self.listen_to(f"spfnet/{output}", OUTPUTS[output], qos, key=output)
+
+    def listen_to(self, topic, kind, qos, key):
+        store_by_stamp = self.received[key]
+
+        def store(message):
+            store_by_stamp[stamp_of(message)] = message
+
+        self.node.create_subscription(kind, topic, store, qos)
+
+    def wait_for(self, condition, meanwhile=lambda: None, period=0.1):
+        deadline, next_call = time.monotonic() + _PATIENCE, 0
+        while not (outcome := condition()):
+            if time.monotonic() > deadline or (self.process.poll() is not None and not condition()):
+                pytest.fail(f"the awaited thing never happened. The node said:\n{self.log}")
+            if time.monotonic() >= next_call:
+                next_call = time.monotonic() + period
+                meanwhile()
+            self.executor.spin_once(timeout_sec=0.01)
+        return outcome
+
+    def frame(self, driver):
+        """Stream until one new frame has come whole on every topic listened to."""
+        since = driver.stamp
+
+        def whole():
+            stamps = set.intersection(*map(set, self.received.values()))
+            return max((stamp for stamp in stamps if stamp > since), default=None)
+
+        stamp = self.wait_for(whole, driver.send)
+        return {topic: messages[stamp] for topic, messages in self.received.items()}
+
+    def depth(self, driver):
+        return decode_depth(self.frame(driver)["depth/image"])
+
+    def complaint(self, driver, words):
+        self.wait_for(lambda: words in self.log, driver.send)
+        return next(line for line in self.log.splitlines() if words in line)
+
+    def publish_tf(self, links, topic="/tf_static"):
+        """`links` are (parent, child, the matrix from child to parent). Returns a resender."""
+        messages = pytest.importorskip("tf2_msgs.msg")
+        message = messages.TFMessage(transforms=[_stamped(*link) for link in links])
+        qos = LATCHED if topic == "/tf_static" else 10
+        publisher = self.node.create_publisher(messages.TFMessage, topic, qos)
+        publisher.publish(message)
+        return lambda: publisher.publish(message)
+
+    def _on_diagnostics(self, message):
+        for status in message.status:
+            if status.name == f"{self.namespace}/spfnet":
+                self.status = status
+
+
+class Driver:
+    """Publishes one colour and depth pair again and again, with rising stamps."""
+
+    def __init__(self, bench, color, depth, calibration, frames=("eye", "tof"), qos=5, topics=None):
+        self.stamp = 1000 * 10**9
+        self.color_offset = 0
+        self.messages = {}
+        self.show(color, depth, calibration, frames)
+        topics = topics or {}
+        self.publishers = {
+            name: bench.node.create_publisher(type(message), topics.get(name, name), qos)
+            for name, message in self.messages.items()
+        }
+
+    def show(self, color, depth, calibration, frames=("eye", "tof")):
+        color_header, depth_header = (Header(frame_id=frame) for frame in frames)
+        encoding = "32FC1" if depth.dtype.kind == "f" else "16UC1"
+        self.messages = {
+            "color/camera_info": info_message(color_header, calibration.color),
+            "color/image": image_message(color_header, color, "rgb8"),
+            "depth/camera_info": info_message(depth_header, calibration.depth),
+            "depth/image": image_message(depth_header, depth, encoding),
+        }
+
+    def is_heard(self):
+        return all(publisher.get_subscription_count() for publisher in self.publishers.values())
+
+    def send(self):
+        self.stamp += 100 * MILLISECOND
+        for name in self.messages:
+            self.send_one(name, self.stamp + (self.color_offset if "color" in name else 0))
+
+    def send_one(self, name, stamp):
+        self.messages[name].header.stamp = Time(sec=stamp // 10**9, nanosec=stamp % 10**9)
+        self.publishers[name].publish(self.messages[name])
+
+
+def _stamped(parent, child, matrix):
+    x, y, z, qx, qy, qz, qw = as_pose(matrix)
+    pose = Transform(
+        translation=Vector3(x=x, y=y, z=z), rotation=Quaternion(x=qx, y=qy, z=qz, w=qw)
+    )
+    return TransformStamped(header=Header(frame_id=parent), child_frame_id=child, transform=pose)

@@ -1,0 +1,105 @@
+"""The Python interface."""
+
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from support.scenes import FEMTO, Panel, blotchy_color, capture, flat_color, pinhole, render
+
+from spfnet_ros import Pipeline, Settings
+from spfnet_ros.errors import InputError, NetworkError
+
+
+@pytest.mark.parametrize(
+    ("color_size", "depth_size"),
+    [
+        ((320, 240), (320, 240)),
+        ((321, 243), (97, 73)),
+        ((320, 240), (20, 15)),
+        ((333, 111), (56, 43)),
+        ((100, 75), (640, 480)),
+        ((17, 5), (3, 2)),
+    ],
+)
+def test_any_two_sizes_work(pipeline, color_size, depth_size):
+    result = pipeline.process(flat_color(*color_size), np.full(depth_size[::-1], 1500, np.uint16))
+    assert result.depth.shape == result.confidence.shape == color_size[::-1]
+    assert result.depth.dtype == result.confidence.dtype == np.float32
+    assert np.abs(result.depth - 1.5).max() < 0.005
+    assert result.camera is None
+
+
+def test_the_output_is_at_most_1280_wide_by_default(pipeline):
+    result = pipeline.process(flat_color(1920, 300), np.ones((30, 192), np.float32))
+    assert result.color.shape == (200, 1280, 3)
+
+
+@pytest.mark.parametrize("scale", [1.5, 3, 4, 7.3, 16])
+def test_the_edge_follows_the_colour_image(dense_pipeline, scale):
+    camera = pinhole(320, 256)
+    scene = [Panel(3), Panel(2, x=(-0.53, 0.41), y=(-0.47, 0.36), paint=(230, 200, 40))]
+    color, truth = render(scene, camera)
+    size = round(320 / scale), round(256 / scale)
+    sensor = cv2.resize(truth, size, interpolation=cv2.INTER_AREA)
+    error = np.abs(dense_pipeline.process(color, sensor).depth - truth).mean()
+    assert error < 0.5 * np.abs(cv2.resize(sensor, (320, 256)) - truth).mean()
+
+
+def test_millimetres_and_metres_agree_and_inputs_are_left_alone(pipeline):
+    color = blotchy_color(160, 120)[:, ::-1]
+    millimetres = np.random.default_rng(0).integers(1990, 2010, (30, 40)).astype(">u2")
+    millimetres[5, 5] = 0
+    metres = millimetres.astype(np.float32) / 1000
+    for image in (color, millimetres, metres):
+        image.flags.writeable = False
+    result = pipeline.process(color, millimetres)
+    np.testing.assert_array_equal(result.depth, pipeline.process(color, metres).depth)
+    np.testing.assert_array_equal(result.color, color)
+    assert not np.shares_memory(result.color, color)
+
+
+def test_without_the_filter_every_pixel_has_depth(dense_pipeline):
+    sensor = np.full((30, 40), 2, np.float32)
+    sensor[5:25, 5:30] = np.nan
+    assert np.isfinite(dense_pipeline.process(flat_color(160, 120), sensor).depth).all()
+
+
+@pytest.mark.parametrize(
+    ("color", "depth", "cause"),
+    [
+        (np.zeros((8, 8), np.uint8), np.ones((4, 4), np.float32), "HxWx3"),
+        (np.zeros((8, 8, 3), np.float32), np.ones((4, 4), np.float32), "uint8"),
+        (flat_color(8, 8), np.ones((4, 4), np.uint8), "not uint8"),
+        (flat_color(8, 8), np.ones((4, 4, 3), np.uint16), "HxW"),
+        (flat_color(8, 8), np.ones((0, 4), np.uint16), "non-empty"),
+    ],
+)
+def test_unusable_images_are_refused(pipeline, color, depth, cause):
+    with pytest.raises(InputError, match=cause):
+        pipeline.process(color, depth)
+
+
+def test_a_network_that_overflows_gives_an_error_and_no_depth():
+    pipeline = Pipeline()
+    pipeline._network.head.bias.data[0] = torch.nan
+    with pytest.raises(NetworkError, match="not finite"):
+        pipeline.process(flat_color(64, 48), np.ones((12, 16), np.float32))
+
+
+def test_importing_the_package_does_not_import_ros():
+    code = "import sys, spfnet_ros, spfnet_ros.cli.main; sys.exit('rclpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_cuda_agrees_with_the_cpu():
+    images = capture([Panel(3, slope=(0.2, 0.1)), Panel(0.7, x=(-0.1, 0.1))], FEMTO)
+    cpu, cuda = (
+        Pipeline(Settings(device=device)).process(*images, FEMTO).depth
+        for device in ("cpu", "cuda")
+    )
+    assert np.isclose(cpu, cuda, rtol=0.002, equal_nan=True).mean() > 0.998
