@@ -34,6 +34,6 @@ def train(
             if scores:
                 console.print(
                     f"step {trainer.progress.step}, {trainer.progress.seconds / 60:.1f} min: "
-                    f"relative MAE {scores.mae:.3f} and RMSE {scores.rmse:.3f} on validation samples"
+                    f"relative MAE {scores.mae:.3f} and RMSE {scores.rmse:.3f} in validation"
                 )
     console.print(f"Best weights: {trainer.weights_path}")
