@@ -11,12 +11,12 @@ from spfnet_ros.camera.rectification import ColorRectifier
 from spfnet_ros.camera.registration import Registration, scale_between
 from spfnet_ros.errors import CalibrationError
 from spfnet_ros.settings import Settings
+from spfnet_ros.trust.speckles import remove_speckles
 from spfnet_ros.trust.surfaces import (
     Surfaces,
     find_surfaces,
     placement,
     reduction_rank,
-    remove_speckles,
 )
 
 _SCALE_LIMIT = 256  # far past any real pair of cameras
@@ -36,7 +36,7 @@ class View:
         # Depth much finer than the output is traced at every other sensor pixel or better, so that
         # nothing two pixels wide slips between the lines.
         self._oversampling = math.ceil(0.5 / min(self.scale))
-        self._thin_radius = math.ceil(1 / min(self.scale) - 1e-6)
+        self._thin_radius = max(2, math.ceil(1 / min(self.scale) - 1e-6))
         traced_size = width * self._oversampling, height * self._oversampling
         if max(self.scale) > _SCALE_LIMIT or math.prod(traced_size) > _MOST_SIGHTLINES:
             raise CalibrationError(

@@ -90,6 +90,13 @@ def test_a_rectified_image_is_described_by_p():
     assert calibration.color == FEMTO.color
 
 
+def test_the_other_cameras_info_is_refused():
+    rig = make_rig(depth_to_color=POSE)
+    rig.depth.info.header.frame_id = "eye"
+    with pytest.raises(CalibrationError, match="/depth/camera_info is in the other camera's frame"):
+        rig.calibration("eye", "tof")
+
+
 def test_missing_or_blank_info_is_named_by_topic():
     rig = make_rig()
     rig.depth.info.k = np.zeros(9)

@@ -52,10 +52,14 @@ def test_only_holes_up_to_max_hole_are_filled(max_hole):
         assert (np.abs(patch - 2) < 0.01).all() if side <= max_hole else np.isnan(patch).all()
 
 
-def test_a_black_pole_that_returned_nothing_is_not_painted_over(pipeline):
+@pytest.mark.parametrize("width", [1, 2])
+@pytest.mark.parametrize("lean", [0, 0.4, 0.5, 1])
+def test_a_black_pole_that_returned_nothing_is_not_painted_over(pipeline, width, lean):
     sensor = wall(3)
-    sensor[:, 40:42] = np.nan
-    assert np.isnan(pipeline.process(flat_color(320, 240), sensor).depth[:, 160:168]).all()
+    for row in range(60):
+        sensor[row, 10 + int(lean * row) :][:width] = np.nan
+    depth = pipeline.process(flat_color(320, 240), sensor).depth
+    np.testing.assert_array_equal(np.isnan(depth), np.isnan(enlarged(sensor, 320, 240)))
 
 
 @pytest.mark.parametrize("size", [(160, 120), (237, 178), (640, 480)])
@@ -81,6 +85,41 @@ def test_a_box_and_thin_poles_survive_any_colour(pipeline, scale, near, far):
         kept = np.abs(pipeline.process(color, sensor).depth - near) < 0.02
         assert kept[shrunk(enlarged(box, *size), int(np.ceil(scale / 2)))].all()
         assert kept[enlarged(poles, *size) > 0].mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    "profile", [(0.6, 0.62), (0.62, 0.6, 0.62), (1.5, 0.6, 1.5), (0.6, 0.69), (2, 0.6, 0.6, 0.9)]
+)
+@pytest.mark.parametrize("scale", [1, 4])
+def test_an_uneven_pole_survives_at_its_nearest_reading(profile, scale):
+    sensor = wall(3.5)
+    sensor[:, 40 : 40 + len(profile)] = profile
+    pipeline = lying_pipeline(lambda planes: planes.far)
+    depth = pipeline.process(flat_color(80 * scale, 60 * scale), sensor).depth
+    assert (np.abs(depth - 0.6) < 0.01).any(axis=1).all()
+    assert not ((depth > 0.63) & (depth < 3.4)).any()
+
+
+@pytest.mark.parametrize("width", [2, 3, 4])
+@pytest.mark.parametrize(("noise", "dropouts"), [(0.01, 0), (0.015, 0), (0, 0.2), (0.005, 0.1)])
+def test_a_pole_survives_noise_and_dropouts(width, noise, dropouts):
+    random = np.random.default_rng(0)
+    sensor = wall(3.5)
+    sensor[:, 40 : 40 + width] = 0.4
+    sensor += noise * random.standard_normal(sensor.shape, np.float32)
+    sensor[random.random(sensor.shape) < dropouts] = np.nan
+    depth = lying_pipeline(lambda planes: planes.far).process(flat_color(320, 240), sensor).depth
+    seen_rows = np.repeat((sensor < 1).any(axis=1), 4)
+    assert (np.abs(depth - 0.4) < 0.05).any(axis=1)[seen_rows].mean() > 0.97
+
+
+@pytest.mark.parametrize("scale", [1, 1.2, 4])
+def test_a_network_cannot_close_a_gap_that_the_sensor_saw(scale):
+    sensor = wall(1)
+    sensor[:, 40:43] = 3
+    color = flat_color(round(80 * scale), round(60 * scale))
+    depth = lying_pipeline(lambda planes: planes.near).process(color, sensor).depth
+    assert ((depth > 2.9).sum(axis=1) >= scale).all()
 
 
 @pytest.mark.parametrize("width", [2, 3, 4, 6])
@@ -131,6 +170,25 @@ def test_nothing_flies_at_a_step(pipeline, scale, near, far, ramp):
             assert np.isfinite(depth).mean() > 0.88
 
 
+@pytest.mark.parametrize(
+    "edge",
+    [
+        (1, np.nan, 1.5, np.nan, 3),
+        (1, 1.2, np.nan, 2, 3),
+        (1, 1.2, 1.5, 2, 3),
+        (2, np.nan, 2.25, np.nan, 2.5),
+        (2, np.nan, np.nan, 2.25, np.nan, np.nan, 2.5),
+        (5, 5.145, 5.29),
+    ],
+)
+def test_a_ramp_goes_even_if_it_is_low_or_has_dropouts(edge):
+    sensor = np.tile(np.pad(np.float32(edge), 15, "edge"), (24, 1))
+    color = flat_color(4 * sensor.shape[1], 96)
+    depth = lying_pipeline(lambda planes: planes.smooth).process(color, sensor).depth
+    assert not ((depth > edge[0] * 1.015) & (depth < edge[-1] * 0.985)).any()
+    assert np.isfinite(depth).mean() > 0.8
+
+
 def test_nothing_flies_even_if_the_network_only_interpolates():
     _, fine = render([Panel(3), Panel(1, x=(-0.21, 0.17), y=(-0.13, 0.2))], pinhole(320, 240))
     sensor = fine.reshape(60, 4, 80, 4).mean(axis=(1, 3))
@@ -166,7 +224,7 @@ def test_a_frame_with_no_reading_stays_unknown(pipeline, dense_pipeline):
         assert not result.confidence.any()
 
 
-@pytest.mark.parametrize("outlier", [60, 25, 1e30, 0.15])
+@pytest.mark.parametrize("outlier", [60, 25, 1e30, 2.9, 1.4, 0.15])
 def test_an_outlier_moves_nothing_else(pipeline, dense_pipeline, outlier):
     color, sensor = render([Panel(2, slope=(0.3, 0.1))], pinhole(80, 60))
     spoilt = sensor.copy()
@@ -176,6 +234,16 @@ def test_an_outlier_moves_nothing_else(pipeline, dense_pipeline, outlier):
         change = np.abs(process(color, spoilt).depth - process(color, sensor).depth)
         change[120:124, 160:164] = 0
         assert change.max() < 0.01
+
+
+@pytest.mark.parametrize("outliers", [(2.15,), (1.85,), (60, 60)])
+def test_the_filter_bounds_what_a_milder_or_wider_outlier_does(pipeline, outliers):
+    sensor = wall(2)
+    sensor[30, 40 : 40 + len(outliers)] = outliers
+    depth = pipeline.process(blotchy_color(320, 240), sensor).depth
+    others = depth[enlarged(sensor, 320, 240) == 2]
+    assert np.nanmax(np.abs(others - 2)) < 0.01
+    assert np.isfinite(others).mean() > 0.999
 
 
 def test_depth_out_of_range_is_unknown_and_is_not_filled_from_behind():

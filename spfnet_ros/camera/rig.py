@@ -29,11 +29,12 @@ class Rig:
 
     def calibration(self, color_frame: str, depth_frame: str) -> Calibration:
         """The frames are the `frame_id`s of the two images."""
-        return Calibration(
-            self._camera(self.color),
-            self._camera(self.depth),
-            self._depth_to_color(frame_name(color_frame), frame_name(depth_frame)),
-        )
+        color_frame, depth_frame = frame_name(color_frame), frame_name(depth_frame)
+        color, depth = self._camera(self.color), self._camera(self.depth)
+        if self._settings.registered is not True and color_frame != depth_frame:
+            _check_not_swapped(self.color, depth_frame)
+            _check_not_swapped(self.depth, color_frame)
+        return Calibration(color, depth, self._depth_to_color(color_frame, depth_frame))
 
     def _camera(self, stream: Stream) -> Camera:
         if stream.info is None:
@@ -78,6 +79,14 @@ class Rig:
             cure = "Publish it on /tf_static or /tf" if self.hears_tf else "Install tf2_msgs"
             raise CalibrationError(f"no transform from {frames}. {cure}, or set depth_to_color")
         return found
+
+
+def _check_not_swapped(stream: Stream, other_frame: str) -> None:
+    if other_frame and frame_name(stream.info.header.frame_id) == other_frame:
+        raise CalibrationError(
+            f"CameraInfo on {stream.info_topic} is in the other camera's frame {other_frame!r}, "
+            f"so it does not describe {stream.image_topic}"
+        )
 
 
 def camera_from_info(info: Any, is_rectified: bool = False) -> Camera:

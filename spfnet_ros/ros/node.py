@@ -127,4 +127,4 @@ class SpfnetNode(Node):
         except Exception as error:  # out of memory, say: the next frame may still work
             self._status.refused(f"{type(error).__name__}: {error}")
         else:
-            self._status.published(result, time.monotonic() - started)
+            self._status.published(result, header.frame_id, time.monotonic() - started)

@@ -56,13 +56,16 @@ class Status:
         with self._lock:
             self._counts[name] += 1
 
-    def published(self, result: Result, seconds: float) -> None:
+    def published(self, result: Result, frame: str, seconds: float) -> None:
         facts = {
             "processing_ms": f"{seconds * 1000:.0f}",
             "coverage": f"{np.isfinite(result.depth).mean():.3f}",
             "overruled_pixels": str(result.overruled),
         }
         with self._lock:
+            if not self._counts["published"]:
+                height, width = result.depth.shape
+                self._node.get_logger().info(f"Publishing {width}x{height} in frame {frame!r}")
             self._counts["published"] += 1
             self._facts.update(facts)
             self._last_published = time.monotonic()
@@ -105,8 +108,10 @@ class Status:
         color, depth = self._inputs["color"], self._inputs["depth"]
         offset = (depth.stamp - depth.arrival) - (color.stamp - color.arrival)
         return (
-            f"nothing pairs: depth stamps run {offset * 1000:+.0f} ms from colour stamps, with "
-            f"sync {self._settings.sync} and sync_tolerance {self._settings.sync_tolerance:g} s"
+            f"nothing pairs: depth stamps run {offset * 1000:+.0f} ms from the colour stamps that "
+            f"arrive with them, with sync {self._settings.sync} and sync_tolerance "
+            f"{self._settings.sync_tolerance:g} s. A gap of more than a frame means that the "
+            "clocks differ or that one stream is late; mend that, not the tolerance"
         )
 
     def _is_due(self, text: str) -> bool:

@@ -1,26 +1,37 @@
 """Tell small holes, which may be filled, from large ones, which stay unknown."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 
 from spfnet_ros.windows import Neighbours
 
-_DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
+Steps = list[tuple[int, int]]
+
+_STRAIGHT: tuple[Steps, ...] = ([(1, 0)], [(0, 1)], [(1, 1)], [(1, -1)])
+_WINDING: tuple[Steps, ...] = ([(1, -1), (1, 0), (1, 1)], [(-1, 1), (0, 1), (1, 1)])
+_WINDING_ALLOWANCE = 3  # scattered dropouts form short winding paths by chance
 
 
 def small_holes(missing: Tensor, max_hole: int) -> Tensor:
-    """Missing pixels that lie on no run of more than `max_hole`, along any axis or diagonal.
+    """Missing pixels on no straight run of over `max_hole`, and on no long line at another angle.
 
     A long, thin hole is not small: it may be a black pole that returned no light.
     """
-    run = range(max_hole + 1)
-    around = Neighbours(missing, max_hole, False)
-    large = torch.zeros_like(missing)
-    for dx, dy in _DIRECTIONS:
-        starts = missing.clone()
-        for step in run:
-            starts &= around.at(step * dx, step * dy)
-        run_starts = Neighbours(starts, max_hole, False)
-        for step in run:
-            large |= run_starts.at(-step * dx, -step * dy)
-    return missing & ~large
+    small = missing.clone()
+    for paths, limit in ((_STRAIGHT, max_hole), (_WINDING, _WINDING_ALLOWANCE * max_hole)):
+        for steps in paths:
+            ahead = _path_length(missing, steps, limit)
+            behind = _path_length(missing, [(-dx, -dy) for dx, dy in steps], limit)
+            small &= ahead + behind <= limit + 1
+    return small
+
+
+def _path_length(missing: Tensor, steps: Steps, limit: int) -> Tensor:
+    """Pixels on the longest path of `steps` through the hole from each pixel, up to `limit` + 1."""
+    length = inside = missing.to(torch.uint8)
+    for _ in range(limit):
+        around = Neighbours(length, 1, 0)
+        length = inside * (1 + reduce(torch.maximum, (around.at(*step) for step in steps)))
+    return length

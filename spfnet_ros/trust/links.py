@@ -11,7 +11,8 @@ from spfnet_ros.windows import Neighbours
 
 JUMP = 0.03  # a larger step in log depth is an edge, unless it is part of a steady slope
 
-_SLOPE_STEPS = 4  # this many like steps in a row are a slope; fewer are a ramp across an edge
+_SLOPE_STEPS = 5  # this many like steps in a row are a slope; fewer are a ramp across an edge
+_BRIDGED_SLOPE_STEPS = 8  # bridging a dropout makes up like steps, so it takes more
 _LIKE_STEPS = 0.25  # share by which like steps may differ
 _NOISE = 0.012  # steps in log depth below this say nothing
 
@@ -20,44 +21,52 @@ Axis = tuple[int, int]  # (1, 0) along rows, (0, 1) along columns
 
 class Links(NamedTuple):
     joined: Tensor  # HxW bool: on one surface with a neighbour
-    mixed: Tensor  # HxW bool: between two surfaces, or between one and a hole
-    lone: Tensor  # HxW bool: with a hole on both sides
+    mixed: Tensor  # HxW bool: between two surfaces, or perhaps so, for all that a hole hides
+    flank: Tensor  # HxW bool: mixed, beside a nearer surface that vouches for itself
     slope: Tensor  # HxW: the largest step in log depth to a joined neighbour
 
 
 def link_along(depth: Tensor, axis: Axis) -> Links:
     """`depth` is HxW metres."""
-    inverse = 1 / depth
-    across_dropout = (_shifted(inverse, axis, -1) + _shifted(inverse, axis, 1)) / 2
-    inverse = inverse.where(~inverse.isnan(), across_dropout)
+    measured = 1 / depth
+    across_dropout = (_shifted(measured, axis, -1) + _shifted(measured, axis, 1)) / 2
+    inverse = measured.where(~measured.isnan(), across_dropout)
 
     # A step belongs to the pixel before it: step_out leaves a pixel, and step_in arrives at it.
     step_out = (inverse / _shifted(inverse, axis, 1)).log()
-    smooth_out = (step_out.abs() < JUMP) | _on_steady_slope(inverse, axis)
+    smooth_out = (step_out.abs() < JUMP) | _on_steady_slope(measured, axis, _SLOPE_STEPS)
+    smooth_out |= _on_steady_slope(inverse, axis, _BRIDGED_SLOPE_STEPS)
     jump_out = ~smooth_out & ~step_out.isnan()
     step_in, smooth_in, jump_in = (_shifted(x, axis, -1) for x in (step_out, smooth_out, jump_out))
     joined = smooth_in | smooth_out
 
     # A ridge one pixel wide may be a real wire. Anything else that joins nothing is on a ramp.
-    mixed = ~joined & (jump_in | jump_out) & ~(step_in * step_out < 0)
+    mixed = ~joined & ~(step_in * step_out < 0)
     # So is the faint end of one: a small step toward the edge, which the surface behind it lacks.
-    tail = jump_out & (step_in.abs() > _NOISE + 2 * _shifted(step_in, axis, -1).abs())
-    tail |= jump_in & (step_out.abs() > _NOISE + 2 * _shifted(step_out, axis, 1).abs())
-    mixed |= tail & (step_in * step_out > 0)
+    steepens = step_in.abs() > _NOISE + 2 * _shifted(step_in, axis, -1).abs()
+    flattens = step_out.abs() > _NOISE + 2 * _shifted(step_out, axis, 1).abs()
+    is_tail = (steepens & jump_out) | (jump_in & flattens)
+    # And so is the middle of a low edge, whose two halves are each too small to be a jump.
+    is_middle = steepens & flattens & ((step_in + step_out).abs() > JUMP)
+    mixed |= (is_tail | is_middle) & (step_in * step_out > 0)
 
+    sound = joined & ~mixed
+    flank = (_shifted(sound, axis, -1) & (step_in > 0)) | (
+        _shifted(sound, axis, 1) & (step_out < 0)
+    )
     slope_out = step_out.abs().where(smooth_out & ~mixed & ~_shifted(mixed, axis, 1), 0.0)
     slope = torch.fmax(slope_out, _shifted(slope_out, axis, -1))
-    return Links(joined, mixed, step_in.isnan() & step_out.isnan(), slope)
+    return Links(joined, mixed, mixed & flank, slope)
 
 
-def _on_steady_slope(inverse: Tensor, axis: Axis) -> Tensor:
+def _on_steady_slope(inverse: Tensor, axis: Axis, steps: int) -> Tensor:
     """Steps in a run of like ones. A plane gives equal steps of inverse depth, however grazing."""
     rise = _shifted(inverse, axis, 1) - inverse
     next_rise = _shifted(rise, axis, 1)
     allowed = _LIKE_STEPS * torch.maximum(rise.abs(), next_rise.abs()) + _NOISE * inverse
     like_next = ((rise - next_rise).abs() < allowed) & (rise * next_rise > 0)
-    starts = reduce(and_, (_shifted(like_next, axis, n) for n in range(_SLOPE_STEPS - 1)))
-    return reduce(or_, (_shifted(starts, axis, -n) for n in range(_SLOPE_STEPS)))
+    starts = reduce(and_, (_shifted(like_next, axis, n) for n in range(steps - 1)))
+    return reduce(or_, (_shifted(starts, axis, -n) for n in range(steps)))
 
 
 def _shifted(image: Tensor, axis: Axis, offset: int) -> Tensor:

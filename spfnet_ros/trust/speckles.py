@@ -1,0 +1,29 @@
+"""Drop lone, wild readings before the network spreads them."""
+
+import math
+from functools import reduce
+from itertools import product
+
+import torch
+from torch import Tensor
+
+from spfnet_ros.windows import Neighbours
+
+_RATIO = 1.5  # beyond all its neighbours by this factor, a reading is a speckle
+_RATIO_ON_A_SURFACE = 1.1  # or by this one, if the neighbours are within it of each other
+_LEAST_NEIGHBOURS = 3
+
+
+def remove_speckles(depth: Tensor) -> Tensor:
+    offsets = [offset for offset in product((-1, 0, 1), repeat=2) if any(offset)]
+
+    def ring(image: Tensor, outside: float) -> list[Tensor]:
+        around = Neighbours(image.nan_to_num(outside), 1, outside)
+        return [around.at(*offset) for offset in offsets]
+
+    nearest = reduce(torch.minimum, ring(depth, math.inf))
+    farthest = reduce(torch.maximum, ring(depth, 0.0))
+    known = reduce(torch.add, ring((depth > 0).float(), 0.0))
+    ratio = torch.where(farthest < nearest * _RATIO_ON_A_SURFACE, _RATIO_ON_A_SURFACE, _RATIO)
+    is_wild = (depth > farthest * ratio) | (depth * ratio < nearest)
+    return depth.masked_fill(is_wild & (known >= _LEAST_NEIGHBOURS), math.nan)
