@@ -7,7 +7,7 @@
     device: "auto"
     # Wider colour images are reduced to this many pixels. (from 16 to 8192)
     max_width: 1280
-    # Keep only depth that can be trusted. False gives the network's dense answer.
+    # Keep only trusted depth within range. False gives the network's dense answer.
     filter: true
     # Nearer output is unknown, in metres. (from 0)
     min_range: 0.1

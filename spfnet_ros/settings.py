@@ -30,7 +30,7 @@ class Settings(BaseModel):
     ] = 1280
     filter: Annotated[
         bool,
-        _about("Keep only depth that can be trusted. False gives the network's dense answer."),
+        _about("Keep only trusted depth within range. False gives the network's dense answer."),
     ] = True
     min_range: Annotated[float, _about("Nearer output is unknown, in metres.", ge=0)] = 0.1
     max_range: Annotated[float, _about("Farther output is unknown, in metres.", gt=0)] = 30.0

@@ -35,12 +35,13 @@ class Frame(NamedTuple):
 class SpfnetNode(Node):
     def __init__(self) -> None:
         super().__init__("spfnet", automatically_declare_parameters_from_overrides=True)
+        # First, because Kilted calls destroy_node even if the rest of this fails.
+        self._worker = NewestWins(self._enhance)
         self._settings = declare_settings(self)
         self._pairer = make_pairer(self._settings)
         self._pipeline = Pipeline(self._settings)
         self._outputs = Outputs(self, self._settings.depth_encoding)
         self._status = Status(self, self._pipeline.device.description, self._settings)
-        self._worker = NewestWins(self._enhance)
         self._pair: tuple[Image, Image] | None = None  # paired, and waiting for its calibration
         self._uncalibrated_since = math.inf
 

@@ -36,6 +36,10 @@ class MatchedSubscription:
         )
         if policies != self._policies:
             self._policies = reliability, durability = policies
+            self._node.get_logger().info(
+                f"Matching the publisher's QoS on {self.topic}: "
+                f"{reliability.name}, {durability.name}"
+            )
             self._node.destroy_subscription(self._subscription)
             self._subscription = self._subscribe(
                 QoSProfile(depth=_QUEUE, reliability=reliability, durability=durability)

@@ -35,7 +35,7 @@ class TrainingConfig(BaseModel):
 
 def read_config(path: Path) -> TrainingConfig:
     try:
-        return TrainingConfig.model_validate(yaml.safe_load(path.read_bytes()) or {})
+        return TrainingConfig.model_validate(yaml.safe_load(path.read_bytes()))
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot read {path}: {error}") from error
     except ValidationError as error:
