@@ -1,10 +1,10 @@
 # The recipe of the shipped weights:
 #   spfnet train NYU_TRAIN_FOLDER --config config/train.yaml --out runs/default
 seed: 0
-steps: 40000
+steps: 30000
 batch: 12
 crop: 128                # side of a sample, in output pixels
-learning_rate: 0.003     # at its peak; it falls to zero over the last 70 % of the steps
+learning_rate: 0.003     # at its peak; it falls to zero over the last 60 % of the steps
 generated_share: 0.65    # of samples that are generated scenes, textured with the data's colour
 border: 8                # pixels cut from each side of every frame; NYU's colour has a white rim
 validation_share: 0.04   # the last frames by name, set aside to choose the best weights

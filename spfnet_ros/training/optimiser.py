@@ -9,8 +9,8 @@ from spfnet_ros.network.spfnet_d import SpfnetD
 
 _WEIGHT_DECAY = 0.02
 _GRADIENT_LIMIT = 2.0
-_WARM_UP_SHARE = 0.01
-_DECAY_SHARE = 0.7
+_WARM_UP_SHARE = 1 / 75
+_DECAY_SHARE = 0.6
 
 
 def learning_rate_factor(step: int, steps: int) -> float:
