@@ -12,6 +12,7 @@ from spfnet_ros.trust.surfaces import Surfaces
 from spfnet_ros.windows import Neighbours, Scale, window_max, window_min
 
 SENSOR_CONFIDENCE = 0.5  # reported where the sensor's reading stands in for the network's
+_LEANING = 0.25  # a near rim stays until the answer is this share of the way to what lies behind
 _RIM_TOLERANCE = 0.006  # log depth, on top of a surface's slack: edges are harder than insides
 
 
@@ -36,8 +37,7 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     """
     anchor, slack = surfaces.anchor.log(), surfaces.slack
     departure = (estimate.log_depth - anchor).abs()
-    stays = _is_inside(anchor, surfaces, scale) | (departure < JUMP)
-    held = surfaces.thin | (surfaces.solid & stays)
+    held = surfaces.thin | (surfaces.solid & _stays_put(anchor, departure, surfaces, scale))
     reach = slack + _RIM_TOLERANCE
     shared = anchor.where(surfaces.solid | surfaces.thin, math.nan)  # a lone pixel may be wrong
     chooses = _lies_next_door(estimate.log_depth, shared - reach, shared + reach, scale)
@@ -62,9 +62,10 @@ def _lies_next_door(value: Tensor, low: Tensor, high: Tensor, scale: Scale) -> T
     return within
 
 
-def _is_inside(anchor: Tensor, surfaces: Surfaces, scale: Scale) -> Tensor:
-    """More than half a sensor pixel from any edge or mixed pixel: too far for an edge to move."""
-    radius = math.ceil((scale[0] - 1) / 2), math.ceil((scale[1] - 1) / 2)
-    mixed_as_far = anchor.masked_fill(surfaces.observed & anchor.isnan(), math.inf)
-    spread = window_max(mixed_as_far, radius) - window_min(anchor, radius)
-    return spread < JUMP + 3 * surfaces.slack
+def _stays_put(anchor: Tensor, departure: Tensor, surfaces: Surfaces, scale: Scale) -> Tensor:
+    """Pixels too far from any edge for it to pass them, or that the network leaves in place."""
+    radius = math.ceil((scale[0] - 1) / 2), math.ceil((scale[1] - 1) / 2)  # half a sensor pixel
+    nearest, farthest = window_min(anchor, radius), window_max(anchor, radius)
+    by_mixed = window_max((surfaces.observed & anchor.isnan()).float(), radius) > 0
+    is_inside = ~by_mixed & (farthest - nearest < JUMP + 3 * surfaces.slack)
+    return is_inside | (departure < (_LEANING * (farthest - anchor)).clamp(min=JUMP))
