@@ -4,7 +4,7 @@ import json
 import textwrap
 from pathlib import Path
 
-from spfnet_ros.settings import NodeSettings, Settings, allowed_values, as_text
+from spfnet_ros.settings import NodeSettings, Settings, allowed_values, as_text, help_text
 
 ROOT = Path(__file__).resolve().parent.parent
 INTRODUCTION = """\
@@ -44,8 +44,7 @@ def _parameters_file() -> str:
     lines = ["# Every parameter at its default. Copy this, and launch with params_file:=COPY."]
     lines += ["/**:", "  ros__parameters:"]
     for name, field in NodeSettings.model_fields.items():
-        allowed = f" ({text})" if (text := allowed_values(name)) else ""
-        lines += [f"    # {line}" for line in textwrap.wrap(f"{field.description}{allowed}", 94)]
+        lines += [f"    # {line}" for line in textwrap.wrap(help_text(name), 94)]
         lines.append(f"    {name}: {json.dumps('' if field.default == () else field.default)}")
     return "\n".join(lines) + "\n"
 

@@ -9,6 +9,8 @@ from spfnet_ros.camera.transforms import between_cameras
 from spfnet_ros.errors import InputError
 from spfnet_ros.validation import describe
 
+WIDEST_OUTPUT = 8192  # pixels
+
 _TRUTH = {"true": True, "false": False}
 
 
@@ -26,7 +28,7 @@ class Settings(BaseModel):
         str, _about("auto, cpu, cuda or cuda:N. auto takes CUDA where there is one.")
     ] = "auto"
     max_width: Annotated[
-        int, _about("Wider colour images are reduced to this many pixels.", ge=16, le=8192)
+        int, _about("Wider colour images are reduced to this many pixels.", ge=16, le=WIDEST_OUTPUT)
     ] = 1280
     filter: Annotated[
         bool,
@@ -117,9 +119,18 @@ class NodeSettings(Settings):
         return value
 
 
+_SCHEMAS = NodeSettings.model_json_schema()["properties"]
+
+
+def help_text(name: str) -> str:
+    """A setting's description, followed by its range or choices."""
+    description, allowed = NodeSettings.model_fields[name].description, allowed_values(name)
+    return f"{description} ({allowed})" if allowed else f"{description}"
+
+
 def allowed_values(name: str) -> str:
     """A setting's range or choices in words; empty where its type says it all."""
-    schema = NodeSettings.model_json_schema()["properties"][name]
+    schema = _SCHEMAS[name]
     if "enum" in schema:
         return ", ".join(as_text(choice) for choice in schema["enum"])
     words = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "to"}

@@ -12,9 +12,7 @@ from spfnet_ros.datasets import find_pairs
 from spfnet_ros.evaluation import protocols
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.pipeline import Pipeline
-from spfnet_ros.settings import Settings
-
-_WIDEST_IMAGE = 8192
+from spfnet_ros.settings import WIDEST_OUTPUT, Settings
 
 
 @with_settings("weights", "device", "min_range", "max_range", "min_confidence", "max_hole")
@@ -30,7 +28,7 @@ def evaluate(
 ) -> None:
     """Score the model beside nearest and bicubic upsampling."""
     pairs = find_pairs(path)
-    settings = Settings(filter=degrade is Degradation.TOF, max_width=_WIDEST_IMAGE, **given)
+    settings = Settings(filter=degrade is Degradation.TOF, max_width=WIDEST_OUTPUT, **given)
     pipeline = Pipeline(settings)
     report_device(pipeline.device)
     hidden = not error_console.is_terminal

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spfnet_ros.settings import Settings, allowed_values, as_text
+from spfnet_ros.settings import Settings, as_text, help_text
 
 Command = Callable[..., None]
 
@@ -31,11 +31,9 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
 
 
 def _option(name: str) -> inspect.Parameter:
-    field = Settings.model_fields[name]
-    allowed = f" ({text})" if (text := allowed_values(name)) else ""
     option = typer.Option(
-        help=f"{field.description}{allowed}",
-        show_default=as_text(field.default) or False,
+        help=help_text(name),
+        show_default=as_text(Settings.model_fields[name].default) or False,
         metavar="VALUE",
         rich_help_panel="Settings",
     )
