@@ -14,7 +14,8 @@ INTRODUCTION = """\
 
 Give them as launch arguments (`max_range:=5`), in a file like
 [config/spfnet.yaml](../config/spfnet.yaml) (`params_file:=FILE`), or with `--ros-args -p`. They are
-read once, at the start. A value out of range, or a misspelt name, stops the node with the cause.
+read once, at the start. A value out of range stops the node with the cause, as does a name that is
+nearly a parameter's. `ros2 launch` ignores a misspelt argument before the node can see it.
 """
 POSE_NOTE = """
 ROS refuses a list that mixes `0` and `0.5`, so write `depth_to_color` with decimal points
