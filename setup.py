@@ -31,6 +31,8 @@ setup(
             "ros-jazzy-sensor-msgs",
             "ros-jazzy-diagnostic-msgs",
         ],
+        # For distillation and NYU's .mat. timm brings torchvision, which a robot does not need.
+        "train": ["h5py>=3.10", "huggingface-hub>=0.23", "timm>=1.0.9", "torch>=2.9"],
         # colcon runs pytest only if this extra names it. ROS's pytest plugins need version 8.
         "test": ["pytest>=7,<9"],
         "dev": [
@@ -42,6 +44,7 @@ setup(
             "colcon-python-setup-py",
             "colcon-recursive-crawl",
             "colcon-ros",
+            "h5py>=3.10",
             "import-linter>=2.7",
             "mypy>=1.15",
             "ruff>=0.12",

@@ -1,22 +1,26 @@
 # The recipe of the shipped weights:
 #   spfnet train NYU_TRAIN_FOLDER --config config/train.yaml --out runs/default
 seed: 0
-steps: 30000
-batch: 12
+steps: 38000
+batch: 16                # samples in a step, over all processes
 crop: 128                # side of a sample, in output pixels
-learning_rate: 0.003     # at its peak; it falls to zero over the last 60 % of the steps
-generated_share: 0.65    # of samples that are generated scenes, textured with the data's colour
-border: 8                # pixels cut from each side of every frame; NYU's colour has a white rim
+learning_rate: 0.003     # at its peak; it falls to zero over the last two thirds of the steps
+generated_share: 0.6     # of samples that are generated scenes, textured with the data's colour
+bicubic_share: 0.5       # of simulated samples that follow the paper's protocol, not a ToF sensor
+distillation: 0.02       # weight of the teachers' term; above 0 needs the train extra
+reuse: 4                 # steps that each batch serves, mirrored; 1 where workers keep up
+border: 8                # pixels cut from frames with no sensor image; NYU's colour has a white rim
 validation_share: 0.04   # the last frames by name, set aside to choose the best weights
 validation_samples: 480
 validate_every: 2000     # steps; a checkpoint is written each time
 workers: 1               # processes that make samples
-bfloat16: true           # mixed precision; slow on a CPU that lacks it
-compile: true            # torch.compile; needs a C++ compiler
+precision: bfloat16      # slow on a CPU that lacks it; auto is mixed on CUDA and float32 on a CPU
+compile: true            # torch.compile for the loss; needs a C++ compiler
 data_credit: "NYU Depth v2, frames 0-999 (Silberman, Hoiem, Kohli, Fergus, ECCV 2012)"
-architecture:            # channels at 1/4, 1/8 and 1/16 size and in each prior; APP-OPE stages
+architecture:            # channels at 1/4, 1/8 and 1/16 size and in each prior; stages at 1/8
   fine: 32
   middle: 48
   coarse: 64
   prior: 8
   stages: 3
+  app_ope: true          # false leaves each stage only its residual block

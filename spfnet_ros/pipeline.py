@@ -36,7 +36,6 @@ class Pipeline:
         self.weights_path = Path(self.settings.weights or DEFAULT_WEIGHTS).expanduser()
         network, self.provenance = load_weights(self.weights_path)
         self._network = network.to(self.device.device)
-        self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._view: View | None = None
 
     @torch.inference_mode()
@@ -68,7 +67,7 @@ class Pipeline:
 
     def _estimate(self, color: Color, sensor: Tensor, scale: Scale) -> Estimate:
         planes = prepare(torch.from_numpy(color).to(sensor.device), sensor, scale)
-        prediction = self._network(planes.channels_last())
+        prediction = self._network(planes)
         height, width = sensor.shape
         padded = (prediction.log_depth, prediction.confidence(), planes.smooth)
         estimate = Estimate(*(plane[0, 0, :height, :width] for plane in padded))

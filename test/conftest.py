@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT
+from support.datasets import write_folder
 
 from spfnet_ros import Pipeline, Settings
 from spfnet_ros.ros.isolation import confine_to_this_machine
@@ -26,6 +27,11 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"no test data at {folder}: set SPFNET_DATA (see docs/development.md)")
     return folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_folder(tmp_path / "my [red] data")
 
 
 @pytest.fixture(scope="session")

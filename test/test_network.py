@@ -55,7 +55,7 @@ def test_three_stages_embed_normal_then_semantic_then_rgb():
     network(random_planes())
 
     assert len(network.stages) == 3
-    assert list(map(id, enhanced_from)) == list(map(id, encoded))
+    torch.testing.assert_close(enhanced_from, encoded, rtol=0, atol=0)
     assert list(map(id, embedded)) == list(map(id, enhanced))
 
 

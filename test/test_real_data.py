@@ -10,8 +10,9 @@ from support.scenes import as_pose, enlarged, rays
 
 from spfnet_ros import Calibration, Camera
 from spfnet_ros.camera.images import decode_depth
-from spfnet_ros.datasets import find_pairs
-from spfnet_ros.evaluation.protocols import Degradation, evaluate
+from spfnet_ros.datasets.layouts import find_entries
+from spfnet_ros.evaluation.protocols import Degradation
+from spfnet_ros.evaluation.scoring import evaluate
 
 
 def camera(width, height, K, D=(), distortion_model="plumb_bob"):
@@ -73,6 +74,7 @@ def test_a_phone_lidar_frame_keeps_its_surfaces(pipeline, data, index):
     ],
 )
 def test_the_shipped_weights_beat_bicubic(dense_pipeline, data, name, scale, published_bicubic):
-    scores = evaluate(dense_pipeline, find_pairs(data / name), scale, Degradation.BICUBIC)
+    entries = find_entries(data / name, "test")
+    scores = evaluate(dense_pipeline, entries, scale, Degradation.BICUBIC).methods
     assert scores["bicubic"].rmse == pytest.approx(published_bicubic, abs=0.01)
     assert scores["model"].rmse < scores["bicubic"].rmse

@@ -100,6 +100,21 @@ def test_an_uneven_pole_survives_at_its_nearest_reading(profile, scale):
     assert not ((depth > 0.63) & (depth < 3.4)).any()
 
 
+def test_the_network_may_narrow_a_wire_but_not_break_it():
+    sensor = wall(3.5)
+    sensor[:, 40:43] = 1.5, 0.6, 1.5
+
+    def wire_in_the_top_half(planes):
+        depth = torch.full_like(planes.smooth, 3.5)
+        depth[..., :240, 331:333] = 0.6
+        return depth.log()
+
+    depth = lying_pipeline(wire_in_the_top_half).process(flat_color(640, 480), sensor).depth
+    widths = (np.abs(depth - 0.6) < 0.01).sum(axis=1)
+    assert (widths[:240] == 2).all()
+    assert (widths[244:] == 8).all()
+
+
 @pytest.mark.parametrize("width", [2, 3, 4])
 @pytest.mark.parametrize(("noise", "dropouts"), [(0.01, 0), (0.015, 0), (0, 0.2), (0.005, 0.1)])
 def test_a_pole_survives_noise_and_dropouts(width, noise, dropouts):
@@ -132,6 +147,15 @@ def test_a_network_that_pushes_things_away_is_overruled_and_counted(width, scale
     kept = np.abs(result.depth - 0.6) < 0.02
     assert (kept.sum(axis=1) >= max(2, width - 2) * scale).all()
     assert result.overruled >= 60 * scale
+
+
+def test_doubt_at_an_edge_keeps_the_near_rim_and_drops_the_far_one():
+    sensor = wall(3)
+    sensor[:, :40] = 1
+    pipeline = Pipeline()
+    pipeline._network = lambda planes: Prediction(planes.sensor(), 0 * planes.smooth)
+    row = pipeline.process(flat_color(320, 240), sensor).depth[120]
+    assert np.flatnonzero(np.isnan(row)).tolist() == [160, 161]
 
 
 def test_a_network_that_invents_surfaces_is_overruled():

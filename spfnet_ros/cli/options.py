@@ -9,6 +9,8 @@ import typer
 
 from spfnet_ros.settings import Settings, as_text, help_text
 
+DATA_HELP = "A folder with rgb/ and depth/, an RGB-D-D or TOFDSR folder, or NYU's labelled .mat."
+
 Command = Callable[..., None]
 
 

@@ -8,10 +8,11 @@ import skimage.data
 
 from spfnet_ros.arrays import Color, Depth, size_of, to_metres, to_millimetres
 from spfnet_ros.camera.calibration import Camera
-from spfnet_ros.datasets import Scene
+from spfnet_ros.datasets.frames import Frame, Scene
 from spfnet_ros.errors import SpfnetError
+from spfnet_ros.evaluation.baselines import baselines
 from spfnet_ros.evaluation.metrics import Scores, score
-from spfnet_ros.evaluation.protocols import Degradation, crop_to_scale, with_baselines
+from spfnet_ros.evaluation.protocols import Degradation
 
 CREDIT = "Motorcycle, Middlebury 2014 (Scharstein et al., GCPR 2014)"
 
@@ -31,20 +32,21 @@ class DemoScene(NamedTuple):
 def load_demo_scene(scale: float) -> DemoScene:
     color, _, disparity = skimage.data.stereo_motorcycle()
     truth = to_metres(_FOCAL_LENGTH * _BASELINE / (disparity + _DISPARITY_OFFSET))
-    scene, sensor_size = crop_to_scale(Scene(color, truth), scale)
+    scene, sensor = Degradation.TOF.apply(Frame(Scene(color, truth)), scale)
     size = size_of(scene.depth)
     return DemoScene(
         scene.color,
         scene.depth,
         Camera(*size, _FOCAL_LENGTH, _FOCAL_LENGTH, _CENTRE_X, _CENTRE_Y),
-        to_metres(to_millimetres(Degradation.TOF.apply(scene, sensor_size))),
+        to_metres(to_millimetres(sensor)),
         cv2.resize(skimage.data.coffee(), size),
     )
 
 
 def score_demo(scene: DemoScene, output: Depth, wrong_color_output: Depth) -> dict[str, Scores]:
     """All methods are scored on the same pixels: those that every one of them fills."""
-    methods = with_baselines(output, scene.sensor) | {"model, wrong colour": wrong_color_output}
+    methods = {"model": output, "model, wrong colour": wrong_color_output}
+    methods |= baselines(scene.color, scene.sensor)
     shared = np.isfinite(np.sum([scene.truth, *methods.values()], axis=0))
     if not shared.any():
         raise SpfnetError("the node's output has no pixel to score")

@@ -1,31 +1,52 @@
-"""Reduce true depth in a fixed way, enlarge it again, and score the result."""
+"""The fixed ways to make a coarse depth image from a true one."""
 
-from collections.abc import Iterable
 from enum import Enum
 
 import numpy as np
 
-from spfnet_ros.arrays import Depth, Size, size_of
-from spfnet_ros.datasets import Pair, Scene
+from spfnet_ros.arrays import Color, Depth, Size, size_of
+from spfnet_ros.datasets.frames import Frame, Scene
 from spfnet_ros.errors import InputError
-from spfnet_ros.evaluation.metrics import Scores, score
-from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
 
-_BORDER = 6  # pixels that the paper leaves out of its scores
+_NOISE = 0.07  # the paper's deviation, as a share of an image's range
+_LEVELS_RANGE = 2.55  # metres that 255 levels span
+_NEAREST_READING = 0.01  # metres; noise may not push a reading behind the camera
 
 
 class Degradation(str, Enum):
     BICUBIC = "bicubic"
     NEAREST = "nearest"
+    NOISE = "noise"
+    NOISE_BOTH = "noise-both"
     TOF = "tof"
+    REAL = "real"
 
-    def apply(self, scene: Scene, size: Size) -> Depth:
+    @property
+    def is_filtered(self) -> bool:
+        """Sensors are scored as the node publishes them; the paper's protocols on every pixel."""
+        return self in (Degradation.TOF, Degradation.REAL)
+
+    def apply(self, frame: Frame, scale: float) -> tuple[Scene, Depth]:
+        """The colour that methods get beside the truth, and the coarse depth."""
+        if self is Degradation.REAL:
+            assert frame.sensor is not None
+            return frame.scene, frame.sensor
+        scene, size = crop_to_scale(frame.scene, scale)
+        random = np.random.default_rng(0)
         if self is Degradation.TOF:
-            return TofSensor().measure(scene, size, np.random.default_rng(0))
-        resize = resize_bicubic if self is Degradation.BICUBIC else resize_nearest
-        return resize(scene.depth, size)
+            return scene, TofSensor().measure(scene, size, random)
+        if self is Degradation.NEAREST:
+            return scene, resize_nearest(scene.depth, size)
+        sensor = resize_bicubic(scene.depth, size)
+        if self is Degradation.BICUBIC:
+            return scene, sensor
+        span = _LEVELS_RANGE if frame.in_levels else np.nanmax(sensor) - np.nanmin(sensor)
+        sensor += random.normal(0, _NOISE * span, sensor.shape)
+        if self is Degradation.NOISE_BOTH:
+            scene = Scene(_noisy(scene.color, random), scene.depth)
+        return scene, np.maximum(sensor, _NEAREST_READING)
 
 
 def crop_to_scale(scene: Scene, scale: float) -> tuple[Scene, Size]:
@@ -37,30 +58,5 @@ def crop_to_scale(scene: Scene, scale: float) -> tuple[Scene, Size]:
     return Scene(np.ascontiguousarray(color), np.ascontiguousarray(depth)), (width, height)
 
 
-def with_baselines(output: Depth, sensor: Depth) -> dict[str, Depth]:
-    size = size_of(output)
-    return {
-        "model": output,
-        "nearest": resize_nearest(sensor, size),
-        "bicubic": resize_bicubic(sensor, size),
-    }
-
-
-def evaluate(
-    pipeline: Pipeline, pairs: Iterable[Pair], scale: float, degradation: Degradation
-) -> dict[str, Scores]:
-    """The mean over images for the model and each baseline, each on the pixels that it fills."""
-    scores: dict[str, list[Scores]] = {}
-    for pair in pairs:
-        scene, size = crop_to_scale(pair.read(allow_levels=True), scale)
-        sensor = degradation.apply(scene, size)
-        output = pipeline.process(scene.color, sensor).depth
-        if output.shape != scene.depth.shape:
-            raise InputError(f"{pair.color} is wider than {pipeline.settings.max_width} pixels")
-        inner = np.s_[_BORDER:-_BORDER, _BORDER:-_BORDER]
-        for method, depth in with_baselines(output, sensor).items():
-            result = score(depth[inner], scene.depth[inner])
-            if np.isnan(result.rmse):
-                raise InputError(f"{pair.depth}: {method} leaves no pixel to score")
-            scores.setdefault(method, []).append(result)
-    return {method: Scores(*np.mean(rows, axis=0).tolist()) for method, rows in scores.items()}
+def _noisy(color: Color, random: np.random.Generator) -> Color:
+    return np.clip(random.normal(color, _NOISE * 255).round(), 0, 255).astype(np.uint8)

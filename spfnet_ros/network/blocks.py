@@ -5,9 +5,9 @@ from torch import Tensor, nn
 _BRANCH_WEIGHT = 0.25  # at full weight, training finds it easiest to silence the deep branches
 
 
-def activation() -> nn.LeakyReLU:
-    """Leaky, because Muon's large steps leave most plain ReLUs dead."""
-    return nn.LeakyReLU(0.1, inplace=True)
+def activation() -> nn.SiLU:
+    """Not a plain ReLU: Muon's large steps leave most of those dead."""
+    return nn.SiLU()
 
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Conv2d:

@@ -16,30 +16,45 @@ from spfnet_ros.windows import Scale, box_blur, fill_holes, window_max, window_m
 CELL = 4  # the network's finest features stand for CELL x CELL pixels
 SIZE_MULTIPLE = 16  # its coarsest for 16 x 16
 COLOR_PLANES = 3 * CELL**2 + 4
-DEPTH_PLANES = 4 * CELL**2 + 5
+DEPTH_PLANES = 4 * CELL**2 + 6
 
 _LARGEST_SCALE_HINT = 16.0
 _CONTRAST_WINDOW = 3.0  # sensor pixels
 _DEPTH_CONTRAST_FLOOR = 1e-3  # log depth: 0.1 %
-_COLOR_CONTRAST_FLOOR = 0.02  # of full brightness
+_COLOR_CONTRAST_FLOOR = 0.01  # of full brightness
+_ROUGHNESS_WINDOW = 5  # probes
+_ROUGHNESS_FLOOR = 1e-4  # log depth
 
 
 class NetworkInput(NamedTuple):
     """H and W are padded to a multiple of SIZE_MULTIPLE. Depths are log metres."""
 
-    color: Tensor  # N x COLOR_PLANES x H/4 x W/4
-    depth: Tensor  # N x DEPTH_PLANES x H/4 x W/4
+    texture: Tensor  # Nx3xHxW, colour about its local mean
+    detail: Tensor  # Nx4xHxW: relief, the sensor's steps, the relief that colour predicts, holes
+    color_cells: Tensor  # N x 4 x H/4 x W/4: mean colour and its contrast
+    depth_cells: Tensor  # N x 6 x H/4 x W/4: correlation with colour, contrast, roughness, scale
     smooth: Tensor  # Nx1xHxW, the sensor's depth interpolated
     near: Tensor  # Nx1xHxW, the nearest reading within a sensor pixel
     far: Tensor  # Nx1xHxW, the farthest
     contrast: Tensor  # Nx1xHxW, local deviation of depth
 
-    def channels_last(self) -> "NetworkInput":
-        """Lay the planes out as convolutions run them fastest."""
-        return self._replace(
-            color=self.color.contiguous(memory_format=torch.channels_last),
-            depth=self.depth.contiguous(memory_format=torch.channels_last),
-        )
+    def color_planes(self) -> Tensor:
+        """N x COLOR_PLANES x H/4 x W/4."""
+        return _stacked(self.texture, self.color_cells)
+
+    def depth_planes(self) -> Tensor:
+        """N x DEPTH_PLANES x H/4 x W/4."""
+        return _stacked(self.detail, self.depth_cells)
+
+    def color(self) -> Tensor:
+        """The colour image again, Nx3xHxW from 0 to 1."""
+        mean, contrast = (self.color_cells[:, :3] + 1) / 2, (self.color_cells[:, 3:] - 3).exp()
+        return (_per_pixel(mean) + self.texture * _per_pixel(contrast)).clamp(0, 1)
+
+    def sensor(self) -> Tensor:
+        """The sensor's readings again, Nx1xHxW log metres with NaN unknown."""
+        _, steps, _, holes = self.detail.split(1, 1)
+        return (self.smooth + steps / 2 * self.contrast).masked_fill(holes > 0, math.nan)
 
 
 def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
@@ -78,21 +93,37 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
 
     scale_hint = math.log(min(math.sqrt(scale[0] * scale[1]), _LARGEST_SCALE_HINT) / 4)
     holes = measured.isnan().to(relief.dtype)
-    depth_detail = torch.cat([relief, 2 * steps, predicted_relief, holes], 1)
-    color_planes = [
-        functional.pixel_unshuffle(texture, CELL),
-        2 * mean_color - 1,
-        color_contrast.log() + 2.5,
-    ]
-    depth_planes = [
-        functional.pixel_unshuffle(depth_detail, CELL),
+    detail = torch.cat([relief, 2 * steps, predicted_relief, holes], 1)
+    color_cells = [2 * mean_color - 1, color_contrast.log() + 3]
+    depth_cells = [
         correlation,
         cell_contrast.log() / 2 + 2,
+        _log_roughness(filled, scale) / 1.5 + 5,
         torch.full_like(cell_contrast, scale_hint),
     ]
-    return NetworkInput(
-        torch.cat(color_planes, 1), torch.cat(depth_planes, 1), smooth, near, far, contrast
-    )
+    cells = torch.cat(color_cells, 1), torch.cat(depth_cells, 1)
+    return NetworkInput(texture, detail, *cells, smooth, near, far, contrast)
+
+
+def _stacked(pixels: Tensor, cells: Tensor) -> Tensor:
+    planes = torch.cat([functional.pixel_unshuffle(pixels, CELL), cells], 1)
+    return planes.contiguous(memory_format=torch.channels_last)  # as convolutions run fastest
+
+
+def _log_roughness(depth: Tensor, scale: Scale) -> Tensor:
+    """The sensor's noise, one value per cell. Beside an edge, normalising by contrast hides it.
+
+    Second differences along both axes cancel planes, and a mean of logarithms ignores edges.
+    """
+    step_x, step_y = (math.ceil(ratio / CELL) for ratio in scale)
+    probes = depth[..., 1::CELL, 1::CELL]
+    probes = functional.pad(probes, (step_x, step_x, step_y, step_y), mode="replicate")
+    for axis, step in ((-1, step_x), (-2, step_y)):
+        length = probes.shape[axis] - 2 * step
+        before, centre, after = (probes.narrow(axis, n * step, length) for n in range(3))
+        probes = before + after - 2 * centre
+    window = _ROUGHNESS_WINDOW * step_x, _ROUGHNESS_WINDOW * step_y
+    return box_blur((probes.abs() / 6 + _ROUGHNESS_FLOOR).log(), window)  # 6: the mask's norm
 
 
 def _local_mean(image: Tensor, scale: Scale) -> Tensor:

@@ -19,7 +19,6 @@ class Priors(NamedTuple):
 
 def patch_similarity(prior: Tensor, depth: Tensor) -> Tensor:
     """Equation 3: the cosine between the 3x3 patches at each place. NxCxHxW twice to Nx1xHxW."""
-    prior, depth = prior.float(), depth.float()
     products = [(prior * depth), prior.square(), depth.square()]
     sums = torch.cat([product.sum(1, keepdim=True) for product in products], 1)
     inner, prior_energy, depth_energy = functional.avg_pool2d(sums, 3, 1, 1).split(1, 1)
@@ -42,7 +41,7 @@ class PriorPropagation(nn.Module):
         projected = self.project(depth)
         normal, semantic, rgb = (patch_similarity(prior, projected) for prior in priors)
         rgb = rgb + self.gamma[0] * normal + self.gamma[1] * semantic  # equation 4
-        weights = Priors(*(weight.to(projected.dtype) for weight in (normal, semantic, rgb)))
+        weights = Priors(normal, semantic, rgb)
         enhanced = (
             prior + enhance(prior * weight)
             for prior, weight, enhance in zip(priors, weights, self.enhance, strict=True)

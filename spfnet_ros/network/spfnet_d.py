@@ -14,6 +14,8 @@ from spfnet_ros.network.propagation import PriorPropagation, Priors
 
 CONFIDENCE_TOLERANCE = 0.02  # confidence is the chance of being within this share of the truth
 
+_PIXEL_OUTPUTS, _CELL_OUTPUTS = 4, 4  # see decode
+
 _Channels = Annotated[int, Field(ge=1, le=512)]
 
 
@@ -27,6 +29,7 @@ class Architecture(BaseModel):
     coarse: _Channels = 64
     prior: _Channels = 8
     stages: int = Field(default=3, ge=1, le=16)
+    app_ope: bool = True  # False leaves each stage only its residual block
 
 
 class Prediction(NamedTuple):
@@ -39,15 +42,27 @@ class Prediction(NamedTuple):
 
 
 class Stage(nn.Module):
-    def __init__(self, depth_channels: int, prior_channels: int) -> None:
+    def __init__(self, depth_channels: int, prior_channels: int, app_ope: bool) -> None:
         super().__init__()
-        self.propagation = PriorPropagation(depth_channels, prior_channels)
-        self.embedding = PriorEmbedding(depth_channels, prior_channels)
+        self._app_ope = app_ope
+        if app_ope:
+            self.propagation = PriorPropagation(depth_channels, prior_channels)
+            self.embedding = PriorEmbedding(depth_channels, prior_channels)
         self.refine = Residual(depth_channels)
 
     def forward(self, depth: Tensor, priors: Priors) -> tuple[Tensor, Priors]:
-        depth, priors = self.embedding(depth, *self.propagation(depth, priors))
+        if self._app_ope:
+            depth, priors = self._embed(depth, priors)
         return self.refine(depth), priors
+
+    def _embed(self, depth: Tensor, priors: Priors) -> tuple[Tensor, Priors]:
+        # With so few channels, plain float32 planes run twice as fast as the trunk's layout.
+        with torch.autocast(depth.device.type, enabled=False):
+            planar, *planar_priors = (x.float().contiguous() for x in (depth, *priors))
+            planar, priors = self.embedding(
+                planar, *self.propagation(planar, Priors(*planar_priors))
+            )
+        return planar.to(depth.dtype, memory_format=torch.channels_last), priors
 
 
 def _prior_encoder(inputs: int, outputs: int) -> nn.Sequential:
@@ -76,8 +91,9 @@ class SpfnetD(nn.Module):
             conv(DEPTH_PLANES + COLOR_PLANES, 2 * fine, 1),
             activation(),
             conv(2 * fine, fine, 1),
-            Residual(fine),
         )
+        self.depth_shortcut = conv(DEPTH_PLANES, fine, 1)  # undoing a blur is mostly linear
+        self.depth_block = Residual(fine)
         self.reduce = conv(fine, middle, stride=2)
         self.context = nn.Sequential(
             conv(middle, coarse, stride=2),
@@ -85,36 +101,50 @@ class SpfnetD(nn.Module):
             Residual(coarse),
             enlarge(coarse, middle),
         )
-        self.stages = nn.ModuleList(Stage(middle, prior) for _ in range(architecture.stages))
+        self.stages = nn.ModuleList(
+            Stage(middle, prior, architecture.app_ope) for _ in range(architecture.stages)
+        )
         self.enlarge = enlarge(middle + len(Priors._fields) * prior, fine)
         self.refine = Residual(fine)
         self.head_hidden = nn.Sequential(conv(2 * fine, 3 * fine, 1), activation())
-        self.head = conv(3 * fine, 4 * CELL**2, 1)
+        self.head = conv(3 * fine, _PIXEL_OUTPUTS * CELL**2 + _CELL_OUTPUTS, 1)
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)  # training starts from plain interpolation
 
     def forward(self, planes: NetworkInput) -> Prediction:
-        color = self.color_stem(planes.color)
-        priors = Priors(
+        return decode(self.encode(planes)[0], planes)
+
+    def encode(self, planes: NetworkInput) -> tuple[Tensor, Priors]:
+        """The head's values for each cell, and for distillation the priors as first encoded."""
+        color_planes, depth_planes = planes.color_planes(), planes.depth_planes()
+        color = self.color_stem(color_planes)
+        priors = encoded = Priors(
             self.normal_encoder(color), self.semantic_encoder(color), self.rgb_encoder(color)
         )
-        detail = self.depth_stem(torch.cat([planes.depth, planes.color], 1))
+        detail = self.depth_stem(torch.cat([depth_planes, color_planes], 1))
+        detail = self.depth_block(detail + self.depth_shortcut(depth_planes))
         depth = self.reduce(detail)
         depth = depth + self.context(depth)
         for stage in self.stages:
             depth, priors = stage(depth, priors)
-        features = self.refine(detail + self.enlarge(torch.cat([*priors, depth], 1)))  # equation 1
+        gathered = torch.cat([*priors, depth], 1).contiguous(memory_format=torch.channels_last)
+        features = self.refine(detail + self.enlarge(gathered))  # equation 1
         hidden = self.head_hidden(torch.cat([features, detail], 1))
-        return _decode(self.head(hidden).float().contiguous(), planes)
+        return self.head(hidden).float().contiguous(), encoded
 
 
-def _decode(head: Tensor, planes: NetworkInput) -> Prediction:
-    """Correct the interpolated depth, or at an edge choose the near or the far surface.
+def decode(head: Tensor, planes: NetworkInput) -> Prediction:
+    """At an edge choose the near or the far surface; everywhere, add a correction.
 
     A choice that saturates lands on a surface; a regressed step leaves points between the two.
+    Each cell also says which colours are near and which far, so that edges follow single pixels.
     """
-    correction, side, edge, error = functional.pixel_shuffle(head, CELL).split(1, 1)
-    surface = torch.lerp(planes.near, planes.far, torch.sigmoid(4 * side))
-    corrected = planes.smooth + correction * planes.contrast
-    log_depth = torch.lerp(corrected, surface, torch.sigmoid(4 * edge - 2))
-    return Prediction(log_depth, planes.contrast.log() + 2 * error - 1.5)
+    pixels, cells = head[:, :-_CELL_OUTPUTS], head[:, -_CELL_OUTPUTS:]
+    correction, side, edge, error = functional.pixel_shuffle(pixels, CELL).split(1, 1)
+    far_color, doubt = functional.interpolate(cells, scale_factor=float(CELL)).split([3, 1], 1)
+    farness = torch.sigmoid(4 * side + 2 * (far_color * planes.texture).sum(1, keepdim=True))
+    surface = torch.lerp(planes.near, planes.far, farness)
+    chosen = torch.lerp(planes.smooth, surface, torch.sigmoid(4 * edge - 2))
+    undecided = (farness * (1 - farness)).detach()
+    log_error = planes.contrast.log() + 2 * error + 8 * doubt * undecided - 1.5
+    return Prediction(chosen + correction * planes.contrast, log_error)

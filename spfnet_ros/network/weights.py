@@ -1,7 +1,6 @@
 """Weight files: safetensors that carry their format version, architecture and provenance."""
 
 import hashlib
-import os
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ import torch
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from spfnet_ros.errors import WeightsError
+from spfnet_ros.files import write_whole
 from spfnet_ros.network.spfnet_d import Architecture, SpfnetD
 from spfnet_ros.validation import describe
 
@@ -42,9 +42,7 @@ def save_weights(network: SpfnetD, provenance: Provenance, path: Path) -> None:
         sha256=_checksum(tensors),
     )
     metadata = {"format_version": FORMAT_VERSION, **header.model_dump()}
-    partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(safetensors.torch.save(tensors, metadata))
-    os.replace(partial, path)
+    write_whole(path, safetensors.torch.save(tensors, metadata))
 
 
 def load_weights(path: Path = DEFAULT_WEIGHTS) -> tuple[SpfnetD, Provenance]:

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array, Depth, Size
-from spfnet_ros.datasets import Scene
+from spfnet_ros.datasets.frames import Scene
+from spfnet_ros.simulation.randomness import smooth_noise
 
 _EDGE_SPREAD = 0.03  # deviation within a pixel, as a share of range, that makes it an edge pixel
 
@@ -18,6 +19,8 @@ class TofSensor:
     edge_dropouts: float = 4.0  # how many times likelier an edge pixel is to drop out
     falloff: float = 2.0  # the return weakens with range to this power
     blur: float = 0.0  # deviation of the lens blur, in sensor pixels
+    saturation: float = 0.0  # share of pixels lost to too much light
+    multipath: float = 0.0  # deviation of a smooth bias, as a share of range
 
     def measure(self, scene: Scene, size: Size, random: np.random.Generator) -> Depth:
         known = np.isfinite(scene.depth)
@@ -35,6 +38,11 @@ class TofSensor:
         reading *= 1 + self.noise * weakness * random.standard_normal(reading.shape)
         risk = weakness**2 * np.where(is_edge, self.edge_dropouts, 1.0)
         dropped = random.random(reading.shape) < self.dropouts * risk / risk.mean()
+        if self.multipath:  # its mean is left out, as a sensor's calibration removes that
+            reading *= 1 + self.multipath * smooth_noise(size, 3, random)
+        if self.saturation:  # gloss makes the glare patchy
+            glare = signal * np.exp(smooth_noise(size, 8, random))
+            dropped |= glare > np.quantile(glare, 1 - self.saturation)
         reading[dropped | (self._gather(known.astype(np.float32), size) < 0.5)] = np.nan
         return reading
 

@@ -1,6 +1,7 @@
 """The training recipe."""
 
 from pathlib import Path
+from typing import Any, Literal
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -10,6 +11,11 @@ from spfnet_ros.network.inputs import SIZE_MULTIPLE
 from spfnet_ros.network.spfnet_d import Architecture
 from spfnet_ros.validation import describe
 
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
+
+FINE_TUNING = {"steps": 2000, "learning_rate": 5e-4, "generated_share": 0.4, "bicubic_share": 0.0}
+"""The defaults that differ when a run starts from trained weights."""
+
 
 class TrainingConfig(BaseModel):
     """`config/train.yaml` explains each field."""
@@ -18,25 +24,42 @@ class TrainingConfig(BaseModel):
 
     seed: int = Field(default=0, ge=0)
     steps: int = Field(default=10_000, ge=1)
-    batch: int = Field(default=12, ge=1)
+    batch: int = Field(default=16, ge=1)
     crop: int = Field(default=128, ge=32, multiple_of=SIZE_MULTIPLE)
     learning_rate: float = Field(default=3e-3, gt=0)
-    generated_share: float = Field(default=0.65, ge=0, le=1)
+    generated_share: float = Field(default=0.6, ge=0, le=1)
+    bicubic_share: float = Field(default=0.5, ge=0, le=1)
+    distillation: float = Field(default=0.0, ge=0)
+    reuse: int = Field(default=1, ge=1, le=4)
     border: int = Field(default=8, ge=0)
     validation_share: float = Field(default=0.04, gt=0, le=0.5)
     validation_samples: int = Field(default=240, ge=1)
-    validate_every: int = Field(default=1000, ge=1)
+    validate_every: int = Field(default=250, ge=1)
     workers: int = Field(default=1, ge=0)
-    bfloat16: bool = False
+    precision: Precision = "auto"
     compile: bool = False
     data_credit: str = ""
     architecture: Architecture = Architecture()
 
+    def differences(self, other: "TrainingConfig") -> list[str]:
+        """The fields that would make a resumed run another run."""
+        free = {"workers", "precision", "compile", "validate_every", "data_credit"}
+        return [name for name, value in self if name not in free and value != getattr(other, name)]
 
-def read_config(path: Path) -> TrainingConfig:
+
+def read_config(path: Path | None, start: Architecture | None = None) -> TrainingConfig:
+    """`start` is the architecture of the weights to fine-tune, if any."""
+    defaults = {**FINE_TUNING, "architecture": start} if start else {}
     try:
-        return TrainingConfig.model_validate(yaml.safe_load(path.read_bytes()))
+        given: Any = yaml.safe_load(path.read_bytes()) if path else None
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot read {path}: {error}") from error
+    if not isinstance(given, dict | None):
+        raise InputError(f"{path} must hold lines such as `steps: 2000`")
+    try:
+        config = TrainingConfig.model_validate(defaults | (given or {}))
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}") from error
+    if start and config.architecture != start:
+        raise InputError(f"{path} has another architecture than the weights: leave it out")
+    return config

@@ -1,75 +1,112 @@
 """Spoil a clean scene in a random way, so that one network serves sensors it has never seen."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Color, Depth, Size, size_of
-from spfnet_ros.datasets import Scene
+from spfnet_ros.datasets.frames import Scene
+from spfnet_ros.simulation.parallax import measure_from_aside
+from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
-from spfnet_ros.simulation.scenes import log_uniform
 from spfnet_ros.simulation.tof import TofSensor
 
-
-def random_scale(random: np.random.Generator) -> float:
-    if random.random() < 0.55:
-        return float(random.choice([1, 2, 4, 8, 16], p=[0.06, 0.08, 0.36, 0.28, 0.22]))
-    return log_uniform(random, 1, 16)
+_EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-def observe(scene: Scene, size: Size, random: np.random.Generator) -> Scene:
-    """What the network gets: colour, and a `size` depth image enlarged to the colour's size."""
-    full = size_of(scene.depth)
-    kind = random.random()
-    if kind < 0.36 and full[0] >= 2 * size[0]:
-        return Scene(scene.color, resize_nearest(resize_bicubic(scene.depth, size), full))
-    if kind > 0.9:
-        reading = resize_nearest(scene.depth, size)
+class Observation(NamedTuple):
+    """All at one size."""
+
+    color: Color
+    sensor: Depth  # each pixel holds the reading of the sensor pixel that covers it
+    truth: Depth
+
+
+def random_scale(random: np.random.Generator, *, bicubic: bool) -> float:
+    if bicubic:
+        return float(random.choice([4, 8, 16], p=[0.36, 0.33, 0.31]))
+    if random.random() < 0.5:
+        return float(random.choice([1, 2, 4, 8, 16], p=[0.09, 0.11, 0.42, 0.32, 0.06]))
+    return log_uniform(random, 1, 12)
+
+
+def observe_bicubic(scene: Scene, size: Size, random: np.random.Generator) -> Observation:
+    """The paper's protocol. Its data sets are resampled, and some hold disparity for depth."""
+    truth = scene.depth
+    if random.random() < 0.45:
+        truth = np.nanmax(truth) * np.float32(random.uniform(1, 1.5)) + np.nanmin(truth) - truth
+    reading = resize_bicubic(truth, size)
+    if random.random() < 0.04:
+        spread = log_uniform(random, 0.02, 0.08) * np.nanmedian(reading)
+        noise = spread * random.standard_normal(reading.shape, dtype=np.float32)
+        reading = np.maximum(reading + noise, reading / 2)
+    color = _spoil_color(_shifted(scene.color, 0.5, random), random)
+    return Observation(color, resize_nearest(reading, size_of(truth)), truth)
+
+
+def observe_tof(scene: Scene, size: Size, random: np.random.Generator) -> Observation:
+    kind, full = random.random(), size_of(scene.depth)
+    if kind < 0.08:
+        sensor = resize_nearest(resize_nearest(scene.depth, size), full)
+    elif kind < 0.2:
+        angle = (0, np.pi / 2, random.uniform(0, np.pi))[random.integers(3)]
+        reach = log_uniform(random, 3, 30) * np.nanquantile(scene.depth[::4, ::4], 0.1)
+        error_x, error_y = random.normal(0, 0.5, 2)
+        sensor = measure_from_aside(
+            scene,
+            _random_sensor(random),
+            size,
+            random,
+            parallax=(reach * np.cos(angle), reach * np.sin(angle)),
+            calibration_error=(error_x, error_y),
+        )
     else:
-        reading = _random_sensor(random).measure(scene, size, random)
-    if random.random() < 0.2:
-        _cut_hole(reading, random)
-    depth = resize_nearest(reading, full)
-    if random.random() < 0.15:
-        depth = _cast_shadows(depth, random)
-    return Scene(_spoil_color(scene.color, random), depth)
+        sensor = resize_nearest(_random_sensor(random).measure(scene, size, random), full)
+    color = _shifted(scene.color, 1.0, random) if random.random() < 0.4 else scene.color
+    return Observation(_spoil_color(color, random), sensor, scene.depth)
+
+
+def sharpen_edges(depth: Depth) -> Depth:
+    """Move the pixels of a blurred edge onto the surface that they are closer to."""
+    for _ in range(2):
+        near = cv2.erode(np.nan_to_num(depth, nan=np.inf), _NEIGHBOURS)
+        far = cv2.dilate(np.nan_to_num(depth), _NEIGHBOURS)
+        is_edge = (far / _EDGE_STEP > near) & ~np.isnan(depth)
+        depth = np.where(is_edge, np.where(depth - near < far - depth, near, far), depth)
+    return depth
 
 
 def _random_sensor(random: np.random.Generator) -> TofSensor:
     return TofSensor(
-        noise=log_uniform(random, 0.001, 0.015) * (random.random() < 0.9),
-        dropouts=log_uniform(random, 0.005, 0.15) * (random.random() < 0.7),
+        noise=log_uniform(random, 0.001, 0.018) * (random.random() < 0.94),
+        dropouts=log_uniform(random, 0.005, 0.12) * (random.random() < 0.8),
         edge_dropouts=log_uniform(random, 1, 40),
-        falloff=float(random.choice([0, 1, 2, 2, 2])),
-        blur=random.uniform(0.1, 0.7) * (random.random() < 0.25),
+        falloff=(0, 1, 2, 2, 2, 2)[random.integers(6)],
+        blur=random.uniform(0.1, 0.7) * (random.random() < 0.2),
+        saturation=log_uniform(random, 0.01, 0.2) * (random.random() < 0.15),
+        multipath=log_uniform(random, 0.001, 0.006) * (random.random() < 0.12),
     )
 
 
-def _cut_hole(depth: Depth, random: np.random.Generator) -> None:
-    rows, columns = np.ogrid[: depth.shape[0], : depth.shape[1]]
-    y, x = random.uniform(0, depth.shape)
-    height, width = random.uniform(0.04, 0.35, 2) * depth.shape
-    depth[((rows - y) / height) ** 2 + ((columns - x) / width) ** 2 < 1] = np.nan
-
-
-def _cast_shadows(depth: Depth, random: np.random.Generator) -> Depth:
-    """Hide the background on one side of each edge, as a baseline between the cameras does."""
-    turns = int(random.integers(4))
-    turned = np.rot90(depth, turns).copy()
-    parallax = log_uniform(random, 3, 30) * np.nanmin(turned, initial=10) / turned  # pixels
-    seen_at = np.arange(turned.shape[1]) + parallax
-    turned[np.fmax.accumulate(seen_at, axis=1) > seen_at + 0.5] = np.nan
-    return np.ascontiguousarray(np.rot90(turned, -turns))
+def _shifted(color: Color, deviation: float, random: np.random.Generator) -> Color:
+    """Calibration error, of `deviation` pixels along each axis in half of the calls."""
+    if random.random() < 0.5:
+        return color
+    shift = np.column_stack([np.eye(2), random.normal(0, deviation, 2)])
+    return cv2.warpAffine(color, shift, size_of(color), borderMode=cv2.BORDER_REPLICATE)
 
 
 def _spoil_color(color: Color, random: np.random.Generator) -> Color:
-    if random.random() < 0.04:
+    if random.random() < 0.03:
         return np.full_like(color, random.integers(256))
-    if random.random() < 0.15:  # calibration error
-        shift = np.column_stack([np.eye(2), random.normal(0, 0.8, 2)])
-        color = cv2.warpAffine(color, shift, size_of(color), borderMode=cv2.BORDER_REPLICATE)
-    if random.random() < 0.15:
-        color = cv2.GaussianBlur(color, (0, 0), random.uniform(0.5, 1.8))
-    if random.random() < 0.2:
-        noise = random.uniform(1, 6) * random.standard_normal(color.shape, dtype=np.float32)
-        color = np.clip(color * random.uniform(0.2, 1) + noise, 0, 255).astype(np.uint8)
+    if random.random() < 0.25:
+        color = cv2.GaussianBlur(color, (0, 0), log_uniform(random, 0.5, 1.8))
+    if random.random() < 0.3:
+        gains = log_uniform(random, 0.15, 1) * random.uniform(0.8, 1.2, 3)
+        color = cv2.transform(color, np.diag(gains))
+    if random.random() < 0.3:
+        noise = log_uniform(random, 0.5, 8) * random.standard_normal(color.shape, dtype=np.float32)
+        color = np.clip(color + noise, 0, 255).astype(np.uint8)
     return color

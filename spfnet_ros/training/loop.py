@@ -1,156 +1,154 @@
 """The training run: steps, validation, checkpoints and the best weights."""
 
-import os
-import pickle
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-import cv2
 import torch
+from pydantic import TypeAdapter
 from torch.utils.data import DataLoader
 
-from spfnet_ros.datasets import Pair, Scene, find_pairs
-from spfnet_ros.errors import InputError
-from spfnet_ros.network.inputs import NetworkInput
+from spfnet_ros.errors import InputError, NetworkError
+from spfnet_ros.files import write_whole
 from spfnet_ros.network.spfnet_d import SpfnetD
 from spfnet_ros.network.weights import Provenance, save_weights
-from spfnet_ros.training.config import TrainingConfig
-from spfnet_ros.training.loss import Loss, compute_loss
+from spfnet_ros.training.batches import batches_from
+from spfnet_ros.training.checkpoint import Checkpoint, Record
+from spfnet_ros.training.config import Precision, TrainingConfig
+from spfnet_ros.training.data import Folders, Track, load_data
+from spfnet_ros.training.loss import Objective
 from spfnet_ros.training.optimiser import Optimiser, learning_rate_factor
-from spfnet_ros.training.samples import Sample, Samples
-
-CHECKPOINT_VERSION = 1
-
-
-class Validation(NamedTuple):
-    """Errors on held-out samples, relative to plain interpolation's as in `Loss`."""
-
-    mae: float
-    rmse: float
-
-
-@dataclass
-class Progress:
-    step: int = 0
-    seconds: float = 0.0
-    best_score: float = float("inf")
+from spfnet_ros.training.pictures import draw_curves, draw_samples
+from spfnet_ros.training.processes import Process
+from spfnet_ros.training.validation import validate
 
 
 class Trainer:
-    """Writes `weights.safetensors` and `checkpoint.pt` in `out`, and resumes from the latter."""
+    """Fills `folders.out`, and resumes from the checkpoint there."""
 
-    def __init__(self, data: Path, out: Path, config: TrainingConfig, device: torch.device) -> None:
-        self._config, self._device = config, device
-        self.weights_path = out / "weights.safetensors"
-        self._checkpoint_path = out / "checkpoint.pt"
+    def __init__(
+        self,
+        folders: Folders,
+        config: TrainingConfig,
+        process: Process,
+        start: tuple[SpfnetD, Provenance] | None = None,
+        track: Track = lambda items, _: items,
+    ) -> None:
+        """`start` is the network to fine-tune, as `load_weights` gives it."""
+        if config.batch % process.peers:
+            raise InputError(f"{process.peers} processes cannot share a batch of {config.batch}")
+        self._out, self._config, self._process = folders.out, config, process
+        self._started_from = start[1].model_dump() if start else None
+        self.weights_path = folders.out / "weights.safetensors"
+        self._checkpoint_path = folders.out / "checkpoint.pt"
+        checkpoint = self._find_checkpoint()
+
         torch.manual_seed(config.seed)
-        self._network = SpfnetD(config.architecture).to(device)
-        self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._optimiser = Optimiser(self._network)
-        self.progress = Progress()
-        if self._checkpoint_path.exists():
-            self._resume()
-        elif self.weights_path.exists():
-            raise InputError(f"{self.weights_path} exists with no checkpoint: use another folder")
+        self._network = start[0].train() if start else SpfnetD(config.architecture)
+        self._objective = Objective(self._network, config.distillation, config.compile)
+        self._objective.to(process.device)
+        self.dtype = _dtype_for(config.precision, process.device)
+        self._optimiser = Optimiser(self._objective, scale_loss=self.dtype == torch.float16)
 
-        scenes = [_read_inside_border(pair, config.border) for pair in find_pairs(data)]
-        if len(scenes) < 2:
-            raise InputError(f"{data} needs at least two pairs: one is set aside for validation")
-        # The last frames, not a random few: neighbouring frames often show the same room.
-        split = len(scenes) - max(1, round(config.validation_share * len(scenes)))
-        self._frames = {"training": split, "validation": len(scenes) - split}
-        self._training = Samples(scenes[:split], config, stream=0)
-        held_out = Samples(scenes[split:], config, stream=1)
-        self._validation = list(
-            DataLoader(held_out, config.batch, sampler=range(config.validation_samples))
+        folders.out.mkdir(parents=True, exist_ok=True)
+        self._data = load_data(folders, config, process, self.dtype, track)
+        self.history = checkpoint.history if checkpoint else []
+        self.step = self.history[-1].step if checkpoint else 0
+        if checkpoint:
+            if checkpoint.data_digest != self._data.digest:
+                raise self._other_run("other data")
+            self._objective.load_state_dict(checkpoint.objective)
+            self._optimiser.load_state_dict(checkpoint.optimiser)
+        held_out = range(config.validation_samples if process.leads else 0)
+        self._validation = [
+            batch.mapped(lambda plane: plane.to(process.device))
+            for batch in DataLoader(self._data.validation, config.batch, sampler=held_out)
+        ]
+
+    def best(self) -> Record:
+        """The record of the saved weights. The one before the first step is only for comparison."""
+        return min(self.history[1:], key=lambda record: record.validation.loss)
+
+    def run(self) -> Iterator[Record | None]:
+        """Yield after each step, with a record where the leader validated. Step 0 has one too."""
+        config, process = self._config, self._process
+        objective = process.share(self._objective)
+        if process.leads and not self.history:
+            yield self._record(0.0, None)
+        started = time.monotonic() - (self.history[-1].seconds if self.history else 0)
+        losses = []
+        for batch in batches_from(self.step, self._data.training, config, process):
+            with torch.autocast(process.device.type, self.dtype, self.dtype != torch.float32):
+                loss = objective(batch)
+            rate = config.learning_rate * learning_rate_factor(self.step, config.steps)
+            self._optimiser.step(loss, rate)
+            self.step += 1
+            record = None
+            if process.leads:
+                losses.append(loss.detach())
+                if self.step % config.validate_every == 0 or self.step == config.steps:
+                    mean_loss, losses = torch.stack(losses).mean().item(), []
+                    record = self._record(time.monotonic() - started, mean_loss)
+            yield record
+
+    def _record(self, seconds: float, training_loss: float | None) -> Record:
+        scores = validate(self._network, self._validation)
+        if not torch.tensor(scores.loss).isfinite():
+            raise NetworkError(f"training diverged before step {self.step}: lower learning_rate")
+        record = Record(
+            step=self.step, seconds=seconds, training_loss=training_loss, validation=scores
         )
-        out.mkdir(parents=True, exist_ok=True)
+        self.history.append(record)
+        # The weights go before the checkpoint that counts on them, and after one that owns `out`.
+        if self.step > 0 and record is self.best():
+            save_weights(self._network, self._provenance(record), self.weights_path)
+            draw_samples(self._network, self._validation[0], self._out / "samples.png")
+        draw_curves(self.history, self._out / "curves.png")
+        history = TypeAdapter(list[Record]).dump_json(self.history, indent=1)
+        write_whole(self._out / "history.json", history)
+        Checkpoint(
+            config=self._config,
+            data_digest=self._data.digest,
+            started_from=self._started_from,
+            history=self.history,
+            objective=self._objective.state_dict(),
+            optimiser=self._optimiser.state_dict(),
+        ).save(self._checkpoint_path)
+        return record
 
-    def run(self) -> Iterator[Validation | None]:
-        """Yield after each step, with the scores where that step was validated."""
-        config, progress = self._config, self.progress
-        batches = DataLoader(
-            self._training,
-            config.batch,
-            sampler=range(progress.step * config.batch, config.steps * config.batch),
-            num_workers=config.workers,
-            worker_init_fn=_single_threaded,
-        )
-        measure = torch.compile(self._loss) if config.compile else self._loss
-        started = time.monotonic() - progress.seconds
-        for batch in batches:
-            rate = config.learning_rate * learning_rate_factor(progress.step, config.steps)
-            self._optimiser.step(measure(self._on_device(batch)).total(), rate)
-            progress.step += 1
-            progress.seconds = time.monotonic() - started
-            is_due = progress.step % config.validate_every == 0 or progress.step == config.steps
-            yield self._validate_and_save() if is_due else None
-
-    def _loss(self, batch: Sample) -> Loss:
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._config.bfloat16):
-            prediction = self._network(batch.planes)
-        return compute_loss(prediction, batch)
-
-    def _on_device(self, batch: Sample) -> Sample:
-        planes = NetworkInput(*(plane.to(self._device) for plane in batch.planes))
-        return Sample(planes.channels_last(), batch.truth.to(self._device))
-
-    def _validate_and_save(self) -> Validation:
-        with torch.no_grad():
-            losses = [self._loss(self._on_device(batch)) for batch in self._validation]
-        mae, rmse, _ = torch.tensor(losses).mean(0).tolist()
-        if mae + rmse < self.progress.best_score:
-            self.progress.best_score = mae + rmse
-            record = {
-                "steps": self.progress.step,
-                "minutes": round(self.progress.seconds / 60, 1),
-                "device": self._device.type,
-                "torch": torch.__version__,
-                "frames": self._frames,
-                "validation": {"mae": round(mae, 4), "rmse": round(rmse, 4)},
-                "config": self._config.model_dump(),
-            }
-            save_weights(self._network, Provenance.model_validate(record), self.weights_path)
-        checkpoint = {
-            "format_version": CHECKPOINT_VERSION,
+    def _provenance(self, record: Record) -> Provenance:
+        facts: dict[str, Any] = {
+            "minutes": round(record.seconds / 60, 1),
+            "device": self._process.device.type,
+            "processes": self._process.peers,
+            "torch": str(torch.__version__),
+            "frames": self._data.frames,
+            "validation": record.validation.model_dump(),
             "config": self._config.model_dump(),
-            "progress": asdict(self.progress),
-            "network": self._network.state_dict(),
-            "optimiser": self._optimiser.state_dict(),
+            "started_from": self._started_from,
         }
-        partial = self._checkpoint_path.with_suffix(".partial")
-        torch.save(checkpoint, partial)
-        os.replace(partial, self._checkpoint_path)
-        return Validation(mae, rmse)
+        return Provenance(steps=record.step, **facts)
 
-    def _resume(self) -> None:
+    def _find_checkpoint(self) -> Checkpoint | None:
+        if not self._checkpoint_path.exists():
+            if self.weights_path.exists():
+                raise InputError(f"{self.weights_path} has no checkpoint: use another folder")
+            return None
+        checkpoint = Checkpoint.load(self._checkpoint_path)
+        if checkpoint.started_from != self._started_from:
+            raise self._other_run("other starting weights")
+        if changed := self._config.differences(checkpoint.config):
+            raise self._other_run(f"another {', '.join(changed)}")
+        return checkpoint
+
+    def _other_run(self, difference: str) -> InputError:
         path = self._checkpoint_path
-        try:
-            checkpoint = torch.load(path, map_location=self._device, weights_only=True)
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
-            raise InputError(f"{path} is damaged or is not a checkpoint") from error
-        if checkpoint.get("format_version") != CHECKPOINT_VERSION:
-            raise InputError(f"{path} is not a version {CHECKPOINT_VERSION} checkpoint")
-        recipe = self._config.model_dump(exclude={"workers", "compile", "validate_every"})
-        if changed := [name for name in recipe if recipe[name] != checkpoint["config"][name]]:
-            raise InputError(
-                f"{path} is from a run with another {', '.join(changed)}: use another folder"
-            )
-        self._network.load_state_dict(checkpoint["network"])
-        self._optimiser.load_state_dict(checkpoint["optimiser"])
-        self.progress = Progress(**checkpoint["progress"])
+        return InputError(f"{path} is from a run with {difference}: use another folder")
 
 
-def _read_inside_border(pair: Pair, border: int) -> Scene:
-    scene = pair.read()
-    height, width = scene.depth.shape
-    if min(height, width) <= 2 * border:
-        raise InputError(f"{pair.depth} is too small for a border of {border} pixels")
-    return Scene(*(image[border : height - border, border : width - border] for image in scene))
-
-
-def _single_threaded(_worker: int) -> None:
-    cv2.setNumThreads(0)
+def _dtype_for(precision: Precision, device: torch.device) -> torch.dtype:
+    if precision != "auto":
+        return getattr(torch, precision)
+    if device.type != "cuda":
+        return torch.float32
+    return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16

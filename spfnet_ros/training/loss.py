@@ -1,43 +1,90 @@
-"""What training minimises."""
+"""What training minimises: equation 10, with a reconstruction term made for mixed samples."""
 
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
-from spfnet_ros.network.spfnet_d import Prediction
+from spfnet_ros.network.blocks import conv
+from spfnet_ros.network.spfnet_d import Prediction, SpfnetD, decode
+from spfnet_ros.training.feature_cache import COMPONENTS
 from spfnet_ros.training.samples import Sample
 
-_ERROR_FLOOR = 1e-3  # log depth; keeps nearly flat samples from ruling the batch
-_LIKELIHOOD_WEIGHT = 0.1
+# In log depth. They keep nearly flat samples from ruling the batch.
+_MAE_FLOOR, _RMSE_FLOOR = 1e-3, 3e-3
+# The paper's protocol is scored by RMSE. For a map it is the wrong aim: it blends across edges.
+_RMSE_SHARE_IF_BICUBIC, _RMSE_SHARE = 0.75, 0.25
+_LIKELIHOOD_WEIGHT = 0.04
+_TEMPERATURE = 1.0
+_PIXELS = (1, 2, 3)
 
 
-class Loss(NamedTuple):
-    """MAE and RMSE are shares of plain interpolation's, so that every sample counts alike."""
+class Errors(NamedTuple):
+    """One value per sample. MAE and RMSE are shares of plain interpolation's."""
 
     mae: Tensor
     rmse: Tensor
-    likelihood: Tensor
-
-    def total(self) -> Tensor:
-        return self.mae + self.rmse + _LIKELIHOOD_WEIGHT * self.likelihood
+    loss: Tensor
 
 
-def compute_loss(prediction: Prediction, batch: Sample) -> Loss:
+class Objective(nn.Module):
+    """The network, with the two layers that only distillation needs."""
+
+    def __init__(self, network: SpfnetD, distillation: float, compiled: bool = False) -> None:
+        super().__init__()
+        self.network, self._distillation = network, distillation
+        # They free a prior from the order, signs and number of a teacher's components.
+        self.adapters = nn.ModuleList(
+            conv(network.architecture.prior, COMPONENTS, 1) for _ in range(2 if distillation else 0)
+        )
+        # Only the work on single pixels gains: compiling the convolutions too takes minutes.
+        self._pixel_loss = torch.compile(_pixel_loss, dynamic=False) if compiled else _pixel_loss
+
+    def forward(self, batch: Sample) -> Tensor:
+        head, priors = self.network.encode(batch.planes)
+        loss = self._pixel_loss(head, batch)
+        if self._distillation:
+            students = [self.adapters[0](priors.normal), self.adapters[1](priors.semantic)]
+            divergence = channel_divergence(torch.cat(students, 1).float(), batch.teacher)
+            is_taught = batch.teacher.abs().amax(_PIXELS) > 0
+            loss = loss + self._distillation * is_taught * divergence
+        return loss.mean()
+
+
+def _pixel_loss(head: Tensor, batch: Sample) -> Tensor:
+    return measure_errors(decode(head, batch.planes), batch).loss
+
+
+def channel_divergence(student: Tensor, teacher: Tensor) -> Tensor:
+    """Equation 2, as a mean over channels: NxCxHxW twice to N.
+
+    Each channel is normalised and read as a distribution over positions. The result is the KL
+    divergence of the student's from the teacher's.
+    """
+    log_student, log_teacher = (
+        (functional.layer_norm(maps, maps.shape[2:]).flatten(2) / _TEMPERATURE).log_softmax(2)
+        for maps in (student, teacher)
+    )
+    return (log_teacher.exp() * (log_teacher - log_student)).sum(2).mean(1)
+
+
+def measure_errors(prediction: Prediction, batch: Sample) -> Errors:
     known, truth = ~batch.truth.isnan(), batch.truth.nan_to_num()
-    count = known.sum((1, 2, 3)).clamp(min=1)
+    count = known.sum(_PIXELS).clamp(min=1)
 
     def mean(image: Tensor) -> Tensor:
-        return (image * known).sum((1, 2, 3)) / count
+        return (image * known).sum(_PIXELS) / count
 
     error = (prediction.log_depth - truth).abs()
     plain_error = (batch.planes.smooth - truth).abs()
-    mae = mean(error) / (mean(plain_error) + _ERROR_FLOOR)
-    rmse = (mean(error**2) + 1e-10).sqrt() / (mean(plain_error**2).sqrt() + _ERROR_FLOOR)
-    # Laplace's negative log-likelihood. It teaches the error head alone: depth is held fixed.
+    mae = mean(error) / (mean(plain_error) + _MAE_FLOOR)
+    rmse = (mean(error**2) + 1e-10).sqrt() / (mean(plain_error**2).sqrt() + _RMSE_FLOOR)
+    # Laplace's negative log-likelihood. It teaches the predicted error: depth is held fixed.
     surprise = (error.detach() + 1e-4).log() - prediction.log_error
     likelihood = mean(_bounded_exp(surprise) - surprise)
-    return Loss(mae.mean(), rmse.mean(), likelihood.mean())
+    share = torch.where(batch.is_bicubic.flatten(), _RMSE_SHARE_IF_BICUBIC, _RMSE_SHARE)
+    return Errors(mae, rmse, torch.lerp(mae, rmse, share) + _LIKELIHOOD_WEIGHT * likelihood)
 
 
 def _bounded_exp(value: Tensor) -> Tensor:

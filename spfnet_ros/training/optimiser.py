@@ -1,49 +1,59 @@
-"""Muon for the convolutions and AdamW for the rest."""
+"""Muon for the large convolutions, and AdamW for the rest."""
 
+import math
 from typing import Any
 
 import torch
+from torch import Tensor, nn
 
 from spfnet_ros.errors import SpfnetError
-from spfnet_ros.network.spfnet_d import SpfnetD
 
-_WEIGHT_DECAY = 0.02
-_GRADIENT_LIMIT = 2.0
-_WARM_UP_SHARE = 1 / 75
-_DECAY_SHARE = 0.6
+_WEIGHT_DECAY = 0.1
+_GRADIENT_LIMIT = 1.0
+_WARM_UP_STEPS, _LONGEST_WARM_UP_SHARE = 560, 0.05
+_DECAY_SHARE = 2 / 3
+_SMALLEST_FOR_MUON = 1000  # weights in a kernel; each kernel costs Muon a fixed time
 
 
 def learning_rate_factor(step: int, steps: int) -> float:
-    """Rise, hold, then fall in a straight line to zero."""
-    return min(1.0, (step + 1) / (_WARM_UP_SHARE * steps), (steps - step) / (_DECAY_SHARE * steps))
+    """Rise, hold, then fall to zero: fast at first, as the peak rate keeps coarse layers idle."""
+    rise = (step + 1) / min(_WARM_UP_STEPS, _LONGEST_WARM_UP_SHARE * steps)
+    decayed = max(0.0, 1 - (steps - step) / (_DECAY_SHARE * steps))
+    return min(rise, 1 - math.sqrt(decayed))
 
 
 class Optimiser:
-    def __init__(self, network: SpfnetD) -> None:
-        """`network` must be in channels-last layout."""
+    def __init__(self, model: nn.Module, scale_loss: bool = False) -> None:
+        """`scale_loss` keeps float16 gradients from underflowing."""
         if not hasattr(torch.optim, "Muon"):
             raise SpfnetError(f"training needs torch 2.9 or newer; this is {torch.__version__}")
-        self._network = network
-        self._kernels = [parameter for parameter in network.parameters() if parameter.ndim == 4]
-        others = [parameter for parameter in network.parameters() if parameter.ndim != 4]
+        self._model = model
+        self._kernels = [parameter for parameter in model.parameters() if _suits_muon(parameter)]
+        others = [parameter for parameter in model.parameters() if not _suits_muon(parameter)]
         # torch's Muon takes matrices only, so it gets views that share the kernels' memory.
-        self._matrices = [_as_matrix(kernel.detach()) for kernel in self._kernels]
-        self._parts: tuple[torch.optim.Optimizer, ...] = (
+        self._matrices = [kernel.detach().view(len(kernel), -1) for kernel in self._kernels]
+        self._parts: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(others, weight_decay=0.0, fused=True),
             torch.optim.Muon(
-                self._matrices, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"
+                [{"params": self._matrices}],
+                weight_decay=_WEIGHT_DECAY,
+                adjust_lr_fn="match_rms_adamw",
             ),
-            torch.optim.AdamW(others, weight_decay=0.0),
-        )
+        ]
+        self._scaler = torch.GradScaler(others[0].device.type, enabled=scale_loss)
 
-    def step(self, loss: torch.Tensor, learning_rate: float) -> None:
-        self._network.zero_grad()
-        torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(self._network.parameters(), _GRADIENT_LIMIT)
+    def step(self, loss: Tensor, learning_rate: float) -> None:
+        self._model.zero_grad()
+        torch.autograd.backward(self._scaler.scale(loss))
         for kernel, matrix in zip(self._kernels, self._matrices, strict=True):
-            matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
+            matrix.grad = None if kernel.grad is None else kernel.grad.view_as(matrix)
+        for part in self._parts:
+            self._scaler.unscale_(part)
+        nn.utils.clip_grad_norm_(self._model.parameters(), _GRADIENT_LIMIT, foreach=True)
         for part in self._parts:
             part.param_groups[0]["lr"] = learning_rate
-            part.step()
+            self._scaler.step(part)
+        self._scaler.update()
 
     def state_dict(self) -> list[dict[str, Any]]:
         return [part.state_dict() for part in self._parts]
@@ -53,5 +63,5 @@ class Optimiser:
             part.load_state_dict(state)
 
 
-def _as_matrix(kernel: torch.Tensor) -> torch.Tensor:
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
+def _suits_muon(parameter: Tensor) -> bool:
+    return parameter.ndim == 4 and parameter.numel() >= _SMALLEST_FOR_MUON

@@ -37,13 +37,15 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     """
     anchor, slack = surfaces.anchor.log(), surfaces.slack
     departure = (estimate.log_depth - anchor).abs()
-    held = surfaces.thin | (surfaces.solid & _stays_put(anchor, departure, surfaces, scale))
+    is_sure = estimate.confidence >= min_confidence
+    held = surfaces.solid & _stays_put(anchor, departure, is_sure, surfaces, scale)
+    held |= surfaces.thin & ~_beside_the_thing(estimate.log_depth, anchor, surfaces, scale)
     reach = slack + _RIM_TOLERANCE
     shared = anchor.where(surfaces.solid | surfaces.thin, math.nan)  # a lone pixel may be wrong
     chooses = _lies_next_door(estimate.log_depth, shared - reach, shared + reach, scale)
     chooses |= departure <= reach
     supported = surfaces.observed & torch.where(held, departure <= slack, chooses)
-    accepted = supported & (estimate.confidence >= min_confidence)
+    accepted = supported & is_sure
 
     reading = estimate.interpolated.where((estimate.interpolated - anchor).abs() < slack, anchor)
     log_depth = torch.where(accepted, estimate.log_depth, reading.where(held, math.nan))
@@ -62,10 +64,32 @@ def _lies_next_door(value: Tensor, low: Tensor, high: Tensor, scale: Scale) -> T
     return within
 
 
-def _stays_put(anchor: Tensor, departure: Tensor, surfaces: Surfaces, scale: Scale) -> Tensor:
+def _beside_the_thing(
+    log_depth: Tensor, anchor: Tensor, surfaces: Surfaces, scale: Scale
+) -> Tensor:
+    """Pixels in a thin thing's blocky footprint that the network gives to the background.
+
+    It may do so only where the readings form no surface, as those of a wire do not, and within half
+    a sensor pixel of a place where it keeps the thing.
+    """
+    keeps = surfaces.thin & (log_depth <= anchor + surfaces.slack + _RIM_TOLERANCE)
+    kept_at = window_min(anchor.where(keeps, math.nan), _half_pixel(scale))
+    return ~surfaces.solid & (kept_at <= anchor + surfaces.slack) & (log_depth > anchor + JUMP)
+
+
+def _half_pixel(scale: Scale) -> tuple[int, int]:
+    return math.ceil((scale[0] - 1) / 2), math.ceil((scale[1] - 1) / 2)
+
+
+def _stays_put(
+    anchor: Tensor, departure: Tensor, is_sure: Tensor, surfaces: Surfaces, scale: Scale
+) -> Tensor:
     """Pixels too far from any edge for it to pass them, or that the network leaves in place."""
-    radius = math.ceil((scale[0] - 1) / 2), math.ceil((scale[1] - 1) / 2)  # half a sensor pixel
+    radius = _half_pixel(scale)
     nearest, farthest = window_min(anchor, radius), window_max(anchor, radius)
     by_mixed = window_max((surfaces.observed & anchor.isnan()).float(), radius) > 0
     is_inside = ~by_mixed & (farthest - nearest < JUMP + 3 * surfaces.slack)
-    return is_inside | (departure < (_LEANING * (farthest - anchor)).clamp(min=JUMP))
+    is_left = departure < (_LEANING * (farthest - anchor)).clamp(min=JUMP)
+    # A doubtful point on the far side of an edge would carve into the thing in front of it.
+    is_in_front = anchor - nearest < JUMP + 3 * surfaces.slack
+    return is_inside | (is_left & (is_in_front | is_sure))

@@ -1,0 +1,1 @@
+"""Colour with true depth, in the layouts that people keep it in."""

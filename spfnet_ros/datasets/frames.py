@@ -1,0 +1,75 @@
+"""What every layout gives, and the checks on it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from spfnet_ros.arrays import Color, Depth, size_of
+from spfnet_ros.errors import InputError
+
+_MOST_NAMED = 50
+_ASPECT_TOLERANCE = 0.03
+_DEPTH_TOLERANCE = 1.25  # a sensor this far off the truth, as a factor, is in another unit
+
+
+class Scene(NamedTuple):
+    color: Color
+    depth: Depth
+
+
+class Frame(NamedTuple):
+    scene: Scene
+    sensor: Depth | None = None  # a real sensor's reading of the same view, at its own size
+    in_levels: bool = False  # the truth was 8-bit and unitless: now 2 m + 1 cm per level
+
+
+class Entry(NamedTuple):
+    """A frame that has not been read yet."""
+
+    name: str
+    read: Callable[[], Frame]
+
+
+Requirement = Callable[[Frame], str | None]
+"""Gives what is wrong with a frame for some use, or None."""
+
+
+def read_all(entries: Iterable[Entry], requirement: Requirement) -> Iterator[Frame]:
+    """Yield the good frames, then raise one error that names all the bad ones."""
+    faults = []
+    for entry in entries:
+        try:
+            frame = entry.read()
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        if fault := _fault(frame) or requirement(frame):
+            faults.append(f"{entry.name}: {fault}")
+        elif not faults:
+            yield frame
+    if faults:
+        more = [f"and {len(faults) - _MOST_NAMED} more"] if len(faults) > _MOST_NAMED else []
+        lines = [f"{len(faults)} frame(s) cannot be used:", *faults[:_MOST_NAMED], *more]
+        raise InputError("\n  ".join(lines))
+
+
+def _fault(frame: Frame) -> str | None:
+    (color, truth), sensor = frame.scene, frame.sensor
+    if size_of(color) != size_of(truth):
+        return f"colour and depth differ in size: {size_of(color)} and {size_of(truth)}"
+    if np.isnan(truth).all():
+        return "its depth is unknown everywhere"
+    if sensor is None:
+        return None
+    along_x, along_y = np.divide(size_of(truth), size_of(sensor))
+    if abs(along_x / along_y - 1) > _ASPECT_TOLERANCE:
+        return f"a sensor image of {size_of(sensor)} cannot show the view of {size_of(truth)}"
+    if np.isnan(sensor).all():
+        return "its sensor image is unknown everywhere"
+    ratio = np.nanmedian(sensor) / np.nanmedian(truth)
+    # Holes in different places shift the medians, so the ranges must be apart too.
+    (low, high), (true_low, true_high) = (np.nanquantile(x, (0.25, 0.75)) for x in (sensor, truth))
+    if low > true_high * _DEPTH_TOLERANCE or high * _DEPTH_TOLERANCE < true_low:
+        return f"its sensor reads {ratio:.3g} times the true depth: both must be millimetres"
+    return None

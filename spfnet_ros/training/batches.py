@@ -1,0 +1,46 @@
+"""The batch of each step. It depends on the step alone, not on restarts or the process count."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import cv2
+import torch
+from torch.utils.data import DataLoader
+
+from spfnet_ros.training.config import TrainingConfig
+from spfnet_ros.training.processes import Process
+from spfnet_ros.training.samples import Sample, Samples
+
+_LAG = 20  # new batches between two uses of one, so that the optimiser's momentum forgets it
+_MIRRORS = ((), (-1,), (-2,), (-1, -2))  # the axes flipped at each use
+
+
+def batches_from(
+    step: int, samples: Samples, config: TrainingConfig, process: Process
+) -> Iterator[Sample]:
+    """This process's part of each batch. One takes as long to make as to learn, hence `reuse`."""
+    memory = (config.reuse - 1) * _LAG
+    first = max(0, step // config.reuse - memory)
+    end = -(-config.steps // config.reuse)
+    loader = DataLoader(
+        samples,
+        config.batch // process.peers,
+        sampler=range(first * config.batch + process.rank, end * config.batch, process.peers),
+        num_workers=config.workers,
+        worker_init_fn=_single_threaded,
+        multiprocessing_context="fork" if config.workers else None,  # to share the frames' file
+    )
+    made = enumerate(loader, first)
+    kept: dict[int, Sample] = {}
+    for newest, use in (divmod(number, config.reuse) for number in range(step, config.steps)):
+        while newest not in kept:
+            number, batch = next(made)
+            # A copy frees the loader's shared memory, of which containers have little.
+            kept[number] = batch.mapped(lambda plane: plane.to(process.device, copy=True))
+            kept.pop(number - memory - 1, None)
+        chosen = newest - use * _LAG if newest >= use * _LAG else newest // (use + 1)
+        yield kept[chosen].mapped(partial(torch.flip, dims=_MIRRORS[use]))
+
+
+def _single_threaded(_worker: int) -> None:
+    cv2.setNumThreads(0)

@@ -1,0 +1,87 @@
+"""Everything that a run reads, checked and made ready before its first step."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from spfnet_ros.arrays import size_of
+from spfnet_ros.datasets.frames import Frame, Scene, read_all
+from spfnet_ros.datasets.layouts import find_entries
+from spfnet_ros.errors import InputError
+from spfnet_ros.training.config import TrainingConfig
+from spfnet_ros.training.feature_cache import FeatureCache
+from spfnet_ros.training.frame_store import store_frames
+from spfnet_ros.training.processes import Process
+from spfnet_ros.training.samples import Samples
+from spfnet_ros.training.teachers import Teachers
+
+_SMALLEST_SIDE = 32  # pixels
+
+Track = Callable[[Sequence[Any], str], Iterable[Any]]
+"""Shows progress through a sequence, under a description."""
+
+
+class Data(NamedTuple):
+    training: Samples
+    validation: Samples
+    frames: dict[str, int]  # how many are for training and for validation
+    digest: str  # tells one data set from another
+
+
+class Folders(NamedTuple):
+    data: Path
+    out: Path
+    teacher_cache: Path
+
+
+def load_data(
+    folders: Folders, config: TrainingConfig, process: Process, dtype: torch.dtype, track: Track
+) -> Data:
+    entries = find_entries(folders.data, "train")
+    if len(entries) < 2:
+        raise InputError(f"{folders.data} needs two frames or more: some are kept for validation")
+    checked = read_all(track(entries, "checking"), partial(_unfit, border=config.border))
+    frames = store_frames((_inside(frame, config.border) for frame in checked), folders.out)
+    # The last frames, not a random few: neighbouring frames often show the same room.
+    split = len(frames) - max(1, round(config.validation_share * len(frames)))
+    training, held_out = frames[:split], frames[split:]
+
+    features = []
+    if config.distillation:
+        colors = [frame.scene.color for frame in training]
+        teachers = partial(Teachers, process.device, dtype)
+        with process.leader_first():
+            cache = FeatureCache(folders.teacher_cache, teachers, colors)
+            features = [cache.features(color) for color in track(colors, "teachers")]
+
+    # Where there is a real sensor, that is what the weights are for.
+    is_real = held_out[0].sensor is not None
+    validation_config = config.model_copy(update={"generated_share": 0.0}) if is_real else config
+    glimpses = b"".join(frame.scene.depth[::32, ::32].tobytes() for frame in frames)
+    return Data(
+        Samples(training, config, stream=0, features=features),
+        Samples(held_out, validation_config, stream=1),
+        {"training": len(training), "validation": len(held_out)},
+        hashlib.sha256(glimpses).hexdigest(),
+    )
+
+
+def _unfit(frame: Frame, border: int) -> str | None:
+    if frame.in_levels:
+        return "its depth has 8 bits; training needs 16-bit millimetres"
+    if min(frame.scene.depth.shape) < 2 * border + _SMALLEST_SIDE:
+        return f"{size_of(frame.scene.depth)} is too small with a border of {border} pixels"
+    return None
+
+
+def _inside(frame: Frame, border: int) -> Frame:
+    """A frame with a real sensor stays whole: a border would cut through the sensor's pixels."""
+    if frame.sensor is not None:
+        return frame
+    height, width = frame.scene.depth.shape
+    images = (image[border : height - border, border : width - border] for image in frame.scene)
+    return Frame(Scene(*images))

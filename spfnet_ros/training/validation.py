@@ -1,0 +1,42 @@
+"""Scores on samples that training never sees."""
+
+from collections.abc import Sequence
+
+import torch
+from pydantic import BaseModel
+from torch import Tensor
+
+from spfnet_ros.network.spfnet_d import SpfnetD
+from spfnet_ros.training.loss import measure_errors
+from spfnet_ros.training.samples import Sample
+
+
+class Validation(BaseModel):
+    """Errors are shares of plain interpolation's, and None without samples of their kind."""
+
+    loss: float  # without distillation; the best weights have the lowest
+    sensor_mae: float | None  # on real or simulated ToF
+    bicubic_rmse: float | None  # on the paper's protocol
+
+    def __str__(self) -> str:
+        named = {"loss": self.loss, "ToF MAE": self.sensor_mae, "bicubic RMSE": self.bicubic_rmse}
+        return ", ".join(
+            f"{name} {value:.3f}" for name, value in named.items() if value is not None
+        )
+
+
+@torch.no_grad()
+def validate(network: SpfnetD, batches: Sequence[Sample]) -> Validation:
+    """In float32, as the node runs."""
+    errors = [measure_errors(network(batch.planes), batch) for batch in batches]
+    mae, rmse, loss = (torch.cat(values) for values in zip(*errors, strict=True))
+    is_bicubic = torch.cat([batch.is_bicubic.flatten() for batch in batches])
+    return Validation(
+        loss=loss.mean().item(),
+        sensor_mae=_mean(mae[~is_bicubic]),
+        bicubic_rmse=_mean(rmse[is_bicubic]),
+    )
+
+
+def _mean(values: Tensor) -> float | None:
+    return values.mean().item() if len(values) else None
