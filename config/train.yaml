@@ -1,7 +1,7 @@
 # The recipe of the shipped weights:
 #   spfnet train NYU_TRAIN_FOLDER --config config/train.yaml --out runs/default
 seed: 0
-steps: 38000
+steps: 33000
 batch: 16                # samples in a step, over all processes
 crop: 128                # side of a sample, in output pixels
 learning_rate: 0.003     # at its peak; it falls to zero over the last two thirds of the steps

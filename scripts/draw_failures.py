@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from spfnet_ros import Pipeline
-from spfnet_ros.arrays import Color, size_of
+from spfnet_ros.arrays import size_of
 from spfnet_ros.datasets.frames import Scene
 from spfnet_ros.evaluation.demo import CREDIT, load_demo_scene
 from spfnet_ros.evaluation.protocols import crop_to_scale
@@ -16,37 +16,39 @@ from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
 
 WHEEL, HANDLEBAR = np.s_[240:440, 500:700], np.s_[60:260, 400:600]
-COLUMNS = ("colour", "sensor", "output; white is unknown", "error, 0 to 5 %")
+COLUMNS = ("colour", "sensor", "output; grey is unknown", "error, 0 to 5 %")
 
 
 class Case(NamedTuple):
     title: str
     scale: float
-    color: Color
-    sensor: TofSensor
     shown: tuple[slice, slice]
+    sensor: TofSensor = TofSensor()
+    is_lit: bool = True
+    shift: int = 0  # sensor pixels
 
 
 def main() -> None:
     demo = load_demo_scene(8)
     cases = (
-        Case("Thin parts at x8", 8, demo.color, TofSensor(), WHEEL),
-        Case("No light", 4, 0 * demo.color, TofSensor(), HANDLEBAR),
-        Case("Calibration 5 pixels off", 4, np.roll(demo.color, 5, 1), TofSensor(), HANDLEBAR),
-        Case(
-            "Multipath and glare", 4, demo.color, TofSensor(multipath=0.02, saturation=0.06), WHEEL
-        ),
+        Case("Thin parts at x8", 8, WHEEL),
+        Case("No light at x8", 8, HANDLEBAR, is_lit=False),
+        Case("Calibration 8 pixels off", 4, HANDLEBAR, shift=2),
+        Case("Multipath and glare", 4, WHEEL, TofSensor(multipath=0.02, saturation=0.06)),
     )
     figure = Figure(figsize=(9, 9.3), layout="constrained")
     grid = figure.subplots(len(cases), len(COLUMNS))
-    depths, errors = (matplotlib.colormaps[n].with_extremes(bad="w") for n in ("turbo", "inferno"))
+    depths, errors = (
+        matplotlib.colormaps[n].with_extremes(bad="silver") for n in ("turbo", "inferno")
+    )
     pipeline = Pipeline()
     for case, row in zip(cases, grid, strict=True):
         scene, size = crop_to_scale(Scene(demo.color, demo.truth), case.scale)
         sensor = case.sensor.measure(scene, size, np.random.default_rng(0))
-        output = pipeline.process(case.color, sensor).depth
+        color, sensor = scene.color * case.is_lit, np.roll(sensor, case.shift, 1)
+        output = pipeline.process(color, sensor).depth
         low, high = np.nanquantile(scene.depth[case.shown], (0.01, 0.99))
-        row[0].imshow(case.color[case.shown])
+        row[0].imshow(color[case.shown])
         row[0].set_ylabel(case.title)
         for axes, depth in zip(
             row[1:3], (resize_nearest(sensor, size_of(output)), output), strict=True

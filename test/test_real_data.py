@@ -63,18 +63,26 @@ def test_a_phone_lidar_frame_keeps_its_surfaces(pipeline, data, index):
 
 
 @pytest.mark.parametrize(
-    ("name", "scale", "published_bicubic"),
+    ("name", "scale", "published_bicubic", "most"),
     [
-        ("lu6", 4, 2.47),
-        ("lu6", 8, 4.64),
-        ("lu6", 16, 7.52),
-        ("middlebury30", 4, 2.30),
-        ("middlebury30", 8, 4.00),
-        ("middlebury30", 16, 6.34),
+        ("lu6", 4, 2.47, 1.10),
+        ("lu6", 8, 4.64, 1.97),
+        ("lu6", 16, 7.52, 4.61),
+        ("middlebury30", 4, 2.30, 1.16),
+        ("middlebury30", 8, 4.00, 1.95),
+        ("middlebury30", 16, 6.34, 3.56),
     ],
 )
-def test_the_shipped_weights_beat_bicubic(dense_pipeline, data, name, scale, published_bicubic):
+def test_the_papers_protocol(dense_pipeline, data, name, scale, published_bicubic, most):
     entries = find_entries(data / name, "test")
     scores = evaluate(dense_pipeline, entries, scale, Degradation.BICUBIC).methods
     assert scores["bicubic"].rmse == pytest.approx(published_bicubic, abs=0.01)
-    assert scores["model"].rmse < scores["bicubic"].rmse
+    assert scores["model"].rmse <= most
+
+
+def test_simulated_tof_on_sharp_scenes(pipeline, data):
+    entries = find_entries(data / "middlebury2014", "test")
+    scores = evaluate(pipeline, entries, 4, Degradation.TOF).methods
+    assert scores["model"].mae <= 0.33 * scores["nearest"].mae
+    assert scores["model"].coverage >= 0.95
+    assert scores["model"].flying <= 0.1 * scores["nearest"].flying

@@ -153,6 +153,7 @@ def test_a_run_that_diverges_stops_and_saves_no_weights(folder, tmp_path):
     with pytest.raises(NetworkError, match="lower learning_rate"):
         list(tiny_trainer(folder, tmp_path, steps=5, learning_rate=1e9).run())
     assert not (tmp_path / "weights.safetensors").exists()
+    assert tiny_trainer(folder, tmp_path, steps=5).step == 0  # the advice works in the same folder
 
 
 def test_8_bit_depth_is_refused_for_training(folder, tmp_path):
@@ -166,6 +167,7 @@ def test_8_bit_depth_is_refused_for_training(folder, tmp_path):
     [
         ("stpes: 5", "stpes"),
         ("steps:5", "must hold lines such as"),
+        ("", "must hold lines such as"),
         ("crop: 100", "multiple of 16"),
         ("architecture: {fine: 8}", "another architecture"),
     ],

@@ -10,7 +10,7 @@ from spfnet_ros.arrays import Color, Depth, size_of
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 
 _REACH = 2  # sensor pixels
-_SPATIAL_DEVIATION = 0.6  # sensor pixels
+_SPATIAL_DEVIATION = 0.45  # sensor pixels
 _COLOR_DEVIATION = 30.0  # 8-bit levels
 _COLOR_FLOOR = 1e-3  # where no neighbour has the pixel's colour, distance alone decides
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from spfnet_ros.errors import InputError
 from spfnet_ros.files import write_whole
@@ -31,7 +31,7 @@ class Checkpoint(BaseModel):
     config: TrainingConfig
     data_digest: str
     started_from: dict[str, Any] | None  # the provenance of the weights being fine-tuned
-    history: list[Record]
+    history: list[Record] = Field(min_length=1)
     objective: dict[str, torch.Tensor]
     optimiser: list[dict[str, Any]]
 

@@ -51,13 +51,13 @@ def read_config(path: Path | None, start: Architecture | None = None) -> Trainin
     """`start` is the architecture of the weights to fine-tune, if any."""
     defaults = {**FINE_TUNING, "architecture": start} if start else {}
     try:
-        given: Any = yaml.safe_load(path.read_bytes()) if path else None
+        given: Any = yaml.safe_load(path.read_bytes()) if path else {}
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot read {path}: {error}") from error
-    if not isinstance(given, dict | None):
+    if not isinstance(given, dict):
         raise InputError(f"{path} must hold lines such as `steps: 2000`")
     try:
-        config = TrainingConfig.model_validate(defaults | (given or {}))
+        config = TrainingConfig.model_validate(defaults | given)
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}") from error
     if start and config.architecture != start:

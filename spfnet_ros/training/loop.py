@@ -99,7 +99,7 @@ class Trainer:
             step=self.step, seconds=seconds, training_loss=training_loss, validation=scores
         )
         self.history.append(record)
-        # The weights go before the checkpoint that counts on them, and after one that owns `out`.
+        # The checkpoint comes last: a run that resumes from it counts on the other files.
         if self.step > 0 and record is self.best():
             save_weights(self._network, self._provenance(record), self.weights_path)
             draw_samples(self._network, self._validation[0], self._out / "samples.png")
@@ -135,6 +135,8 @@ class Trainer:
                 raise InputError(f"{self.weights_path} has no checkpoint: use another folder")
             return None
         checkpoint = Checkpoint.load(self._checkpoint_path)
+        if checkpoint.history[-1].step == 0:  # nothing to resume, and nothing to lose
+            return None
         if checkpoint.started_from != self._started_from:
             raise self._other_run("other starting weights")
         if changed := self._config.differences(checkpoint.config):

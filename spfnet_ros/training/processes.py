@@ -1,6 +1,7 @@
 """The processes that `torchrun` starts for one run. Without it there is one."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -26,7 +27,11 @@ class Process(NamedTuple):
 
     def share(self, model: nn.Module) -> nn.Module:
         """Average the model's gradients over all processes."""
-        return nn.parallel.DistributedDataParallel(model) if self.peers > 1 else model
+        if self.peers == 1:
+            return model
+        # 1x1 kernels set it off: their two layouts have different strides but the same bytes.
+        warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
+        return nn.parallel.DistributedDataParallel(model)
 
     @contextmanager
     def leader_first(self) -> Iterator[None]:

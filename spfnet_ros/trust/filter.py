@@ -12,7 +12,7 @@ from spfnet_ros.trust.surfaces import Surfaces
 from spfnet_ros.windows import Neighbours, Scale, window_max, window_min
 
 SENSOR_CONFIDENCE = 0.5  # reported where the sensor's reading stands in for the network's
-_LEANING = 0.25  # a near rim stays until the answer is this share of the way to what lies behind
+_LEANING = 0.5  # a near rim stays until the answer is this share of the way to what lies behind
 _RIM_TOLERANCE = 0.006  # log depth, on top of a surface's slack: edges are harder than insides
 
 
