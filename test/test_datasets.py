@@ -1,5 +1,7 @@
 """The layouts of data sets. The RGB-D-D, TOFDSR and NYU files here are made up."""
 
+import os
+
 import cv2
 import numpy as np
 import pytest
@@ -50,6 +52,20 @@ def test_a_phone_data_set_gives_its_real_input_and_keeps_its_splits_apart(tmp_pa
             np.testing.assert_allclose(frame.sensor, coarse(depth) * 1.01, atol=1e-3)
 
 
+def test_two_folders_may_use_the_same_names(tmp_path):
+    for index, home in enumerate("ab"):
+        color, depth = box_scene(index)
+        write_color(tmp_path / home / "1_RGB.jpg", color)
+        write_depth(tmp_path / home / "1_HR_gt.png", depth)
+        write_depth(tmp_path / home / "1_LR_fill_depth.png", coarse(depth))
+    nearest = [frame.sensor.min() for frame in frames_at(tmp_path)]
+    assert nearest == pytest.approx([1, 4 / 3], abs=1e-3)
+
+
+def test_a_folder_name_need_not_be_utf_8(folder):
+    assert len(frames_at(folder.rename(folder.with_name(os.fsdecode(b"caf\xe9"))))) == 3
+
+
 def test_nyus_mat_is_turned_upright_and_split_as_in_the_paper(tmp_path):
     h5py = pytest.importorskip("h5py")
     random = np.random.default_rng(0)
@@ -74,7 +90,7 @@ def test_nyus_mat_is_turned_upright_and_split_as_in_the_paper(tmp_path):
 def test_every_bad_file_is_named_at_once_before_any_work(tmp_path, command):
     folder = write_folder(tmp_path / "my [red] data", frames=10, sensor=coarse)
     color, depth = box_scene()
-    (folder / "depth" / "0.png").write_bytes(b"not an image")
+    (folder / "depth" / "0.png").write_bytes(b"")
     (folder / "depth" / "1.png").unlink()
     (folder / "rgb" / "2.jpg").unlink()
     write_color(folder / "rgb" / "3.png", color)

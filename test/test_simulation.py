@@ -39,6 +39,12 @@ def test_noise_and_dropouts_grow_with_range_and_darkness(scene):
     assert np.isnan(weak).mean() > 2 * np.isnan(strong).mean()
 
 
+def test_unknown_truth_takes_no_share_of_the_faults():
+    reading = measure(halves((2, np.nan), at=120), noise=0.006, dropouts=0.1)
+    assert np.isnan(reading[:, :30]).mean() == pytest.approx(0.1, rel=0.2)
+    assert np.nanstd(reading / 2) == pytest.approx(0.006, rel=0.1)
+
+
 def test_dropouts_favour_edges():
     holes = np.isnan(measure(halves((2, 2.5), at=162), dropouts=0.05, edge_dropouts=10))
     assert holes[:, 40].mean() > 4 * holes.mean()

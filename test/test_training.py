@@ -1,6 +1,7 @@
 """`spfnet train`: learning, resuming, fine-tuning and several processes."""
 
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -129,15 +130,18 @@ def test_fine_tuning_learns_a_sensors_own_fault(tmp_path):
     assert "other starting weights" in spfnet("train", folder, "--out", run).stderr
 
 
-def test_another_runs_folder_is_left_alone(folder, tmp_path):
-    run = tmp_path / "run"
+def test_another_runs_folder_is_left_alone(tmp_path):
+    folder, run = write_folder(tmp_path / "data", sensor=coarse), tmp_path / "run"
     list(tiny_trainer(folder, run, steps=2).run())
     saved = {path: path.read_bytes() for path in run.iterdir()}
     with pytest.raises(InputError, match="another seed"):
         tiny_trainer(folder, run, steps=2, seed=1)
-    write_depth(folder / "depth" / "1.png", box_scene(5)[1])
-    with pytest.raises(InputError, match="other data"):
-        tiny_trainer(folder, run, steps=2)
+    for role in ("rgb", "depth", "sensor"):
+        changed = shutil.copytree(folder, tmp_path / role)
+        first, second, _ = sorted((changed / role).iterdir())
+        shutil.copy(first, second)
+        with pytest.raises(InputError, match="other data"):
+            tiny_trainer(changed, run, steps=2)
     assert {path: path.read_bytes() for path in run.iterdir()} == saved
 
     for contents in (b"", b"steps: 3", saved[run / "checkpoint.pt"][:5000]):
@@ -154,6 +158,17 @@ def test_a_run_that_diverges_stops_and_saves_no_weights(folder, tmp_path):
         list(tiny_trainer(folder, tmp_path, steps=5, learning_rate=1e9).run())
     assert not (tmp_path / "weights.safetensors").exists()
     assert tiny_trainer(folder, tmp_path, steps=5).step == 0  # the advice works in the same folder
+
+
+def test_sparse_truth_is_refused_without_a_sensors_own_readings(folder, tmp_path):
+    sparse = box_scene()[1] * (np.random.default_rng(0).random((96, 128)) < 0.3)
+    for path in (folder / "depth").iterdir():
+        write_depth(path, sparse)
+    with pytest.raises(InputError, match="too sparse"):
+        tiny_trainer(folder, tmp_path)
+    for index in range(3):
+        write_depth(folder / "sensor" / f"{index}.png", coarse(box_scene()[1]))
+    assert next(tiny_trainer(folder, tmp_path).run()).validation.sensor_mae > 0.5
 
 
 def test_8_bit_depth_is_refused_for_training(folder, tmp_path):

@@ -22,6 +22,7 @@ _NAME_ENDINGS = (  # in the order of _ROLES
     ("_RGB", "_HR_gt", "_LR_fill_depth"),  # RGB-D-D
     ("_rgb_crop", "_tgv_gt_crop", "_depth_crop_fill"),  # TOFDSR
 )
+_ROLE_FOLDERS = {"rgbdd_rgb", "rgbdd_gt", "rgbdd_lr", "rgb", "gt", "lr", "lr_filled"}
 _SPLIT_FOLDER = re.compile(r"(?:.*_)?(train|test)\d*", re.IGNORECASE)
 
 
@@ -39,10 +40,11 @@ def _by_name_ending(folder: Path, split: Split) -> Iterator[tuple[str, str, Path
         parents = path.relative_to(folder).parts[:-1]
         splits = {match[1].lower() for match in map(_SPLIT_FOLDER.fullmatch, parents) if match}
         if splits <= {split}:
+            home = path.parent.parent if path.parent.name.lower() in _ROLE_FOLDERS else path.parent
             for endings in _NAME_ENDINGS:
                 for role, ending in zip(_ROLES, endings, strict=True):
                     if path.stem.endswith(ending):
-                        yield path.stem.removesuffix(ending), role, path
+                        yield f"{path.stem.removesuffix(ending)} {home}", role, path
 
 
 def _images(paths: Iterable[Path]) -> list[Path]:
@@ -78,7 +80,9 @@ def _read(files: dict[str, list[Path]]) -> Frame:
 
 
 def _decode(path: Path, flags: int) -> Array:
-    image = cv2.imread(str(path), flags)
+    # imread crashes on a path that is not UTF-8, and imdecode on an empty file.
+    contents = np.fromfile(path, np.uint8)
+    image = cv2.imdecode(contents, flags) if contents.size else None
     if image is None:
         raise InputError(f"{path} is not a readable image")
     return image

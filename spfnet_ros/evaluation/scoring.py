@@ -49,7 +49,9 @@ def evaluate(
             masked = np.where(np.isnan(output), np.nan, depth[_INNER])
             shared[method].append(score(masked, truth))
     if any(np.isnan([row.rmse for row in rows]).all() for rows in shared.values()):
-        raise InputError("the model leaves no pixel to score: check that depth is in millimetres")
+        raise InputError(
+            "the model leaves no pixel to score: the true depth is too sparse, or not millimetres"
+        )
     return Report(_means(own), _means(shared))
 
 

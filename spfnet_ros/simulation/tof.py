@@ -34,16 +34,19 @@ class TofSensor:
         variance = self._gather(returns * depth**2, size) / signal - reading**2
         is_edge = variance > (_EDGE_SPREAD * reading) ** 2
 
-        weakness = np.clip(np.sqrt(np.median(signal) / signal), 0.5, 2.0)
+        seen = self._gather(known.astype(np.float32), size) >= 0.5
+        if not seen.any():
+            return np.full_like(reading, np.nan)
+        weakness = np.clip(np.sqrt(np.median(signal[seen]) / signal), 0.5, 2.0)
         reading *= 1 + self.noise * weakness * random.standard_normal(reading.shape)
         risk = weakness**2 * np.where(is_edge, self.edge_dropouts, 1.0)
-        dropped = random.random(reading.shape) < self.dropouts * risk / risk.mean()
+        dropped = random.random(reading.shape) < self.dropouts * risk / risk[seen].mean()
         if self.multipath:  # its mean is left out, as a sensor's calibration removes that
             reading *= 1 + self.multipath * smooth_noise(size, 3, random)
         if self.saturation:  # gloss makes the glare patchy
             glare = signal * np.exp(smooth_noise(size, 8, random))
-            dropped |= glare > np.quantile(glare, 1 - self.saturation)
-        reading[dropped | (self._gather(known.astype(np.float32), size) < 0.5)] = np.nan
+            dropped |= glare > np.quantile(glare[seen], 1 - self.saturation)
+        reading[dropped | ~seen] = np.nan
         return reading
 
     def _gather(self, image: Array, size: Size) -> Array:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from spfnet_ros.arrays import size_of
@@ -16,7 +17,7 @@ from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.feature_cache import FeatureCache
 from spfnet_ros.training.frame_store import store_frames
 from spfnet_ros.training.processes import Process
-from spfnet_ros.training.samples import Samples
+from spfnet_ros.training.samples import LEAST_KNOWN, Samples
 from spfnet_ros.training.teachers import Teachers
 
 _SMALLEST_SIDE = 32  # pixels
@@ -46,6 +47,12 @@ def load_data(
         raise InputError(f"{folders.data} needs two frames or more: some are kept for validation")
     checked = read_all(track(entries, "checking"), partial(_unfit, border=config.border))
     frames = store_frames((_inside(frame, config.border) for frame in checked), folders.out)
+    known = np.median([np.isfinite(frame.scene.depth).mean() for frame in frames])
+    if frames[0].sensor is None and known < LEAST_KNOWN:
+        raise InputError(
+            f"a typical frame in {folders.data} has depth at {known:.0%} of its pixels, which is "
+            "too sparse to simulate a sensor from: add the real readings in sensor/"
+        )
     # The last frames, not a random few: neighbouring frames often show the same room.
     split = len(frames) - max(1, round(config.validation_share * len(frames)))
     training, held_out = frames[:split], frames[split:]
@@ -61,13 +68,20 @@ def load_data(
     # Where there is a real sensor, that is what the weights are for.
     is_real = held_out[0].sensor is not None
     validation_config = config.model_copy(update={"generated_share": 0.0}) if is_real else config
-    glimpses = b"".join(frame.scene.depth[::32, ::32].tobytes() for frame in frames)
     return Data(
         Samples(training, config, stream=0, features=features),
         Samples(held_out, validation_config, stream=1),
         {"training": len(training), "validation": len(held_out)},
-        hashlib.sha256(glimpses).hexdigest(),
+        _digest(frames),
     )
+
+
+def _digest(frames: Iterable[Frame]) -> str:
+    digest = hashlib.sha256()
+    for frame in frames:
+        for image in (*frame.scene, frame.sensor):
+            digest.update(b"" if image is None else image.tobytes())
+    return digest.hexdigest()
 
 
 def _unfit(frame: Frame, border: int) -> str | None:

@@ -56,10 +56,12 @@ class Optimiser:
         self._scaler.update()
 
     def state_dict(self) -> list[dict[str, Any]]:
-        return [part.state_dict() for part in self._parts]
+        return [self._scaler.state_dict(), *(part.state_dict() for part in self._parts)]
 
     def load_state_dict(self, states: list[dict[str, Any]]) -> None:
-        for part, state in zip(self._parts, states, strict=True):
+        if states[0]:  # empty if the run was not in float16
+            self._scaler.load_state_dict(states[0])
+        for part, state in zip(self._parts, states[1:], strict=True):
             part.load_state_dict(state)
 
 

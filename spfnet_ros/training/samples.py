@@ -23,6 +23,7 @@ from spfnet_ros.training.faults import Observation
 from spfnet_ros.training.feature_cache import COMPONENTS
 from spfnet_ros.windows import window_min
 
+LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor reads mostly holes
 _PRIOR_STRIDE = 8  # output pixels for each of the priors'
 
 
@@ -123,7 +124,7 @@ class Samples(Dataset[Sample]):
             else:
                 depth = faults.sharpen_edges(resize_nearest(window.of(depth), (side, side)))
             scene = Scene(color, depth)
-        if np.isnan(scene.depth[::4, ::4]).all():
+        if np.isfinite(scene.depth[::4, ::4]).mean() < LEAST_KNOWN:
             return self._simulated(None, bicubic, random)
         observe = faults.observe_bicubic if bicubic else faults.observe_tof
         return _Draft(observe(scene, (sensor_side,) * 2, random), side / sensor_side, window)

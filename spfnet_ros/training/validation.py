@@ -6,6 +6,7 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
+from spfnet_ros.errors import InputError
 from spfnet_ros.network.spfnet_d import SpfnetD
 from spfnet_ros.training.loss import measure_errors
 from spfnet_ros.training.samples import Sample
@@ -31,10 +32,13 @@ def validate(network: SpfnetD, batches: Sequence[Sample]) -> Validation:
     errors = [measure_errors(network(batch.planes), batch) for batch in batches]
     mae, rmse, loss = (torch.cat(values) for values in zip(*errors, strict=True))
     is_bicubic = torch.cat([batch.is_bicubic.flatten() for batch in batches])
+    has_truth = torch.cat([batch.truth.isfinite().flatten(1).any(1) for batch in batches])
+    if not has_truth.any():
+        raise InputError("no validation sample has true depth where the sensor has a reading")
     return Validation(
-        loss=loss.mean().item(),
-        sensor_mae=_mean(mae[~is_bicubic]),
-        bicubic_rmse=_mean(rmse[is_bicubic]),
+        loss=loss[has_truth].mean().item(),
+        sensor_mae=_mean(mae[has_truth & ~is_bicubic]),
+        bicubic_rmse=_mean(rmse[has_truth & is_bicubic]),
     )
 
 
