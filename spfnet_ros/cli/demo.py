@@ -37,6 +37,6 @@ def demo(
 
     draw_demo(out / "demo.png", scene, output, scores, rate)
     (out / "demo.json").write_text(scores_as_json(scores, scale=scale, rate_hz=rate))
-    print_scores("Errors on the pixels that all four fill", scores)
+    print_scores("Errors on the pixels that all methods fill", scores)
     console.print(f"The node published {rate:.1f} Hz from a {CAMERA_RATE:.0f} Hz camera.")
     console.print(f"Picture: {out / 'demo.png'}")
