@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support.commands import spfnet
 from support.datasets import box_scene, coarse, write_color, write_depth, write_folder
+from support.training import needs_muon
 
 from spfnet_ros.datasets.frames import read_all
 from spfnet_ros.datasets.layouts import find_entries
@@ -86,7 +87,7 @@ def test_nyus_mat_is_turned_upright_and_split_as_in_the_paper(tmp_path):
         find_entries(cut, "train")
 
 
-@pytest.mark.parametrize("command", ["train", "eval"])
+@pytest.mark.parametrize("command", [pytest.param("train", marks=needs_muon), "eval"])
 def test_every_bad_file_is_named_at_once_before_any_work(tmp_path, command):
     folder = write_folder(tmp_path / "my [red] data", frames=10, sensor=coarse)
     color, depth = box_scene()

@@ -50,7 +50,7 @@ def draw_demo(
         f"{name:20}{row.mae:6.2f}{row.rmse:6.2f}{row.flying:8.2%}{row.coverage:8.1%}"
         for name, row in scores.items()
     ]
-    lines += ["", "Errors are on the pixels that all methods fill.", f"Live node: {rate:.1f} Hz"]
+    lines += ["", "Errors are on the pixels that all of them fill.", f"Live node: {rate:.1f} Hz"]
     axes[1, 0].text(0, 0.9, "\n".join(lines), family="monospace", size=11.5, va="top")
     axes[1, 0].text(0, 0.05, f"Simulated ToF on {CREDIT}", size=8.5)
     figure.savefig(path, dpi=100)
