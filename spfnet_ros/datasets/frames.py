@@ -67,9 +67,9 @@ def _fault(frame: Frame) -> str | None:
         return f"a sensor image of {size_of(sensor)} cannot show the view of {size_of(truth)}"
     if np.isnan(sensor).all():
         return "its sensor image is unknown everywhere"
-    ratio = np.nanmedian(sensor) / np.nanmedian(truth)
     # Holes in different places shift the medians, so the ranges must be apart too.
     (low, high), (true_low, true_high) = (np.nanquantile(x, (0.25, 0.75)) for x in (sensor, truth))
     if low > true_high * _DEPTH_TOLERANCE or high * _DEPTH_TOLERANCE < true_low:
+        ratio = np.nanmedian(sensor) / np.nanmedian(truth)
         return f"its sensor reads {ratio:.3g} times the true depth: both must be millimetres"
     return None

@@ -44,10 +44,13 @@ def evaluate(
         scene, sensor = degradation.apply(entry.read(), scale)
         truth, output = scene.depth[_INNER], pipeline.process(scene.color, sensor).depth[_INNER]
         own["model"].append(score(output, truth))
+        left_out = np.isnan(output)
         for method, depth in baselines(scene.color, sensor).items():
-            own[method].append(score(depth[_INNER], truth))
-            masked = np.where(np.isnan(output), np.nan, depth[_INNER])
-            shared[method].append(score(masked, truth))
+            scores = score(depth[_INNER], truth)
+            own[method].append(scores)
+            if left_out.any():
+                scores = score(np.where(left_out, np.nan, depth[_INNER]), truth)
+            shared[method].append(scores)
     if any(np.isnan([row.rmse for row in rows]).all() for rows in shared.values()):
         raise InputError(
             "the model leaves no pixel to score: the true depth is too sparse, or not millimetres"

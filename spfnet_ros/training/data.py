@@ -47,12 +47,9 @@ def load_data(
         raise InputError(f"{folders.data} needs two frames or more: some are kept for validation")
     checked = read_all(track(entries, "checking"), partial(_unfit, border=config.border))
     frames = store_frames((_inside(frame, config.border) for frame in checked), folders.out)
-    known = np.median([np.isfinite(frame.scene.depth).mean() for frame in frames])
-    if frames[0].sensor is None and known < LEAST_KNOWN:
-        raise InputError(
-            f"a typical frame in {folders.data} has depth at {known:.0%} of its pixels, which is "
-            "too sparse to simulate a sensor from: add the real readings in sensor/"
-        )
+    is_real = frames[0].sensor is not None  # a layout has sensor images for all frames, or none
+    if not is_real:
+        _check_density(frames, folders.data)
     # The last frames, not a random few: neighbouring frames often show the same room.
     split = len(frames) - max(1, round(config.validation_share * len(frames)))
     training, held_out = frames[:split], frames[split:]
@@ -66,7 +63,6 @@ def load_data(
             features = [cache.features(color) for color in track(colors, "teachers")]
 
     # Where there is a real sensor, that is what the weights are for.
-    is_real = held_out[0].sensor is not None
     validation_config = config.model_copy(update={"generated_share": 0.0}) if is_real else config
     return Data(
         Samples(training, config, stream=0, features=features),
@@ -74,6 +70,15 @@ def load_data(
         {"training": len(training), "validation": len(held_out)},
         _digest(frames),
     )
+
+
+def _check_density(frames: Iterable[Frame], data: Path) -> None:
+    known = np.median([np.isfinite(frame.scene.depth).mean() for frame in frames])
+    if known < LEAST_KNOWN:
+        raise InputError(
+            f"a typical frame in {data} has depth at {known:.0%} of its pixels, which is "
+            "too sparse to simulate a sensor from: add the real readings in sensor/"
+        )
 
 
 def _digest(frames: Iterable[Frame]) -> str:

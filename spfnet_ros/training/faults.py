@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
 
 from spfnet_ros.arrays import Color, Depth, Size, size_of
 from spfnet_ros.datasets.frames import Scene
@@ -11,9 +12,9 @@ from spfnet_ros.simulation.parallax import measure_from_aside
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
+from spfnet_ros.windows import window_max, window_min
 
 _EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Observation(NamedTuple):
@@ -70,12 +71,12 @@ def observe_tof(scene: Scene, size: Size, random: np.random.Generator) -> Observ
 
 def sharpen_edges(depth: Depth) -> Depth:
     """Move the pixels of a blurred edge onto the surface that they are closer to."""
+    sharp = torch.tensor(depth)
     for _ in range(2):
-        near = cv2.erode(np.nan_to_num(depth, nan=np.inf), _NEIGHBOURS)
-        far = cv2.dilate(np.nan_to_num(depth), _NEIGHBOURS)
-        is_edge = (far / _EDGE_STEP > near) & ~np.isnan(depth)
-        depth = np.where(is_edge, np.where(depth - near < far - depth, near, far), depth)
-    return depth
+        near, far = window_min(sharp, (1, 1)), window_max(sharp, (1, 1))
+        is_edge = (far / _EDGE_STEP > near) & ~sharp.isnan()
+        sharp = torch.where(is_edge, torch.where(sharp - near < far - sharp, near, far), sharp)
+    return sharp.numpy()
 
 
 def _random_sensor(random: np.random.Generator) -> TofSensor:

@@ -1,5 +1,6 @@
 """The training run: steps, validation, checkpoints and the best weights."""
 
+import math
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -93,7 +94,7 @@ class Trainer:
 
     def _record(self, seconds: float, training_loss: float | None) -> Record:
         scores = validate(self._network, self._validation)
-        if not torch.tensor(scores.loss).isfinite():
+        if not math.isfinite(scores.loss):
             raise NetworkError(f"training diverged before step {self.step}: lower learning_rate")
         record = Record(
             step=self.step, seconds=seconds, training_loss=training_loss, validation=scores

@@ -72,9 +72,10 @@ def _beside_the_thing(
     It may do so only where the readings form no surface, as those of a wire do not, and within half
     a sensor pixel of a place where it keeps the thing.
     """
-    keeps = surfaces.thin & (log_depth <= anchor + surfaces.slack + _RIM_TOLERANCE)
+    limit = anchor + surfaces.slack
+    keeps = surfaces.thin & (log_depth <= limit + _RIM_TOLERANCE)
     kept_at = window_min(anchor.where(keeps, math.nan), _half_pixel(scale))
-    return ~surfaces.solid & (kept_at <= anchor + surfaces.slack) & (log_depth > anchor + JUMP)
+    return ~surfaces.solid & (kept_at <= limit) & (log_depth > anchor + JUMP)
 
 
 def _half_pixel(scale: Scale) -> tuple[int, int]:
@@ -88,8 +89,9 @@ def _stays_put(
     radius = _half_pixel(scale)
     nearest, farthest = window_min(anchor, radius), window_max(anchor, radius)
     by_mixed = window_max((surfaces.observed & anchor.isnan()).float(), radius) > 0
-    is_inside = ~by_mixed & (farthest - nearest < JUMP + 3 * surfaces.slack)
+    least_edge = JUMP + 3 * surfaces.slack
+    is_inside = ~by_mixed & (farthest - nearest < least_edge)
     is_left = departure < (_LEANING * (farthest - anchor)).clamp(min=JUMP)
     # A doubtful point on the far side of an edge would carve into the thing in front of it.
-    is_in_front = anchor - nearest < JUMP + 3 * surfaces.slack
+    is_in_front = anchor - nearest < least_edge
     return is_inside | (is_left & (is_in_front | is_sure))
