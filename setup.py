@@ -15,7 +15,11 @@ setup(
     license=MANIFEST.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=["spfnet_ros", "spfnet_ros.*"]),
-    package_data={"spfnet_ros": ["py.typed"], "spfnet_ros.weights": ["*.safetensors"]},
+    package_data={
+        "spfnet_ros": ["py.typed"],
+        "spfnet_ros.evaluation.report": ["*.html"],
+        "spfnet_ros.weights": ["*.safetensors"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/spfnet_ros"]),
         (SHARE, ["package.xml"]),
@@ -31,6 +35,7 @@ setup(
             "ros-jazzy-sensor-msgs",
             "ros-jazzy-diagnostic-msgs",
         ],
+        "mapping": ["open3d>=0.19"],  # for `spfnet eval --map`
         # For distillation and NYU's .mat. timm brings torchvision, which a robot does not need.
         "train": ["h5py>=3.10", "huggingface-hub>=0.23", "timm>=1.0.9", "torch>=2.9"],
         # colcon runs pytest only if this extra names it. ROS's pytest plugins need version 8.
@@ -47,6 +52,7 @@ setup(
             "h5py>=3.10",
             "import-linter>=2.7",
             "mypy>=1.15",
+            "playwright",
             "ruff>=0.12",
             "setuptools>=70.1,<80",
             "types-PyYAML",

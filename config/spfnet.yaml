@@ -30,5 +30,8 @@
     sync: "nearest"
     # Largest gap between the stamps of a pair, in seconds. (from 0 to 1)
     sync_tolerance: 0.02
+    # Metres per step of the input depth. 0 takes 16-bit as millimetres, floats as metres. (from 0
+    # to 1)
+    depth_unit: 0.0
     # Output depth: metres with NaN unknown, or millimetres with 0 unknown. (32FC1, 16UC1)
     depth_encoding: "32FC1"

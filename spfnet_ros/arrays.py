@@ -15,21 +15,31 @@ Depth = NDArray[Any]
 Size = tuple[int, int]
 """Width and height, in OpenCV's order."""
 
+_ASPECT_TOLERANCE = 0.03
+
 
 def size_of(image: Array) -> Size:
     return image.shape[1], image.shape[0]
 
 
-def to_metres(depth: Array) -> Depth:
-    """Copy uint16 millimetres or float metres. Zero, negative and infinite values become NaN."""
+def have_one_shape(first: Size, second: Size) -> bool:
+    """Whether images of these sizes can show the same view."""
+    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= _ASPECT_TOLERANCE
+
+
+def to_metres(depth: Array, unit: float = 0) -> Depth:
+    """Copy uint16 millimetres or float metres, or either in steps of `unit` metres.
+
+    Zero, negative and infinite values become NaN.
+    """
     if depth.ndim != 2 or depth.size == 0:
         raise InputError(f"depth must be a non-empty HxW image, not one of shape {depth.shape}")
     is_millimetres = depth.dtype.kind == "u" and depth.dtype.itemsize == 2
     if not is_millimetres and depth.dtype.kind != "f":
         raise InputError(f"depth must be uint16 millimetres or float metres, not {depth.dtype}")
     metres = np.array(depth, dtype=np.float32, order="C")
-    if is_millimetres:
-        metres /= np.float32(1000)
+    if unit or is_millimetres:
+        metres /= np.float32(1 / unit if unit else 1000)
     metres[~(np.isfinite(metres) & (metres > 0))] = np.nan
     return metres
 

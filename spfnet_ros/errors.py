@@ -1,5 +1,8 @@
 """Faults that the user can mend. Each message names the cause and, where there is one, the cure."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SpfnetError(Exception):
     """Shown to the user as one line, with no traceback."""
@@ -23,3 +26,12 @@ class DeviceError(SpfnetError):
 
 class NetworkError(SpfnetError):
     """The network's answer for a frame is unusable."""
+
+
+@contextmanager
+def blaming(culprit: object) -> Iterator[None]:
+    """Put the name of a file, a topic or an image before the input errors of a block."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{culprit}: {error}") from error

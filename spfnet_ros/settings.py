@@ -101,6 +101,14 @@ class NodeSettings(Settings):
     sync_tolerance: Annotated[
         float, _about("Largest gap between the stamps of a pair, in seconds.", ge=0, le=1)
     ] = 0.02
+    depth_unit: Annotated[
+        float,
+        _about(
+            "Metres per step of the input depth. 0 takes 16-bit as millimetres, floats as metres.",
+            ge=0,
+            le=1,
+        ),
+    ] = 0.0
     depth_encoding: Annotated[
         Literal["32FC1", "16UC1"],
         _about("Output depth: metres with NaN unknown, or millimetres with 0 unknown."),

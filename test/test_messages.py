@@ -10,7 +10,7 @@ from spfnet_ros.arrays import to_millimetres
 from spfnet_ros.camera.cloud import colored_points
 from spfnet_ros.camera.images import decode_color, decode_depth
 from spfnet_ros.errors import InputError
-from spfnet_ros.ros.messages import cloud_message, image_message
+from spfnet_ros.ros.messages import build
 
 RGB = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)
 MILLIMETRES = np.arange(35).reshape(5, 7) * 1500
@@ -69,7 +69,7 @@ def test_millimetres_never_wrap_round():
 
 
 def test_the_cloud_holds_each_known_pixel_with_its_colour():
-    cloud = cloud_message(Header(), colored_points(METRES, RGB, pinhole(7, 5, focal=10)))
+    cloud = build.cloud(Header(), colored_points(METRES, RGB, pinhole(7, 5, focal=10)))
     offsets = {field.name: field.offset for field in cloud.fields}
     rows = np.frombuffer(cloud.data, np.uint8).reshape(cloud.width, cloud.point_step)
     x, y, z = (rows[:, offsets[name] :][:, :4].copy().view("<f4")[:, 0] for name in "xyz")
@@ -80,7 +80,7 @@ def test_the_cloud_holds_each_known_pixel_with_its_colour():
 
 
 def test_a_frame_with_no_depth_gives_an_empty_cloud():
-    cloud = cloud_message(Header(), colored_points(METRES * np.nan, RGB, pinhole(7, 5)))
+    cloud = build.cloud(Header(), colored_points(METRES * np.nan, RGB, pinhole(7, 5)))
     assert (cloud.width, cloud.row_step, len(cloud.data)) == (0, 0, 0)
 
 
@@ -89,5 +89,5 @@ def test_cv_bridge_reads_our_images():
         pytest.skip("cv_bridge's compiled module needs NumPy 1")
     bridge = pytest.importorskip("cv_bridge").CvBridge()
     for pixels, encoding in ((RGB, "rgb8"), (METRES, "32FC1"), (to_millimetres(METRES), "16UC1")):
-        decoded = bridge.imgmsg_to_cv2(image_message(Header(), pixels, encoding))
+        decoded = bridge.imgmsg_to_cv2(build.image(Header(), pixels, encoding))
         np.testing.assert_array_equal(decoded, pixels)

@@ -8,7 +8,7 @@ from support.scenes import FEMTO, Panel, as_pose, capture, pinhole, render, tran
 from spfnet_ros import Calibration, Camera
 from spfnet_ros.camera.rig import Rig, Stream, camera_from_info
 from spfnet_ros.errors import CalibrationError
-from spfnet_ros.ros.messages import info_message
+from spfnet_ros.ros.messages import build
 from spfnet_ros.settings import NodeSettings
 
 SHIFT = transform((0.03, 0, 0), (6, 0, 0))
@@ -16,7 +16,7 @@ POSE = as_pose(SHIFT)
 
 
 def info(camera):
-    return info_message(Header(), camera)
+    return build.info(Header(), camera)
 
 
 def make_rig(depth_topic="/depth/image_raw", **settings):

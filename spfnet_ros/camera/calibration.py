@@ -62,6 +62,10 @@ class Camera:
             cy=(self.cy + 0.5) * along_y - 0.5,
         )
 
+    def cropped(self, size: Size) -> "Camera":
+        """The top left part of the view."""
+        return replace(self, width=size[0], height=size[1])
+
     def rays(self) -> tuple[Array, Array]:
         """x/z as a 1xW row and y/z as an Hx1 column, for the pixels of a pinhole."""
         columns, rows = np.arange(self.width)[None], np.arange(self.height)[:, None]

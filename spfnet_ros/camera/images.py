@@ -1,4 +1,4 @@
-"""Decode sensor_msgs/Image. Any object with its fields will do, from rclpy or from a bag."""
+"""Decode sensor_msgs/Image and CompressedImage, from rclpy or from a bag."""
 
 from typing import Any
 
@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array, Color, Depth, to_metres
-from spfnet_ros.errors import InputError
+from spfnet_ros.camera.compressed import decode_color_file, source_encoding, unpack_depth
+from spfnet_ros.errors import InputError, blaming
 
 # Channels, and the conversion to RGB.
 _COLOR_ENCODINGS = {
@@ -16,27 +17,43 @@ _COLOR_ENCODINGS = {
     "bgra8": (4, cv2.COLOR_BGRA2RGB),
     "mono8": (1, cv2.COLOR_GRAY2RGB),
 }
-_DEPTH_ENCODINGS = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
+DEPTH_ENCODINGS = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
 
 
 def decode_color(message: Any) -> Color:
-    if message.encoding not in _COLOR_ENCODINGS:
-        raise _unknown_encoding("colour", message.encoding, list(_COLOR_ENCODINGS))
-    channels, conversion = _COLOR_ENCODINGS[message.encoding]
+    encoding = encoding_of(message)
+    if _is_compressed(message) and not encoding.startswith("bayer"):  # a mosaic stays one in a file
+        with blaming(f"the colour image is {message.format!r}"):
+            return decode_color_file(bytes(message.data))
+    if encoding not in _COLOR_ENCODINGS:
+        raise _unknown_encoding("colour", encoding, list(_COLOR_ENCODINGS))
+    channels, conversion = _COLOR_ENCODINGS[encoding]
     pixels = _pixels("colour", message, np.dtype(np.uint8), channels)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
-def decode_depth(message: Any) -> Depth:
-    if message.encoding not in _DEPTH_ENCODINGS:
-        raise _unknown_encoding("depth", message.encoding, list(_DEPTH_ENCODINGS))
-    dtype = np.dtype((">" if message.is_bigendian else "<") + _DEPTH_ENCODINGS[message.encoding])
-    return to_metres(_pixels("depth", message, dtype, 1)[..., 0])
+def decode_depth(message: Any, unit: float = 0) -> Depth:
+    """`unit` is as `to_metres` takes it."""
+    if _is_compressed(message):
+        with blaming(f"the depth image is {message.format!r}"):
+            return to_metres(unpack_depth(message.format, bytes(message.data)), unit)
+    if message.encoding not in DEPTH_ENCODINGS:
+        raise _unknown_encoding("depth", message.encoding, list(DEPTH_ENCODINGS))
+    dtype = np.dtype((">" if message.is_bigendian else "<") + DEPTH_ENCODINGS[message.encoding])
+    return to_metres(_pixels("depth", message, dtype, 1)[..., 0], unit)
+
+
+def encoding_of(message: Any) -> str:
+    return source_encoding(message.format) if _is_compressed(message) else message.encoding
 
 
 def stamp_of(message: Any) -> int:
     """Nanoseconds."""
     return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
+
+
+def _is_compressed(message: Any) -> bool:
+    return hasattr(message, "format")
 
 
 def _pixels(stream: str, message: Any, dtype: np.dtype[Any], channels: int) -> Array:

@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 Message = TypeVar("Message")
 
 _LIFETIME = 0.5  # seconds that a frame waits for its partner
-_PATIENCE = 0.1  # seconds that a good pair waits for a better colour frame
+PATIENCE = 0.1  # seconds that a good pair waits for a better colour frame
 _ALWAYS_KEPT = 2  # frames of each stream, so that a slowed or stepped bag still pairs
 _MOST_KEPT = 60
 
@@ -47,21 +47,26 @@ class NearestPairer(Generic[Message]):
         self._depths.clear()
         for depth in waiting:
             if color := self._settled_partner(depth, now):
+                # What still waits is older than this pair, so its time is up.
+                for older in self._depths:
+                    if partner := self._nearest(older):
+                        pairs.append((partner.message, older.message))
+                self._depths.clear()
                 pairs.append((color.message, depth.message))
-                self._depths.clear()  # what still waits is older than this pair
             else:
                 self._depths.append(depth)
         return pairs
 
+    def _nearest(self, depth: _Frame[Message]) -> _Frame[Message] | None:
+        near = (c for c in reversed(self._colors) if abs(c.stamp - depth.stamp) <= self._tolerance)
+        return min(near, key=lambda color: abs(color.stamp - depth.stamp), default=None)
+
     def _settled_partner(self, depth: _Frame[Message], now: float) -> _Frame[Message] | None:
-        if not self._colors:
+        if not (best := self._nearest(depth)):
             return None
-        best = min(reversed(self._colors), key=lambda color: abs(color.stamp - depth.stamp))
         gap = abs(best.stamp - depth.stamp)
-        if gap > self._tolerance:
-            return None
         stamps = sorted({color.stamp for color in self._colors})
         period = min((later - earlier for earlier, later in pairwise(stamps)), default=0)
-        has_waited = now - max(depth.arrival, best.arrival) >= _PATIENCE
+        has_waited = now - max(depth.arrival, best.arrival) >= PATIENCE
         # Within half a period, no frame still to come can be nearer.
         return best if 2 * gap <= period or has_waited else None

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from spfnet_ros.arrays import Array
+from spfnet_ros.arrays import Array, Size
 from spfnet_ros.camera.calibration import Calibration, Camera
 from spfnet_ros.camera.transforms import TransformTree, frame_name, pose_to_matrix
-from spfnet_ros.errors import CalibrationError
+from spfnet_ros.errors import CalibrationError, blaming
 from spfnet_ros.settings import NodeSettings
 
 
@@ -24,7 +24,7 @@ class Rig:
     def __init__(self, color: Stream, depth: Stream, settings: NodeSettings) -> None:
         self.color, self.depth = color, depth
         self.transforms = TransformTree()
-        self.hears_tf = True
+        self.tf_advice = "Publish it on /tf_static or /tf"
         self._settings = settings
 
     def calibration(self, color_frame: str, depth_frame: str) -> Calibration:
@@ -39,10 +39,8 @@ class Rig:
     def _camera(self, stream: Stream) -> Camera:
         if stream.info is None:
             raise CalibrationError(f"no CameraInfo has come on {stream.info_topic}")
-        try:
+        with blaming(f"CameraInfo on {stream.info_topic}"):
             camera = camera_from_info(stream.info, self._settings.is_rectified(stream.name))
-        except CalibrationError as error:
-            raise CalibrationError(f"CameraInfo on {stream.info_topic}: {error}") from error
         # image_proc leaves D in the info of what it rectified; some drivers call raw images rect.
         is_named_rectified = "rect" in stream.image_topic.rpartition("/")[2].split("_")
         if self._settings.rectified == "auto" and is_named_rectified and camera.lens.distorts:
@@ -76,8 +74,9 @@ class Rig:
             )
         found = self.transforms.lookup(depth_frame, color_frame)
         if found is None:
-            cure = "Publish it on /tf_static or /tf" if self.hears_tf else "Install tf2_msgs"
-            raise CalibrationError(f"no transform from {frames}. {cure}, or set depth_to_color")
+            raise CalibrationError(
+                f"no transform from {frames}. {self.tf_advice}, or set depth_to_color"
+            )
         return found
 
 
@@ -89,6 +88,11 @@ def _check_not_swapped(stream: Stream, other_frame: str) -> None:
         )
 
 
+def image_size_of(info: Any) -> Size:
+    width, height = info.roi.width or info.width, info.roi.height or info.height
+    return width // max(info.binning_x, 1), height // max(info.binning_y, 1)
+
+
 def camera_from_info(info: Any, is_rectified: bool = False) -> Camera:
     """The camera of the images as sent: K and D, or P if rectified, after ROI and binning."""
     matrix = np.reshape(info.k, (3, 3))
@@ -97,8 +101,7 @@ def camera_from_info(info: Any, is_rectified: bool = False) -> Camera:
     roi = info.roi
     bin_x, bin_y = max(info.binning_x, 1), max(info.binning_y, 1)
     return Camera(
-        width=(roi.width or info.width) // bin_x,
-        height=(roi.height or info.height) // bin_y,
+        *image_size_of(info),
         fx=float(matrix[0, 0]) / bin_x,
         fy=float(matrix[1, 1]) / bin_y,
         cx=(float(matrix[0, 2]) - roi.x_offset + 0.5) / bin_x - 0.5,

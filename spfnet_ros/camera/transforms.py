@@ -1,13 +1,14 @@
 """Rigid transforms, and the tree that TF messages describe."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.errors import CalibrationError
+from spfnet_ros.errors import CalibrationError, blaming
 
 _ROUNDING = 0.02  # how far typed digits may leave a rotation from a true one
 _LONGEST_BASELINE = 2.0  # metres; vendors' tools print the translation in millimetres
@@ -22,6 +23,16 @@ def pose_to_matrix(pose: Sequence[float]) -> Array:
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = Rotation.from_quat(pose[3:]).as_matrix(), pose[:3]
     return matrix
+
+
+def matrix_to_pose(matrix: Array) -> list[float]:
+    return [*matrix[:3, 3].tolist(), *Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist()]
+
+
+def pose_of(transform: Any) -> tuple[float, ...]:
+    """x y z qx qy qz qw of a geometry_msgs/Transform."""
+    shift, turn = transform.translation, transform.rotation
+    return shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w
 
 
 def between_cameras(transform: ArrayLike) -> Array:
@@ -54,9 +65,13 @@ class TransformTree:
     def set(self, parent: str, child: str, pose: Sequence[float]) -> None:
         self._links[frame_name(child)] = frame_name(parent), pose
 
+    def add(self, link: Any) -> None:
+        """`link` is a geometry_msgs/TransformStamped."""
+        self.set(link.header.frame_id, link.child_frame_id, pose_of(link.transform))
+
     def lookup(self, source: str, target: str) -> Array | None:
         """The matrix that takes points from `source` into `target`, if the two are connected."""
-        from_source, from_target = self._ancestry(source), self._ancestry(target)
+        from_source, from_target = self.ancestry(source), self.ancestry(target)
         # Links above the lowest shared frame move with the robot, and must not touch the result.
         shared = next((frame for frame in from_source if frame in from_target), None)
         if shared is None:
@@ -66,7 +81,8 @@ class TransformTree:
         )
         return np.asarray(np.linalg.inv(target_to_shared) @ source_to_shared)
 
-    def _ancestry(self, frame: str) -> list[str]:
+    def ancestry(self, frame: str) -> list[str]:
+        """`frame`, its parent, and so on to the root."""
         chain = [frame_name(frame)]
         while (link := self._links.get(chain[-1])) and link[0] not in chain:
             chain.append(link[0])
@@ -76,10 +92,8 @@ class TransformTree:
         matrix = np.eye(4)
         for frame in chain:
             parent, pose = self._links[frame]
-            try:
+            with blaming(f"TF from {parent!r} to {frame!r}"):
                 matrix = pose_to_matrix(pose) @ matrix
-            except CalibrationError as error:
-                raise CalibrationError(f"TF from {parent!r} to {frame!r}: {error}") from error
         return matrix
 
 

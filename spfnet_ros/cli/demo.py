@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
-from spfnet_ros.cli.options import with_settings
-from spfnet_ros.cli.output import console, print_scores, scores_as_json
+from spfnet_ros.cli.options import Given, with_settings
+from spfnet_ros.cli.output import console, print_scores
+from spfnet_ros.evaluation.tables import scores_as_json
 from spfnet_ros.ros import require_ros
 from spfnet_ros.settings import Settings
 
 
 @with_settings("weights", "device", "filter", "min_confidence", "max_hole")
 def demo(
-    given: dict[str, str],
+    given: Given,
     out: Annotated[Path, typer.Option(help="Folder for demo.png and demo.json.")] = Path(
         "demo_output"
     ),

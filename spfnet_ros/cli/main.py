@@ -4,8 +4,10 @@ import sys
 
 import typer
 
+from spfnet_ros.cli.bag import bag
 from spfnet_ros.cli.demo import demo
 from spfnet_ros.cli.evaluate import evaluate
+from spfnet_ros.cli.image import image
 from spfnet_ros.cli.output import error_console
 from spfnet_ros.cli.train import train
 from spfnet_ros.errors import SpfnetError
@@ -17,11 +19,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(demo)
+app.command()(image)
+app.command()(bag)
 app.command("eval")(evaluate)
 app.command()(train)
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="spfnet")
     except (SpfnetError, OSError) as error:

@@ -3,14 +3,26 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from spfnet_ros.settings import Settings, as_text, help_text
+from spfnet_ros.settings import NodeSettings, as_text, help_text
 
 DATA_HELP = "A folder with rgb/ and depth/, an RGB-D-D or TOFDSR folder, or NYU's labelled .mat."
 
+FRAME_SETTINGS = (  # those that shape a frame from a real camera
+    *("weights", "device", "max_width", "min_range", "max_range", "min_confidence", "max_hole"),
+    *("registered", "rectified", "depth_to_color", "depth_unit"),
+)
+
+_INFO_HELP = "The {} CameraInfo, as YAML from camera_calibration or `ros2 topic echo`."
+ColorInfo = Annotated[Path | None, typer.Option(help=_INFO_HELP.format("colour"))]
+DepthInfo = Annotated[Path | None, typer.Option(help=_INFO_HELP.format("depth"))]
+Force = Annotated[bool, typer.Option("--force", help="Replace output that exists.")]
+
+Given = dict[str, Any]  # the text typed for each setting
 Command = Callable[..., None]
 
 
@@ -35,7 +47,7 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
 def _option(name: str) -> inspect.Parameter:
     option = typer.Option(
         help=help_text(name),
-        show_default=as_text(Settings.model_fields[name].default) or False,
+        show_default=as_text(NodeSettings.model_fields[name].default) or False,
         metavar="VALUE",
         rich_help_panel="Settings",
     )

@@ -1,78 +1,57 @@
 """The terminal. Markup is off, so that brackets in a user's file name stay text."""
 
-import json
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+import time
+from collections.abc import Iterable, Iterator
 
 from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
 from spfnet_ros.evaluation.metrics import Scores
-from spfnet_ros.evaluation.scoring import Report
+from spfnet_ros.evaluation.tables import Rows, rows
 from spfnet_ros.network.device import DeviceChoice
+from spfnet_ros.progress import Item
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 error_console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
-_Item = TypeVar("_Item")
-_ROWS = {  # a field of Scores: its heading and format
-    "rmse": ("RMSE, cm", ".2f"),
-    "mae": ("MAE, cm", ".2f"),
-    "mse": ("MSE, cm²", ".1f"),
-    "rel": ("REL", ".4f"),
-    "delta1": ("delta 1", ".2%"),
-    "delta2": ("delta 2", ".2%"),
-    "delta3": ("delta 3", ".2%"),
-    "flying": ("flying", ".2%"),
-    "coverage": ("coverage", ".1%"),
-}
+_LOG_PERIOD = 10  # seconds between lines of progress, where a bar cannot be drawn
 
 
-def track(items: Sequence[_Item], description: str) -> Iterable[_Item]:
-    hidden = not error_console.is_terminal
-    return progress.track(items, description, console=error_console, transient=True, disable=hidden)
+def track(items: Iterable[Item], activity: str, total: int) -> Iterator[Item]:
+    if error_console.is_terminal:
+        columns = *progress.Progress.get_default_columns(), progress.MofNCompleteColumn()
+        with progress.Progress(*columns, console=error_console, transient=True) as bar:
+            yield from bar.track(items, total, description=activity)
+        return
+    logged = time.monotonic()
+    for done, item in enumerate(items, start=1):
+        yield item
+        if time.monotonic() - logged > _LOG_PERIOD:
+            logged = time.monotonic()
+            error_console.print(f"{activity}: {done}/{total}")
 
 
 def print_scores(title: str, scores: dict[str, Scores]) -> None:
+    headings, *lines = zip(*rows(scores, ("rmse", "mae", "flying", "coverage")), strict=True)
     table = Table("method", title=title)
-    shown = {name: _ROWS[name] for name in ("rmse", "mae", "flying", "coverage")}
-    for heading, _ in shown.values():
+    for heading in headings:
         table.add_column(heading, justify="right")
-    for method, row in scores.items():
-        table.add_row(method, *(format(getattr(row, name), shown[name][1]) for name in shown))
+    for method, cells in zip(scores, lines, strict=True):
+        table.add_row(method, *cells)
     console.print(table)
 
 
-def print_report(title: str, report: Report) -> None:
+def print_table(title: str, methods: Iterable[str], sections: dict[str, Rows]) -> None:
     """Methods are columns, so that all measures fit a terminal of 80."""
     table = Table("", title=title, box=box.SIMPLE_HEAD)
-    for method in report.methods:
+    for method in methods:
         table.add_column(method, justify="right")
-    sections = {"Each on its own pixels": report.methods}
-    if (shared := report.methods | report.on_model_pixels) != report.methods:
-        sections["On the model's pixels"] = shared
-    for section, scores in sections.items():
+    for section, lines in sections.items():
         table.add_row(section, style="bold")
-        for name, (heading, style) in _ROWS.items():
-            values = (format(getattr(row, name), style) for row in scores.values())
-            table.add_row(f"  {heading}", *values)
+        for heading, *cells in lines:
+            table.add_row(f"  {heading}", *cells)
     console.print(table)
-
-
-def scores_as_json(scores: dict[str, Scores], **facts: object) -> str:
-    """The model's scores stand at the top level, and every method's under `methods`."""
-    methods = _as_dicts(scores)
-    return json.dumps(methods["model"] | {"methods": methods} | facts, indent=2)
-
-
-def report_as_json(report: Report, **facts: object) -> str:
-    shared = _as_dicts(report.on_model_pixels)
-    return scores_as_json(report.methods, on_model_pixels=shared, **facts)
-
-
-def _as_dicts(scores: dict[str, Scores]) -> dict[str, dict[str, object]]:
-    return {method: row._asdict() for method, row in scores.items()}
 
 
 def report_device(choice: DeviceChoice) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.progress import MofNCompleteColumn, Progress
 
-from spfnet_ros.cli.options import DATA_HELP, with_settings
+from spfnet_ros.cli.options import DATA_HELP, Given, with_settings
 from spfnet_ros.cli.output import console, report_device, track
 from spfnet_ros.network.device import choose_device
 from spfnet_ros.network.weights import load_weights
@@ -21,7 +21,7 @@ _CACHE_HELP = "Folder for the teachers' features, which runs may share."
 
 @with_settings("device")
 def train(
-    given: dict[str, str],
+    given: Given,
     data: Annotated[Path, typer.Argument(help=DATA_HELP)],
     out: Annotated[Path, typer.Option(help="Folder for the weights. A run found there resumes.")],
     config: Annotated[Path | None, typer.Option(help="A recipe like config/train.yaml.")] = None,

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-import cv2
 import numpy as np
 
-from spfnet_ros.arrays import Array, Depth, to_metres
+from spfnet_ros.arrays import to_metres
+from spfnet_ros.camera.compressed import decode_color_file, decode_file
 from spfnet_ros.datasets.frames import Entry, Frame, Scene
-from spfnet_ros.errors import InputError
+from spfnet_ros.errors import InputError, blaming
 
 Split = Literal["train", "test"]
 
@@ -69,27 +69,14 @@ def _read(files: dict[str, list[Path]]) -> Frame:
             raise InputError(f"{_name(files)} has no {role} image of the same name")
         if len(paths) > 1:
             raise InputError(f"{paths[0]} and {paths[1]} share a name: keep one")
-    color = _decode(files["rgb"][0], cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    truth = _decode(files["depth"][0], cv2.IMREAD_UNCHANGED)
-    in_levels = truth.dtype == np.uint8
-    depth = _metres(2 + truth / 100 if in_levels else truth, files["depth"][0])
+    with blaming(files["rgb"][0]):
+        color = decode_color_file(files["rgb"][0].read_bytes())
+    with blaming(files["depth"][0]):
+        truth = decode_file(files["depth"][0].read_bytes())
+        in_levels = truth.dtype == np.uint8
+        depth = to_metres(2 + truth / 100 if in_levels else truth)
     sensor = None
     if "sensor" in files:
-        sensor = _metres(_decode(files["sensor"][0], cv2.IMREAD_UNCHANGED), files["sensor"][0])
-    return Frame(Scene(cv2.cvtColor(color, cv2.COLOR_BGR2RGB), depth), sensor, in_levels)
-
-
-def _decode(path: Path, flags: int) -> Array:
-    # imread crashes on a path that is not UTF-8, and imdecode on an empty file.
-    contents = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(contents, flags) if contents.size else None
-    if image is None:
-        raise InputError(f"{path} is not a readable image")
-    return image
-
-
-def _metres(depth: Array, path: Path) -> Depth:
-    try:
-        return to_metres(depth)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        with blaming(files["sensor"][0]):
+            sensor = to_metres(decode_file(files["sensor"][0].read_bytes()))
+    return Frame(Scene(color, depth), sensor, in_levels)

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Color, Depth, size_of
+from spfnet_ros.arrays import Color, Depth, have_one_shape, size_of
 from spfnet_ros.errors import InputError
 
 _MOST_NAMED = 50
-_ASPECT_TOLERANCE = 0.03
 _DEPTH_TOLERANCE = 1.25  # a sensor this far off the truth, as a factor, is in another unit
 
 
@@ -44,7 +43,7 @@ def read_all(entries: Iterable[Entry], requirement: Requirement) -> Iterator[Fra
         except InputError as error:
             faults.append(str(error))
             continue
-        if fault := _fault(frame) or requirement(frame):
+        if fault := find_fault(frame) or requirement(frame):
             faults.append(f"{entry.name}: {fault}")
         elif not faults:
             yield frame
@@ -54,7 +53,7 @@ def read_all(entries: Iterable[Entry], requirement: Requirement) -> Iterator[Fra
         raise InputError("\n  ".join(lines))
 
 
-def _fault(frame: Frame) -> str | None:
+def find_fault(frame: Frame) -> str | None:
     (color, truth), sensor = frame.scene, frame.sensor
     if size_of(color) != size_of(truth):
         return f"colour and depth differ in size: {size_of(color)} and {size_of(truth)}"
@@ -62,8 +61,7 @@ def _fault(frame: Frame) -> str | None:
         return "its depth is unknown everywhere"
     if sensor is None:
         return None
-    along_x, along_y = np.divide(size_of(truth), size_of(sensor))
-    if abs(along_x / along_y - 1) > _ASPECT_TOLERANCE:
+    if not have_one_shape(size_of(truth), size_of(sensor)):
         return f"a sensor image of {size_of(sensor)} cannot show the view of {size_of(truth)}"
     if np.isnan(sensor).all():
         return "its sensor image is unknown everywhere"

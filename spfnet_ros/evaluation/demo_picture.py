@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from spfnet_ros.arrays import Depth, size_of
 from spfnet_ros.evaluation.demo import CREDIT, DemoScene
 from spfnet_ros.evaluation.metrics import Scores
+from spfnet_ros.evaluation.pictures import DEPTH_COLORS, ERROR_COLORS, depth_span
 from spfnet_ros.simulation.resampling import resize_nearest
 
 _ERROR_LIMIT = 10  # centimetres at the top of the colour scale
@@ -24,9 +24,7 @@ def draw_demo(
     axes[0, 0].imshow(scene.color)
     axes[0, 0].set_title("Colour")
 
-    near, far = np.nanpercentile(scene.truth, [0.5, 99.5])
-    depth_colors = colormaps["turbo"].with_extremes(bad="black")
-    error_colors = colormaps["Reds"].with_extremes(bad="darkgray")
+    near, far = depth_span(scene.truth)
     before = resize_nearest(scene.sensor, size_of(output))
     columns = (
         ("Input", before, size_of(scene.sensor), scores["nearest"]),
@@ -34,10 +32,10 @@ def draw_demo(
     )
     for column, (name, depth, (width, height), result) in enumerate(columns, start=1):
         top, bottom = axes[:, column]
-        depth_map = top.imshow(depth, depth_colors, vmin=near, vmax=far, interpolation="nearest")
+        depth_map = top.imshow(depth, DEPTH_COLORS, vmin=near, vmax=far, interpolation="nearest")
         top.set_title(f"{name} depth, {width}x{height}")
         error = 100 * np.abs(depth - scene.truth)
-        error_map = bottom.imshow(error, error_colors, vmin=0, vmax=_ERROR_LIMIT)
+        error_map = bottom.imshow(error, ERROR_COLORS, vmin=0, vmax=_ERROR_LIMIT)
         bottom.set_title(f"{name} error: MAE {result.mae:.2f} cm")
     figure.colorbar(depth_map, ax=axes[0, 2], label="metres (black: unknown)", shrink=0.9)
     figure.colorbar(error_map, ax=axes[1, 2], label="cm (grey: unknown or no truth)", shrink=0.9)

@@ -10,6 +10,8 @@ from spfnet_ros.errors import InputError
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
 
+DEFAULT_SCALE = 4.0
+
 _NOISE = 0.07  # the paper's deviation, as a share of an image's range
 _LEVELS_RANGE = 2.55  # metres that 255 levels span
 _NEAREST_READING = 0.01  # metres; noise may not push a reading behind the camera
@@ -28,13 +30,13 @@ class Degradation(str, Enum):
         """Sensors are scored as the node publishes them; the paper's protocols on every pixel."""
         return self in (Degradation.TOF, Degradation.REAL)
 
-    def apply(self, frame: Frame, scale: float) -> tuple[Scene, Depth]:
+    def apply(self, frame: Frame, scale: float, seed: int = 0) -> tuple[Scene, Depth]:
         """The colour that methods get beside the truth, and the coarse depth."""
         if self is Degradation.REAL:
             assert frame.sensor is not None
             return frame.scene, frame.sensor
         scene, size = crop_to_scale(frame.scene, scale)
-        random = np.random.default_rng(0)
+        random = np.random.default_rng(seed)
         if self is Degradation.TOF:
             return scene, TofSensor().measure(scene, size, random)
         if self is Degradation.NEAREST:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import size_of
+from spfnet_ros.arrays import Depth, size_of
 from spfnet_ros.datasets.frames import Entry, Frame
 from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation.baselines import baselines
@@ -35,27 +35,42 @@ def unfit_for(degradation: Degradation, scale: float, frame: Frame) -> str | Non
     return f"it is wider than {WIDEST_OUTPUT} pixels" if size[0] > WIDEST_OUTPUT else None
 
 
+class Scorecard:
+    def __init__(self) -> None:
+        self._own: dict[str, list[Scores]] = defaultdict(list)
+        self._shared: dict[str, list[Scores]] = defaultdict(list)
+
+    def add(self, depths: dict[str, Depth], truth: Depth) -> dict[str, Scores]:
+        """Score one image by each method, "model" among them. Gives the scores on its pixels."""
+        truth, left_out = truth[_INNER], np.isnan(depths["model"][_INNER])
+        shared = {}
+        for method, depth in depths.items():
+            shared[method] = score(depth[_INNER], truth)
+            self._own[method].append(shared[method])
+            if method != "model":
+                if left_out.any():
+                    shared[method] = score(np.where(left_out, np.nan, depth[_INNER]), truth)
+                self._shared[method].append(shared[method])
+        return shared
+
+    def report(self) -> Report:
+        if any(np.isnan([row.rmse for row in rows]).all() for rows in self._shared.values()):
+            raise InputError(
+                "the model leaves no pixel to score: the true depth is too sparse, or not "
+                "millimetres"
+            )
+        return Report(_means(self._own), _means(self._shared))
+
+
 def evaluate(
     pipeline: Pipeline, entries: Iterable[Entry], scale: float, degradation: Degradation
 ) -> Report:
-    own: dict[str, list[Scores]] = defaultdict(list)
-    shared: dict[str, list[Scores]] = defaultdict(list)
+    card = Scorecard()
     for entry in entries:
         scene, sensor = degradation.apply(entry.read(), scale)
-        truth, output = scene.depth[_INNER], pipeline.process(scene.color, sensor).depth[_INNER]
-        own["model"].append(score(output, truth))
-        left_out = np.isnan(output)
-        for method, depth in baselines(scene.color, sensor).items():
-            scores = score(depth[_INNER], truth)
-            own[method].append(scores)
-            if left_out.any():
-                scores = score(np.where(left_out, np.nan, depth[_INNER]), truth)
-            shared[method].append(scores)
-    if any(np.isnan([row.rmse for row in rows]).all() for rows in shared.values()):
-        raise InputError(
-            "the model leaves no pixel to score: the true depth is too sparse, or not millimetres"
-        )
-    return Report(_means(own), _means(shared))
+        output = pipeline.process(scene.color, sensor).depth
+        card.add({"model": output, **baselines(scene.color, sensor)}, scene.depth)
+    return card.report()
 
 
 def _means(scores: dict[str, list[Scores]]) -> dict[str, Scores]:

@@ -20,7 +20,7 @@ from spfnet_ros.camera.calibration import Camera
 from spfnet_ros.camera.images import decode_depth, stamp_of
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.ros.isolation import confine_to_this_machine
-from spfnet_ros.ros.messages import image_message, info_message
+from spfnet_ros.ros.messages import build
 
 CAMERA_RATE = 30.0  # Hz
 _START_LIMIT = 120.0  # seconds for the node's first answer, on a cold disk
@@ -51,10 +51,10 @@ class DemoCamera:
         """Publish one pair over and over, until `seconds` after the node's first answer to it."""
         header = Header(frame_id="camera_color_optical_frame")
         messages = [
-            info_message(header, self._camera),
-            image_message(header, color, "rgb8"),
-            info_message(header, self._camera.resized(size_of(depth))),
-            image_message(header, to_millimetres(depth), "16UC1"),
+            build.info(header, self._camera),
+            build.image(header, color, "rgb8"),
+            build.info(header, self._camera.resized(size_of(depth))),
+            build.image(header, to_millimetres(depth), "16UC1"),
         ]
         first_stamp, deadline = time.time_ns(), time.monotonic() + _START_LIMIT
         arrivals: list[float] = []

@@ -51,7 +51,8 @@ class SpfnetNode(Node):
             self._subscribe(Stream("depth"), self._pairer.add_depth),
             self._settings,
         )
-        self._rig.hears_tf = listen_to_tf(self, self._rig.transforms)
+        if not listen_to_tf(self, self._rig.transforms):
+            self._rig.tf_advice = "Install tf2_msgs"
 
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # runs on while a bag is paused
         self.create_timer(0.05, self._dispatch, clock=steady)
@@ -120,7 +121,8 @@ class SpfnetNode(Node):
             stamp=frame.depth.header.stamp, frame_id=frame_name(frame.color.header.frame_id)
         )
         try:
-            color, depth = decode_color(frame.color), decode_depth(frame.depth)
+            color = decode_color(frame.color)
+            depth = decode_depth(frame.depth, self._settings.depth_unit)
             result = self._pipeline.process(color, depth, frame.calibration)
             self._outputs.publish(header, result)
         except SpfnetError as error:

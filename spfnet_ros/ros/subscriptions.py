@@ -54,9 +54,7 @@ def listen_to_tf(node: Node, tree: TransformTree) -> bool:
 
     def store(message: Any) -> None:
         for link in message.transforms:
-            shift, turn = link.transform.translation, link.transform.rotation
-            pose = (shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w)
-            tree.set(link.header.frame_id, link.child_frame_id, pose)
+            tree.add(link)
 
     latched = QoSProfile(depth=_TF_QUEUE, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     node.create_subscription(TFMessage, "/tf_static", store, latched)

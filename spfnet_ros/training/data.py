@@ -1,10 +1,10 @@
 """Everything that a run reads, checked and made ready before its first step."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from spfnet_ros.arrays import size_of
 from spfnet_ros.datasets.frames import Frame, Scene, read_all
 from spfnet_ros.datasets.layouts import find_entries
 from spfnet_ros.errors import InputError
+from spfnet_ros.progress import Track
 from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.feature_cache import FeatureCache
 from spfnet_ros.training.frame_store import store_frames
@@ -22,7 +23,6 @@ from spfnet_ros.training.teachers import Teachers
 
 _SMALLEST_SIDE = 32  # pixels
 
-Track = Callable[[Sequence[Any], str], Iterable[Any]]
 """Shows progress through a sequence, under a description."""
 
 
@@ -45,7 +45,9 @@ def load_data(
     entries = find_entries(folders.data, "train")
     if len(entries) < 2:
         raise InputError(f"{folders.data} needs two frames or more: some are kept for validation")
-    checked = read_all(track(entries, "checking"), partial(_unfit, border=config.border))
+    checked = read_all(
+        track(entries, "checking", len(entries)), partial(_unfit, border=config.border)
+    )
     frames = store_frames((_inside(frame, config.border) for frame in checked), folders.out)
     is_real = frames[0].sensor is not None  # a layout has sensor images for all frames, or none
     if not is_real:
@@ -60,7 +62,7 @@ def load_data(
         teachers = partial(Teachers, process.device, dtype)
         with process.leader_first():
             cache = FeatureCache(folders.teacher_cache, teachers, colors)
-            features = [cache.features(color) for color in track(colors, "teachers")]
+            features = [cache.features(c) for c in track(colors, "teachers", len(colors))]
 
     # Where there is a real sensor, that is what the weights are for.
     validation_config = config.model_copy(update={"generated_share": 0.0}) if is_real else config

@@ -13,10 +13,11 @@ from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.files import write_whole
 from spfnet_ros.network.spfnet_d import SpfnetD
 from spfnet_ros.network.weights import Provenance, save_weights
+from spfnet_ros.progress import Track, untracked
 from spfnet_ros.training.batches import batches_from
 from spfnet_ros.training.checkpoint import Checkpoint, Record
 from spfnet_ros.training.config import Precision, TrainingConfig
-from spfnet_ros.training.data import Folders, Track, load_data
+from spfnet_ros.training.data import Folders, load_data
 from spfnet_ros.training.loss import Objective
 from spfnet_ros.training.optimiser import Optimiser, learning_rate_factor
 from spfnet_ros.training.pictures import draw_curves, draw_samples
@@ -33,7 +34,7 @@ class Trainer:
         config: TrainingConfig,
         process: Process,
         start: tuple[SpfnetD, Provenance] | None = None,
-        track: Track = lambda items, _: items,
+        track: Track = untracked,
     ) -> None:
         """`start` is the network to fine-tune, as `load_weights` gives it."""
         if config.batch % process.peers:

@@ -19,7 +19,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
 from spfnet_ros.camera.images import decode_depth, stamp_of
-from spfnet_ros.ros.messages import image_message, info_message
+from spfnet_ros.ros.messages import build
 from support.scenes import as_pose
 
 NODE = [sys.executable, "-m", "spfnet_ros.ros.main"]
@@ -157,10 +157,10 @@ class Driver:
         color_header, depth_header = (Header(frame_id=frame) for frame in frames)
         encoding = "32FC1" if depth.dtype.kind == "f" else "16UC1"
         self.messages = {
-            "color/camera_info": info_message(color_header, calibration.color),
-            "color/image": image_message(color_header, color, "rgb8"),
-            "depth/camera_info": info_message(depth_header, calibration.depth),
-            "depth/image": image_message(depth_header, depth, encoding),
+            "color/camera_info": build.info(color_header, calibration.color),
+            "color/image": build.image(color_header, color, "rgb8"),
+            "depth/camera_info": build.info(depth_header, calibration.depth),
+            "depth/image": build.image(depth_header, depth, encoding),
         }
 
     def is_heard(self):

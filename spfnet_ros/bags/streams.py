@@ -1,0 +1,210 @@
+"""Find the colour, the depth, a ground truth, and their CameraInfo among a bag's topics."""
+
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from spfnet_ros.arrays import Size, size_of
+from spfnet_ros.bags.messages import COMPRESSED, IMAGE, INFO, TF
+from spfnet_ros.bags.reader import Bag
+from spfnet_ros.camera.images import DEPTH_ENCODINGS, decode_color, decode_depth, encoding_of
+from spfnet_ros.camera.rig import image_size_of
+from spfnet_ros.camera.transforms import frame_name
+from spfnet_ros.errors import InputError
+from spfnet_ros.settings import NodeSettings
+
+Role = Literal["color", "depth", "truth"]
+
+OUTPUT_PREFIX = "/spfnet/"
+WORDS: dict[Role, str] = {"color": "colour", "depth": "depth", "truth": "ground truth"}
+
+_TRANSPORTS = ("", "compressedDepth", "compressed")  # of one image, the first is the best
+_NOT_DEPTH = re.compile(r"ir\d?|infra(red)?\d?|amplitude|intensity|confidence|disparity")
+_TRUTH = re.compile(r"gt|(ground)?truth")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has named, by role. The rest is found."""
+
+    images: dict[Role, str] = field(default_factory=dict)
+    infos: dict[Role, str] = field(default_factory=dict)
+    info_files: dict[Role, Path] = field(default_factory=dict)
+
+
+class Source(NamedTuple):
+    image: str
+    info: str | None  # None where a file stands in, or the truth shares the colour's view
+    frame: str
+
+    @property
+    def base(self) -> str:
+        """The image's topic without its transport."""
+        return _split_transport(self.image)[0]
+
+
+def find_sources(
+    bag: Bag, choices: Choices, settings: NodeSettings, with_truth: bool
+) -> dict[Role, Source]:
+    """One error names all that is missing or ambiguous."""
+    finder = _Finder(bag, choices)
+    roles: list[Role] = ["color", "depth"]
+    if with_truth and (choices.images.get("truth") or finder.fitting("truth")):
+        roles.append("truth")
+    sources = {role: source for role in roles if (source := finder.source(role))}
+    frames = [sources[role].frame for role in ("depth", "color") if role in sources]
+    is_told = settings.depth_to_color or settings.registered is True
+    if len(set(frames)) == 2 and not (bag.named(TF) or is_told):
+        finder.faults.append(
+            "it has no TF, and so no transform from depth frame {!r} to colour frame {!r}. Give "
+            "--depth-to-color, or --registered true if depth is in the colour view".format(*frames)
+        )
+    if finder.faults:
+        raise InputError("\n- ".join([f"{bag.path} cannot be used as it is:", *finder.faults]))
+    return sources
+
+
+class _Finder:
+    def __init__(self, bag: Bag, choices: Choices) -> None:
+        self._choices = choices
+        first = bag.first_messages(bag.named(IMAGE, COMPRESSED, INFO))
+        self.infos = {name: first.pop(name) for name in bag.named(INFO) if name in first}
+        self._images = dict(sorted(first.items()))
+        self.faults: list[str] = []
+
+    def source(self, role: Role) -> Source | None:
+        if not (image := self._image_topic(role)):
+            return None
+        frame = frame_name(self._images[image].header.frame_id)
+        info = None if role in self._choices.info_files else self._info_topic(role, image)
+        return Source(image, info, frame)
+
+    def fitting(self, role: Role) -> list[str]:
+        taken = {name.strip("/") for other, name in self._choices.images.items() if other != role}
+        names = [
+            name
+            for name, message in self._images.items()
+            if _role_of(name, message) == role and name.strip("/") not in taken
+        ]
+        for is_better in (
+            lambda name: OUTPUT_PREFIX not in name,  # the node ran while this was recorded
+            lambda name: encoding_of(self._images[name]) not in ("mono8", "8UC1"),
+            lambda name: bool(self._fitting_infos(name)),
+        ):
+            names = list(filter(is_better, names)) or names  # type: ignore[no-untyped-call]
+        return _best_transports(names)
+
+    def _image_topic(self, role: Role) -> str | None:
+        option = f"--{role}-topic"
+        if given := self._choices.images.get(role):
+            bases = [name for name in self._images if _is_named(_split_transport(name)[0], given)]
+            exact = [name for name in self._images if _is_named(name, given)]
+            names, lack = exact or _best_transports(bases), f"it has no images on {given}"
+        else:
+            names, lack = self.fitting(role), f"it has no {WORDS[role]} image"
+        if len(names) == 1:
+            return names[0]
+        alike = [n for n, m in self._images.items() if _is_depth(m) == (role != "color")]
+        if names:
+            self._offer(f"several topics fit as {WORDS[role]}. Choose one:", option, names)
+        elif alike:
+            self._offer(f"{lack}. These could serve:", option, alike)
+        else:
+            self.faults.append(lack)
+        return None
+
+    def _info_topic(self, role: Role, image: str) -> str | None:
+        option = f"--{role}-info-topic"
+        if given := self._choices.infos.get(role):
+            names = [name for name in self.infos if _is_named(name, given)]
+            lack = f"it has no CameraInfo on {given}"
+        else:
+            names = self._fitting_infos(image)
+            lack = f"it has no CameraInfo for the {WORDS[role]} on {image}"
+            if not names and role == "truth":
+                return None
+            if not names and _beside(image) in self.infos:
+                return _beside(image)  # the pipeline tells how its size is wrong
+        if len({lens_of(self.infos[name]) for name in names}) == 1:
+            return names[0]
+        if names:
+            self._offer(f"several CameraInfo topics fit {image}. Choose one:", option, names)
+        elif self.infos:
+            self._offer(f"{lack}. Give a YAML file with --{role}-info, or:", option, [*self.infos])
+        else:
+            self.faults.append(f"{lack}. Give a YAML file with --{role}-info")
+        return None
+
+    def _fitting_infos(self, image: str) -> list[str]:
+        """The one beside the image as ROS expects it, or else those of its frame and size."""
+        size, frame = _size_of(self._images[image]), frame_name(self._images[image].header.frame_id)
+        sized = [name for name, info in self.infos.items() if size in (None, image_size_of(info))]
+        if _beside(image) in sized:
+            return [_beside(image)]
+        # The node's own info has the colour frame too, but not its distortion.
+        others = (name for name in sized if OUTPUT_PREFIX not in name)
+        return [n for n in others if frame and frame_name(self.infos[n].header.frame_id) == frame]
+
+    def _offer(self, fault: str, option: str, names: list[str]) -> None:
+        lines = [fault]
+        for name in names:
+            encoding = encoding_of(self._images[name]) if name in self._images else ""
+            lines.append(f"{option} {shlex.quote(name)}" + (f"    # {encoding}" * bool(encoding)))
+        self.faults.append("\n    ".join(lines))
+
+
+def lens_of(info: Any) -> tuple[object, ...]:
+    """All that a CameraInfo says but its stamp, in a form that compares."""
+    roi = info.roi
+    window = roi.x_offset, roi.y_offset, info.binning_x, info.binning_y, *image_size_of(info)
+    arrays = (values.tobytes() for values in (info.k, info.d, info.p))
+    return info.header.frame_id, info.distortion_model, *window, *arrays
+
+
+def _role_of(topic: str, message: Any) -> Role | None:
+    words = re.split(r"[^a-z0-9]+", topic.lower())
+    if not _is_depth(message):
+        return None if topic.endswith("/compressedDepth") else "color"
+    if any(map(_TRUTH.fullmatch, words)):
+        return "truth"
+    # What comes last counts: /ir_camera/depth is depth, and /depth_camera/ir is not.
+    telling = [word for word in words if word == "depth" or _NOT_DEPTH.fullmatch(word)]
+    return None if telling and telling[-1] != "depth" else "depth"
+
+
+def _is_depth(message: Any) -> bool:
+    if encoding := encoding_of(message):
+        return encoding in DEPTH_ENCODINGS
+    with suppress(InputError):
+        return decode_depth(message) is not None
+    return False
+
+
+def _size_of(message: Any) -> Size | None:
+    if hasattr(message, "width"):
+        return message.width, message.height
+    for decode in (decode_depth, decode_color):
+        with suppress(InputError):
+            return size_of(decode(message))
+    return None
+
+
+def _split_transport(topic: str) -> tuple[str, str]:
+    base, _, last = topic.rpartition("/")
+    return (base, last) if last in _TRANSPORTS else (topic, "")
+
+
+def _best_transports(topics: list[str]) -> list[str]:
+    ranked = sorted(topics, key=lambda name: -_TRANSPORTS.index(_split_transport(name)[1]))
+    return sorted({_split_transport(name)[0]: name for name in ranked}.values())
+
+
+def _beside(image: str) -> str:
+    return "".join(_split_transport(image)[0].rpartition("/")[:2]) + "camera_info"
+
+
+def _is_named(topic: str, given: str) -> bool:
+    return topic.strip("/") == given.strip().strip("/")

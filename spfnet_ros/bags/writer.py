@@ -1,0 +1,94 @@
+"""Write a ROS 2 bag in MCAP, and never over anything unasked."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Final
+
+from rosbags import interfaces, rosbag2
+
+from spfnet_ros.bags.locate import METADATA, listed_names, storage_of
+from spfnet_ros.bags.messages import STORE, Record
+from spfnet_ros.errors import InputError
+
+_METADATA_VERSION: Final = 8  # version 9 changed the form of QoS, which Humble cannot parse
+_UNSET = interfaces.QosTime(0, 0)
+_LATCHED = interfaces.Qos(
+    history=interfaces.QosHistory.KEEP_LAST,
+    depth=1,
+    reliability=interfaces.QosReliability.RELIABLE,
+    durability=interfaces.QosDurability.TRANSIENT_LOCAL,
+    deadline=_UNSET,
+    lifespan=_UNSET,
+    liveliness=interfaces.QosLiveliness.AUTOMATIC,
+    liveliness_lease_duration=_UNSET,
+    avoid_ros_namespace_conventions=False,
+)
+
+
+def is_static(tf_topic: str) -> bool:
+    return tf_topic.endswith("tf_static")
+
+
+class BagWriter:
+    def __init__(self, writer: rosbag2.Writer) -> None:
+        self._writer = writer
+        self._connections: dict[str, interfaces.Connection] = {}
+
+    def write(self, record: Record) -> None:
+        topic = f"/{record.topic.lstrip('/')}"
+        if topic not in self._connections:
+            qos = [_LATCHED] if is_static(topic) else []
+            self._connections[topic] = self._writer.add_connection(
+                topic, record.kind, typestore=STORE, offered_qos_profiles=qos
+            )
+        self._writer.write(self._connections[topic], record.logged, record.data)
+
+
+def check_destination(path: Path, inputs: list[Path], overwrite: bool) -> None:
+    if storage_of(path) and not _is_single_file(path):
+        raise InputError(f"{path}: the output is a ROS 2 bag in MCAP. Name a folder or a .mcap")
+    if path.exists() and path.is_file() != _is_single_file(path):
+        raise InputError(f"{path} exists, and is not a bag of that form. Choose another output")
+    old = sorted(path.iterdir()) if path.is_dir() else [path] if path.exists() else []
+    if any(file.is_file() and file.samefile(source) for file in old for source in inputs):
+        raise InputError(f"{path} holds the input. Choose another output")
+    own = {METADATA, _data_file(path).name, *listed_names(path / METADATA)}
+    if strangers := [file.name for file in old if file.name not in own]:
+        raise InputError(f"{path} holds other things, such as {strangers[0]}. Name a new folder")
+    if old and not overwrite:
+        raise InputError(f"{path} exists. Choose another output, or replace it with --force")
+
+
+@contextmanager
+def write_bag(path: Path) -> Iterator[BagWriter]:
+    """Replace what `check_destination` has passed. The bag is closed properly on any exit."""
+    data_file = _data_file(path)
+    data_file.parent.mkdir(parents=True, exist_ok=True)
+    # rosbags writes new folders only. Its open file moves at once, so a kill leaves it in place.
+    with TemporaryDirectory(dir=data_file.parent) as staging:
+        writer = rosbag2.Writer(
+            Path(staging, data_file.stem),
+            version=_METADATA_VERSION,
+            storage_plugin=rosbag2.StoragePlugin.MCAP,
+        )
+        writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
+        writer.open()
+        for name in (*listed_names(path / METADATA), METADATA) if path.is_dir() else ():
+            (path / name).unlink(missing_ok=True)
+        next(writer.path.iterdir()).replace(data_file)
+    with TemporaryDirectory() as unwanted:
+        writer.metapath = Path(unwanted if _is_single_file(path) else path, METADATA)
+        try:
+            yield BagWriter(writer)
+        finally:
+            writer.close()
+
+
+def _is_single_file(path: Path) -> bool:
+    return path.suffix.lower() == ".mcap"
+
+
+def _data_file(path: Path) -> Path:
+    return path if _is_single_file(path) else path / f"{path.resolve().name}.mcap"

@@ -1,0 +1,84 @@
+"""The pixels of a sensor_msgs/CompressedImage: image_transport's compressed and compressedDepth."""
+
+import math
+import struct
+
+import cv2
+import numpy as np
+
+from spfnet_ros.arrays import Array, Color
+from spfnet_ros.camera.rvl import decode_rvl
+from spfnet_ros.errors import InputError
+
+_DEPTH_HEADER = struct.Struct("<4xff")  # an unused enum, then A and B of z = A / (code - B)
+_RVL_HEADER = struct.Struct("<II")  # width, height
+_MOST_PIXELS = 8192**2  # a few bytes of RVL can claim an image of any size
+_PNG, _JPEG = b"\x89PNG", b"\xff\xd8\xff"
+
+
+def decode_file(contents: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
+    """A PNG, JPEG or TIFF file's pixels, in OpenCV's channel order."""
+    try:
+        image = cv2.imdecode(np.frombuffer(contents, np.uint8), flags)
+    except cv2.error:  # an empty file, or an impossible size
+        image = None
+    if image is None:
+        raise InputError("it is cut off, or not a readable image")
+    return image
+
+
+def decode_color_file(contents: bytes) -> Color:
+    """As the sensor saw it: depth and calibration know nothing of a rotation in EXIF."""
+    image = decode_file(contents, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
+def source_encoding(image_format: str) -> str:
+    """The encoding of the image before it was compressed; empty if the format does not say."""
+    encoding, separator, _ = image_format.partition(";")
+    return encoding.strip() if separator else ""
+
+
+def unpack_depth(image_format: str, data: bytes) -> Array:
+    """uint16 or float32, in the unit that the camera sent."""
+    encoding = source_encoding(image_format)
+    # The oldest compressedDepth messages name no transport, only their encoding.
+    if "compressedDepth" in image_format or data[_DEPTH_HEADER.size :].startswith(_PNG):
+        return _unpack_compressed_depth(image_format, data)
+    if data.startswith(_JPEG):
+        raise InputError("JPEG keeps only 8 bits. Record the raw or the compressedDepth topic")
+    pixels = _single_plane(decode_file(data))
+    if encoding == "32FC1" and pixels.dtype != np.float32:
+        raise InputError(f"it holds {pixels.dtype}, so its metres were rounded to whole numbers")
+    return pixels
+
+
+def _unpack_compressed_depth(image_format: str, data: bytes) -> Array:
+    encoding, _, transport = (part.strip() for part in image_format.partition(";"))
+    codec = transport.removeprefix("compressedDepth").strip() or "png"
+    if encoding not in ("16UC1", "mono16", "32FC1") or codec not in ("png", "rvl"):
+        raise InputError("compressedDepth must be 16UC1 or 32FC1, in png or rvl")
+    if len(data) < _DEPTH_HEADER.size + _RVL_HEADER.size:
+        raise InputError(f"it is cut off after {len(data)} bytes")
+    payload = data[_DEPTH_HEADER.size :]
+    codes = _unpack_rvl(payload) if codec == "rvl" else _single_plane(decode_file(payload))
+    if encoding != "32FC1":
+        return codes  # A and B are uninitialised here
+    a, b = _DEPTH_HEADER.unpack_from(data)
+    if not (0 < a < math.inf and math.isfinite(b)):
+        raise InputError(f"its quantisation is impossible: A={a:g}, B={b:g}")
+    inverse = codes - np.float64(b)
+    return (a / np.where((codes > 0) & (inverse > 0), inverse, np.nan)).astype(np.float32)
+
+
+def _unpack_rvl(payload: bytes) -> Array:
+    width, height = _RVL_HEADER.unpack_from(payload)
+    if not 0 < width * height <= _MOST_PIXELS:
+        raise InputError(f"its RVL header claims {width}x{height} pixels")
+    return decode_rvl(payload[_RVL_HEADER.size :], width * height).reshape(height, width)
+
+
+def _single_plane(pixels: Array) -> Array:
+    if pixels.ndim != 2 or pixels.dtype not in (np.uint16, np.float32):
+        raise InputError("it holds an 8-bit or colour picture, not metric depth")
+    return pixels

@@ -1,0 +1,95 @@
+"""`spfnet bag`."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from spfnet_ros.bags.enhance import Enhancer
+from spfnet_ros.bags.reader import open_bag
+from spfnet_ros.bags.writer import check_destination, write_bag
+from spfnet_ros.cli import bag_options
+from spfnet_ros.cli.options import FRAME_SETTINGS, ColorInfo, DepthInfo, Force, Given, with_settings
+from spfnet_ros.cli.output import console, error_console, report_device, track
+from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.settings import NodeSettings
+from spfnet_ros.wire import OPTIONAL_OUTPUTS
+
+_BAG_HELP = "A ROS 2 bag's folder, or a .mcap, .db3 or ROS 1 .bag file."
+_INTERRUPTED = 130  # the exit status that a shell gives to Ctrl-C
+
+
+class Output(str, Enum):
+    COLOR = "color"
+    CONFIDENCE = "confidence"
+    POINTS = "points"
+
+
+@with_settings(*FRAME_SETTINGS, "filter", "sync_tolerance", "depth_encoding")
+def bag(
+    given: Given,
+    path: Annotated[Path, typer.Argument(help=_BAG_HELP)],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The new bag: a folder or a .mcap.")],
+    keep_inputs: Annotated[
+        bool, typer.Option("--keep-inputs", help="Copy the input images and CameraInfo too.")
+    ] = False,
+    without: Annotated[
+        list[Output] | None, typer.Option(help="Leave this output out. May be repeated.")
+    ] = None,
+    force: Force = False,
+    color_topic: bag_options.ColorTopic = "",
+    depth_topic: bag_options.DepthTopic = "",
+    color_info_topic: bag_options.ColorInfoTopic = "",
+    depth_info_topic: bag_options.DepthInfoTopic = "",
+    color_info: ColorInfo = None,
+    depth_info: DepthInfo = None,
+) -> None:
+    """Enhance every frame of a bag, and write the node's topics and TF to a new one."""
+    settings = NodeSettings(**given)
+    chosen = bag_options.choices(
+        (color_topic, depth_topic), (color_info_topic, depth_info_topic), (color_info, depth_info)
+    )
+    left_out = [name for name in OPTIONAL_OUTPUTS if name.split("/")[0] in (without or [])]
+    with open_bag(path) as source:
+        check_destination(out, source.files, force)
+        pipeline = Pipeline(settings)
+        recording = bag_options.find_recording(source, chosen, settings)
+        report_device(pipeline.device)
+        enhancer = Enhancer(recording, pipeline, left_out, keep_inputs)
+        pairs = len(recording.pairs)
+        size = decimal(pairs * enhancer.rehearse(track))
+        error_console.print(f"Writing {pairs} frame(s): about {size} before compression")
+        with _stopping_gently() as stop, write_bag(out) as writer:
+            tally = enhancer.write(writer, track, stop.is_set)
+
+    bag_options.warn(tally.refusals.lines())
+    filled = tally.filled / tally.written
+    if not filled:
+        bag_options.warn(["all the output is unknown. For depth in another unit, see --depth-unit"])
+    console.print(
+        f"Wrote {tally.written} of {pairs + recording.unpaired} depth frame(s) to {out}, "
+        f"{filled:.1%} filled; {recording.unpaired} unpaired, {len(tally.refusals)} refused"
+    )
+    if stop.is_set():
+        error_console.print("Interrupted: the bag is readable, and holds the frames so far")
+        raise typer.Exit(_INTERRUPTED)
+
+
+@contextmanager
+def _stopping_gently() -> Iterator[threading.Event]:
+    """Turn a request to stop into a flag, since an exception could cut a message in two."""
+    stop = threading.Event()
+    requests = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    heard = [number for number in requests if signal.getsignal(number) != signal.SIG_IGN]  # nohup
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in heard}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

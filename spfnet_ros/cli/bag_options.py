@@ -1,0 +1,56 @@
+"""What `spfnet bag` and `spfnet eval` share: choosing a bag's topics, and saying what was found."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from spfnet_ros.bags.reader import Bag
+from spfnet_ros.bags.recording import Recording
+from spfnet_ros.bags.streams import WORDS, Choices, Role
+from spfnet_ros.cli.output import error_console, track
+from spfnet_ros.settings import NodeSettings
+
+_Value = TypeVar("_Value")
+
+
+def _topic(holding: str) -> Any:
+    text = f"The topic of {holding}. By default it is found."
+    return typer.Option(help=text, metavar="TOPIC", show_default=False, rich_help_panel="Topics")
+
+
+ColorTopic = Annotated[str, _topic("the colour images")]
+DepthTopic = Annotated[str, _topic("the depth images")]
+TruthTopic = Annotated[str, _topic("true depth images")]
+ColorInfoTopic = Annotated[str, _topic("the colour CameraInfo")]
+DepthInfoTopic = Annotated[str, _topic("the depth CameraInfo")]
+TruthInfoTopic = Annotated[str, _topic("the true depth's CameraInfo")]
+
+
+def choices(
+    images: tuple[str, ...], infos: tuple[str, ...], info_files: tuple[Path | None, ...]
+) -> Choices:
+    """Each is for colour, depth and perhaps the truth."""
+    return Choices(_by_role(images), _by_role(infos), _by_role(info_files))
+
+
+def _by_role(values: tuple[_Value | None, ...]) -> dict[Role, _Value]:
+    return {role: value for role, value in zip(WORDS, values, strict=False) if value}
+
+
+def find_recording(
+    bag: Bag, chosen: Choices, settings: NodeSettings, with_truth: bool = False
+) -> Recording:
+    warn(bag.notes)  # first, because a cut may be why a topic is missing
+    recording = Recording(bag, chosen, settings, track, with_truth)
+    for role, source in recording.sources.items():
+        info = source.info or chosen.info_files.get(role)
+        found = f"{len(recording.timelines[role])} image(s) on {source.image}"
+        error_console.print(f"{WORDS[role].capitalize()}: {found}" + f", with {info}" * bool(info))
+    warn(recording.notes)
+    return recording
+
+
+def warn(notes: list[str]) -> None:
+    for note in notes:
+        error_console.print(f"warning: {note}")

@@ -1,0 +1,79 @@
+"""`spfnet eval` on a bag."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from spfnet_ros.bags.locate import bag_name
+from spfnet_ros.bags.poses import Trajectory
+from spfnet_ros.bags.reader import open_bag
+from spfnet_ros.bags.streams import Choices
+from spfnet_ros.cli.bag_options import find_recording, warn
+from spfnet_ros.cli.output import console, error_console, print_table, report_device, track
+from spfnet_ros.errors import InputError
+from spfnet_ros.evaluation.bag_scoring import evaluate_bag
+from spfnet_ros.evaluation.comparisons import Comparer
+from spfnet_ros.evaluation.findings import Findings
+from spfnet_ros.evaluation.protocols import DEFAULT_SCALE, Degradation
+from spfnet_ros.evaluation.report.figures import findings_as_json, sections
+from spfnet_ros.evaluation.verdict import judge
+from spfnet_ros.files import write_whole
+from spfnet_ros.settings import NodeSettings
+
+
+class BagRequest(NamedTuple):
+    degrade: Degradation | None
+    scale: float | None
+    is_dense: bool
+    frames: int
+    world: str
+    map_grid: tuple[float, float] | None  # voxel and range, in metres
+    folder: Path | None
+    prints_json: bool
+
+
+def score_bag(path: Path, chosen: Choices, settings: NodeSettings, request: BagRequest) -> None:
+    folder, maps = request.folder or Path(f"{bag_name(path)}_report"), None
+    if folder.suffix.lower() in (".html", ".json") or folder.is_file():
+        raise InputError(f"--out names the folder for the report's files, and {folder} is a file")
+    if request.map_grid:
+        from spfnet_ros.evaluation.mapping import MapBuilder  # Open3D is optional
+
+        maps = MapBuilder(*request.map_grid, folder)
+    with open_bag(path) as bag:
+        recording = find_recording(bag, chosen, settings, with_truth=True)
+        degrade = _degradation(request, has_truth="truth" in recording.sources)
+        trajectory = Trajectory(recording, request.world)
+        if maps and not trajectory.is_known:
+            raise InputError(f"--map needs camera poses, and the TF of {path} gives no motion")
+        comparer = Comparer(settings, degrade, request.scale or DEFAULT_SCALE, request.is_dense)
+        report_device(comparer.pipeline.device)
+        findings = evaluate_bag(recording, comparer, trajectory, request.frames, maps, track)
+    warn(findings.notes[len(bag.notes) + len(recording.notes) :])
+    _present(findings, folder, request.prints_json)
+
+
+def _degradation(request: BagRequest, has_truth: bool) -> Degradation:
+    if request.degrade is Degradation.REAL and not has_truth:
+        raise InputError("--degrade real needs a ground truth: name it with --truth-topic")
+    is_real = has_truth and request.scale is None
+    return request.degrade or (Degradation.REAL if is_real else Degradation.TOF)
+
+
+def _present(findings: Findings, folder: Path, prints_json: bool) -> None:
+    # The other commands start faster without the plotting library.
+    from spfnet_ros.evaluation.report.page import render_page
+
+    verdict = judge(findings)
+    figures = findings_as_json(findings, verdict)
+    if prints_json:
+        print(figures)
+    else:
+        title = f"Mean of {len(findings.frames)} frame(s)"
+        print_table(title, findings.report.methods, sections(findings))
+        points = (f"  {point.grade:9}{point.text}" for point in verdict.points)
+        console.print("\n".join([verdict.headline, *points, *verdict.remarks]))
+    folder.mkdir(parents=True, exist_ok=True)
+    page = folder / "spfnet_report.html"
+    write_whole(page.with_suffix(".json"), figures.encode())
+    write_whole(page, render_page(findings, verdict).encode())
+    (error_console if prints_json else console).print(f"Report: {page}, with its JSON beside it")

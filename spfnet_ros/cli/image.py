@@ -1,0 +1,121 @@
+"""`spfnet image`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from spfnet_ros.arrays import Size, have_one_shape, size_of
+from spfnet_ros.camera.calibration import Calibration
+from spfnet_ros.camera.cloud import colored_points
+from spfnet_ros.camera.image_files import DEPTH_SUFFIXES, encode_depth, read_color, read_depth
+from spfnet_ros.camera.info_files import read_camera_info
+from spfnet_ros.camera.rig import Rig, Stream, camera_from_info
+from spfnet_ros.cli.options import FRAME_SETTINGS, ColorInfo, DepthInfo, Force, Given, with_settings
+from spfnet_ros.cli.output import console, report_device
+from spfnet_ros.errors import CalibrationError, InputError, blaming
+from spfnet_ros.files import write_whole
+from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.ply import cloud_as_ply
+from spfnet_ros.settings import NodeSettings
+
+_OUT_HELP = "Depth: .png for 16-bit millimetres, .tif or .npy for float metres."
+
+
+@with_settings(*FRAME_SETTINGS, "filter")
+def image(
+    given: Given,
+    color: Annotated[Path, typer.Argument(help="PNG, JPEG, TIFF, or NumPy in RGB.")],
+    depth: Annotated[Path, typer.Argument(help="PNG, TIFF or NumPy: millimetres or float metres.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help=_OUT_HELP)],
+    color_info: ColorInfo = None,
+    depth_info: DepthInfo = None,
+    preview: Annotated[Path | None, typer.Option(help="Also draw before and after here.")] = None,
+    ply: Annotated[Path | None, typer.Option(help="Also write coloured points here.")] = None,
+    force: Force = False,
+) -> None:
+    """Enhance one depth image. Without CameraInfo, the two images must show the same view."""
+    # The other commands start faster without the plotting library.
+    from spfnet_ros.evaluation.preview import PREVIEW_SUFFIXES, draw_preview
+
+    settings = NodeSettings(**given)
+    outputs = [(out, DEPTH_SUFFIXES), (preview, PREVIEW_SUFFIXES), (ply, (".ply",))]
+    _check_outputs([(path, ends) for path, ends in outputs if path], [color, depth], force)
+    if ply and not color_info:
+        raise InputError("--ply needs the camera's focal length: give --color-info")
+    colors, sensor = read_color(color), read_depth(depth, settings.depth_unit)
+    calibration = _calibration(color_info, depth_info, size_of(colors), size_of(sensor), settings)
+    if np.isnan(sensor).all():
+        raise InputError(f"{depth} is unknown everywhere")
+    if not ((sensor >= settings.min_range) & (sensor <= settings.max_range)).any():
+        raise InputError(
+            f"{depth} reads {np.nanmin(sensor):g} to {np.nanmax(sensor):g} m, all outside "
+            "--min-range and --max-range. If it is in another unit, give --depth-unit"
+        )
+
+    pipeline = Pipeline(settings)
+    report_device(pipeline.device)
+    result = pipeline.process(colors, sensor, calibration)
+    files = {out: encode_depth(result.depth, out.suffix)}
+    if preview:
+        files[preview] = draw_preview(sensor, result, preview.suffix)
+    if ply and result.camera:
+        files[ply] = cloud_as_ply(colored_points(result.depth, result.color, result.camera))
+    for path, contents in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, contents)
+        console.print(f"Wrote {path}")
+    width, height = size_of(result.depth)
+    console.print(f"{width}x{height}, {np.isfinite(result.depth).mean():.1%} known")
+    if lens := result.camera:
+        console.print(f"Pinhole: fx {lens.fx:g}, fy {lens.fy:g}, cx {lens.cx:g}, cy {lens.cy:g}")
+
+
+def _check_outputs(
+    outputs: list[tuple[Path, tuple[str, ...]]], inputs: list[Path], force: bool
+) -> None:
+    taken = {path.resolve() for path in inputs}
+    for path, suffixes in outputs:
+        if path.suffix.lower() not in suffixes:
+            raise InputError(f"{path} must end in {' or '.join(suffixes)}")
+        if path.resolve() in taken:
+            raise InputError(f"{path} is an input, or another output. Choose another name")
+        if path.exists() and not force:
+            raise InputError(f"{path} exists. Choose another name, or replace it with --force")
+        taken.add(path.resolve())
+
+
+def _calibration(
+    color_file: Path | None, depth_file: Path | None, color: Size, depth: Size, given: NodeSettings
+) -> Calibration | None:
+    if color_file and depth_file:
+        infos = [read_camera_info(file) for file in (color_file, depth_file)]
+        frames = [info.header.frame_id for info in infos]
+        is_one_frame = bool(frames[0]) and frames[0] == frames[1]
+        if not (is_one_frame or given.depth_to_color or given.registered is True):
+            raise CalibrationError(
+                'the transform between the cameras is missing. Give --depth-to-color "x y z qx qy '
+                'qz qw", or --registered true if depth is already in the colour view'
+            )
+        streams = (
+            Stream("color", "the colour image", str(color_file), infos[0]),
+            Stream("depth", "the depth image", str(depth_file), infos[1]),
+        )
+        return Rig(*streams, given).calibration(*frames)
+    if depth_file or given.depth_to_color or given.registered is False:
+        raise CalibrationError("to register depth, give both --color-info and --depth-info")
+    if not have_one_shape(color, depth) and given.registered is not True:
+        raise CalibrationError(
+            "colour of {}x{} and depth of {}x{} differ in shape. Give --color-info, --depth-info "
+            "and --depth-to-color, or --registered true if they do show the same view".format(
+                *color, *depth
+            )
+        )
+    if not color_file:
+        return None
+    info = read_camera_info(color_file)
+    with blaming(color_file):
+        color_camera = camera_from_info(info, given.is_rectified("color"))
+        depth_camera = camera_from_info(info, given.is_rectified("depth")).resized(depth)
+    return Calibration(color_camera, depth_camera, np.eye(4))

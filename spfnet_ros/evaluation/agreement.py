@@ -1,0 +1,56 @@
+"""How well two frames from known poses describe one world. This needs no ground truth."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from spfnet_ros.arrays import Array, Depth
+from spfnet_ros.camera.calibration import Camera
+from spfnet_ros.windows import window_min
+
+_SAME_SURFACE = 0.03  # share of depth
+_REACH = 2  # pixels by which a pose may miss an edge
+_LEAST_OVERLAP = 0.05  # share of a frame's points
+
+
+class Sight(NamedTuple):
+    depth: Depth
+    camera: Camera
+    camera_to_world: Array
+
+
+class Agreement(NamedTuple):
+    gap: float = math.nan  # centimetres: the median distance to the other frame's surface
+    conflicts: float = math.nan  # share of points in space that the other frame sees as empty
+
+
+def agreement(first: Sight, second: Sight) -> Agreement:
+    """NaN if the two hardly overlap."""
+    both = _seen_from(second, first), _seen_from(first, second)
+    expected, surface, nearest = np.concatenate(both, axis=1)
+    points = sum(np.isfinite(sight.depth).sum() for sight in (first, second))
+    is_visible = expected < surface * (1 + _SAME_SURFACE)  # the rest is hidden, and says nothing
+    if is_visible.sum() <= _LEAST_OVERLAP * points:
+        return Agreement()
+    return Agreement(
+        gap=100 * float(np.median(np.abs(expected - surface)[is_visible])),
+        conflicts=float(np.mean((expected < nearest * (1 - _SAME_SURFACE))[is_visible])),
+    )
+
+
+def _seen_from(viewer: Sight, seen: Sight) -> Array:
+    """3xN: each point's depth for `viewer`, its own reading there, and its nearest one close by."""
+    known = np.isfinite(seen.depth)
+    x, y = seen.camera.rays()
+    points = np.stack([(x * seen.depth)[known], (y * seen.depth)[known], seen.depth[known]])
+    motion = np.linalg.solve(viewer.camera_to_world, seen.camera_to_world)
+    points = motion[:3, :3] @ points + motion[:3, 3:]
+    x, y, z = points[:, points[2] > 0]
+    column, row = np.rint(viewer.camera.project(x / z, y / z))
+    inside = (column >= 0) & (column < viewer.camera.width)
+    inside &= (row >= 0) & (row < viewer.camera.height)
+    pixels = row[inside].astype(int), column[inside].astype(int)
+    nearest = window_min(torch.from_numpy(viewer.depth), (_REACH, _REACH)).numpy()
+    return np.stack([z[inside], viewer.depth[pixels], nearest[pixels]])

@@ -1,0 +1,91 @@
+"""One frame of a bag by each method, as recorded and after a degradation."""
+
+import time
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from spfnet_ros.arrays import Color, Depth, size_of
+from spfnet_ros.bags import recording
+from spfnet_ros.camera.calibration import Camera
+from spfnet_ros.datasets.frames import Frame, Scene, find_fault
+from spfnet_ros.errors import InputError
+from spfnet_ros.evaluation.baselines import baselines
+from spfnet_ros.evaluation.plain_registration import at_own_resolution, register_plainly
+from spfnet_ros.evaluation.protocols import Degradation
+from spfnet_ros.evaluation.scoring import unfit_for
+from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.settings import WIDEST_OUTPUT, Settings
+
+
+class Comparison(NamedTuple):
+    color: Color
+    camera: Camera
+    depths: dict[str, Depth]  # by method: "model", and the baselines
+
+
+class Trial(NamedTuple):
+    recorded: Comparison  # what the node makes of the frame
+    scored: Comparison  # the same, or what it makes of a degraded copy of the reference
+    reference: Depth
+    seconds: float  # for the node to decode and enhance the frame
+
+
+class Comparer:
+    def __init__(
+        self, settings: Settings, degradation: Degradation, scale: float, is_dense: bool
+    ) -> None:
+        self.degradation, self.scale = degradation, scale
+        self.is_filtered = degradation.is_filtered and not is_dense
+        as_scored = settings.model_copy(update={"filter": self.is_filtered})
+        self.pipeline = Pipeline(as_scored if degradation is Degradation.REAL else settings)
+        # A pipeline keeps one view, and to rebuild it for every frame would spoil the timing.
+        self._recovering = Pipeline(as_scored.model_copy(update={"max_width": WIDEST_OUTPUT}))
+        self._is_warm = False
+
+    def as_recorded(self, frame: recording.Frame) -> tuple[Comparison, float]:
+        if not self._is_warm:
+            self.pipeline.process(frame.color, frame.depth, frame.calibration)
+            self._is_warm = True
+        started = time.perf_counter()
+        result = self.pipeline.process(frame.color, frame.depth, frame.calibration)
+        seconds = frame.decoding + time.perf_counter() - started
+        assert result.camera
+        coarse_view = at_own_resolution(frame.calibration, result.camera)
+        coarse, nearest = (
+            self._in_range(register_plainly(frame.depth, frame.calibration, view))
+            for view in (coarse_view, result.camera)
+        )
+        depths = {"model": result.depth, **baselines(result.color, coarse), "nearest": nearest}
+        return Comparison(result.color, result.camera, depths), seconds
+
+    def trial(self, frame: recording.Frame) -> Trial:
+        recorded, seconds = self.as_recorded(frame)
+        depth, calibration = frame.truth or (frame.depth, frame.calibration)
+        is_real = self.degradation is Degradation.REAL
+        view = recorded.camera if is_real else at_own_resolution(calibration, recorded.camera)
+        reference = self._in_range(register_plainly(depth, calibration, view))
+        if np.isnan(reference).all():
+            raise InputError(
+                f"no {'true ' * bool(frame.truth)}depth in the colour view is between min_range "
+                "and max_range: is it in another unit?"
+            )
+        color = cv2.resize(recorded.color, view.size, interpolation=cv2.INTER_AREA)
+        whole = Frame(Scene(color, reference), recorded.depths["nearest"] if is_real else None)
+        if fault := find_fault(whole) or unfit_for(self.degradation, self.scale, whole):
+            raise InputError(fault)
+        if is_real:
+            return Trial(recorded, recorded, reference, seconds)
+
+        scene, sensor = self.degradation.apply(whole, self.scale, seed=frame.pair)
+        output = self._recovering.process(scene.color, sensor).depth
+        depths = {"model": output, **baselines(scene.color, sensor)}
+        scored = Comparison(scene.color, view.cropped(size_of(output)), depths)
+        return Trial(recorded, scored, scene.depth, seconds)
+
+    def _in_range(self, depth: Depth) -> Depth:
+        """The node's limits hold for every method, so that they cost it no coverage."""
+        settings = self.pipeline.settings
+        is_within = (depth >= settings.min_range) & (depth <= settings.max_range)
+        return np.where(is_within, depth, np.nan)

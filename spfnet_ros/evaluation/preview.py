@@ -1,0 +1,31 @@
+"""A picture of one pair of images, before and after."""
+
+from io import BytesIO
+
+from matplotlib.figure import Figure
+
+from spfnet_ros.arrays import Depth, size_of
+from spfnet_ros.evaluation.pictures import DEPTH_COLORS, depth_span
+from spfnet_ros.pipeline import Result
+
+PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg")
+
+
+def draw_preview(sensor: Depth, result: Result, suffix: str) -> bytes:
+    height, width = result.depth.shape
+    figure = Figure(figsize=(18, 0.5 + 5.5 * min(height / width, 2)), layout="constrained")
+    axes = figure.subplots(1, 3)
+    axes[0].imshow(result.color)
+    axes[0].set_title("Colour")
+    near, far = depth_span(result.depth)
+    for panel, name, depth in zip(
+        axes[1:], ("Input", "Output"), (sensor, result.depth), strict=True
+    ):
+        painted = panel.imshow(depth, DEPTH_COLORS, vmin=near, vmax=far, interpolation="nearest")
+        panel.set_title("{} depth, {}x{}".format(name, *size_of(depth)))
+    for panel in axes:
+        panel.set_axis_off()
+    figure.colorbar(painted, ax=axes[2], label="metres (black: unknown)", shrink=0.9)
+    file = BytesIO()
+    figure.savefig(file, format=suffix[1:].lower(), dpi=120)
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""The findings on a bag as a table, as JSON, and as a page that needs no other file."""

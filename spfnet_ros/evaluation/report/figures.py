@@ -1,0 +1,52 @@
+"""The findings as rows of a table, and as JSON."""
+
+import numpy as np
+
+from spfnet_ros.evaluation.findings import Findings
+from spfnet_ros.evaluation.tables import Rows, accuracy_sections, as_dicts, report_as_json, rows
+from spfnet_ros.evaluation.verdict import Verdict
+
+
+def sections(findings: Findings) -> dict[str, Rows]:
+    found = accuracy_sections(findings.report, ("rmse", "mae", "flying", "coverage"))
+    if agreements := findings.agreements:
+        found[f"Between {agreements.pairs} pairs of frames"] = rows(agreements.methods)
+    if maps := findings.maps:
+        found[f"Map of {maps.frames} frames"] = rows(maps.methods)
+    return found
+
+
+def findings_as_json(findings: Findings, verdict: Verdict) -> str:
+    timing, agreements, maps = findings.timing, findings.agreements, findings.maps
+    latencies = [frame.latency for frame in findings.frames]
+    offsets = np.abs(timing.offsets[timing.is_paired])
+    return report_as_json(
+        findings.report,
+        images=len(findings.frames),
+        scale=None if findings.is_real else findings.scale,
+        degrade=findings.degradation.value,
+        filter=findings.is_filtered,
+        verdict=verdict._asdict() | {"points": [point._asdict() for point in verdict.points]},
+        bag=findings.bag,
+        topics=findings.topics,
+        device=findings.device,
+        weights=findings.weights,
+        agreement=agreements and agreements._asdict() | {"methods": as_dicts(agreements.methods)},
+        map=maps
+        and {
+            "voxel": maps.voxel,
+            "range": maps.reach,
+            "frames": maps.frames,
+            "methods": as_dicts(maps.methods),
+        },
+        latency_ms={"median": np.median(latencies), "most": max(latencies)},
+        pairing={
+            "color_images": timing.color_images,
+            "depth_images": len(timing.times),
+            "unpaired": int((~timing.is_paired).sum()),
+            "offset_ms": {"median": np.median(offsets), "most": offsets.max()},
+        },
+        refused=findings.refused,
+        notes=findings.notes,
+        frames=[frame._asdict() for frame in findings.frames],
+    )

@@ -1,0 +1,85 @@
+"""The report as one HTML file. The template escapes every value, so names stay text."""
+
+from base64 import b64encode
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from spfnet_ros.arrays import Color
+from spfnet_ros.evaluation.findings import STRAY_DISTANCE, Example, Findings
+from spfnet_ros.evaluation.pictures import depth_span, paint_depth, paint_error
+from spfnet_ros.evaluation.report import charts
+from spfnet_ros.evaluation.report.figures import sections
+from spfnet_ros.evaluation.verdict import Verdict
+
+_ERROR_LIMITS = (1, 2, 5, 10, 20, 50, 100)  # centimetres at the top of the colour scale
+_ERROR_HEADROOM = 4  # times the raw depth's mean error
+_THUMBNAIL = 640  # pixels across
+
+
+def render_page(findings: Findings, verdict: Verdict) -> str:
+    wanted = _ERROR_HEADROOM * findings.report.methods["nearest"].mae
+    limit = min(_ERROR_LIMITS, key=lambda limit: abs(limit - wanted))
+    recorded = findings.typical.trial.recorded
+    before, after = recorded.depths["nearest"], recorded.depths["model"]
+    span = depth_span(before, after)
+    ramp = np.linspace(0, 1, 128)[None]
+
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(photo=_photo, exact=_exact, chart=_data_url)
+    return templates.get_template("page.html").render(
+        findings=findings,
+        verdict=verdict,
+        sections=sections(findings),
+        slider={"before": paint_depth(before, span), "after": paint_depth(after, span)},
+        span=span,
+        depth_ramp=paint_depth(ramp, (0, 1)),
+        error_limit=limit,
+        error_ramp=paint_error(ramp),
+        typical=_panels(findings.typical, limit),
+        worst=[_panels(example, limit) for example in findings.worst],
+        error_chart=charts.error_chart(findings),
+        latency_chart=charts.latency_chart(findings),
+        offset_chart=charts.offset_chart(findings.timing),
+        stray_distance=100 * STRAY_DISTANCE,
+    )
+
+
+def _panels(example: Example, limit: float) -> dict[str, Any]:
+    scored, reference = example.trial.scored, example.trial.reference
+    return {
+        "score": example.score,
+        "color": scored.color,
+        "reference": paint_depth(reference, depth_span(reference)),
+        "errors": {
+            method: paint_error(100 * np.abs(depth - reference) / limit)
+            for method, depth in scored.depths.items()
+        },
+    }
+
+
+def _photo(pixels: Color) -> str:
+    image, file = Image.fromarray(pixels), BytesIO()
+    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    image.save(file, "jpeg", quality=90, subsampling=0)
+    return _data_url(file.getvalue(), "jpeg")
+
+
+def _exact(pixels: Color) -> str:
+    """Lossless, because JPEG would draw flying pixels of its own."""
+    file = BytesIO()
+    Image.fromarray(pixels).save(file, "png")
+    return _data_url(file.getvalue())
+
+
+def _data_url(contents: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{b64encode(contents).decode()}"
