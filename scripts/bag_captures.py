@@ -1,6 +1,7 @@
 """Turn the real captures of the test data into bags: bag_captures.py DATA OUT [NAME...]."""
 
 import json
+import math
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from spfnet_ros.camera.image_files import read_color, read_depth
 from spfnet_ros.camera.transforms import matrix_to_pose
 
 COLOR_FRAME = "camera_color_optical_frame"
+DEPTH_TOPIC = "/camera/depth/image_raw"
 
 
 def azure_kinect(folder: Path) -> Iterator[Record]:
@@ -69,17 +71,20 @@ def _depth(
     head, metres = header(stamp, frame), read_depth(file, unit)
     pixels, encoding = (metres, "32FC1") if unit else (to_millimetres(metres), "16UC1")
     yield Record.of("/camera/depth/camera_info", stamp, build.info(head, camera))
-    yield Record.of("/camera/depth/image_raw", stamp, build.image(head, pixels, encoding))
+    yield Record.of(DEPTH_TOPIC, stamp, build.image(head, pixels, encoding))
 
 
 CAPTURES = {capture.__name__: capture for capture in (azure_kinect, chair_scan, tum_cabinet)}
 
 
-def write_capture(name: str, data: Path, out: Path) -> Path:
+def write_capture(name: str, data: Path, out: Path, frames: float = math.inf) -> Path:
     check_destination(out / name, [], overwrite=False)
     with write_bag(out / name) as writer:
         for record in CAPTURES[name](data / name):
             writer.write(record)
+            frames -= record.topic == DEPTH_TOPIC
+            if not frames:
+                break
     return out / name
 
 

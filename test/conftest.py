@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from support import ROOT
 from support.datasets import write_folder
 
 from spfnet_ros import Pipeline, Settings
+from spfnet_ros.cli.main import main
 from spfnet_ros.ros.isolation import confine_to_this_machine
 
 confine_to_this_machine()
@@ -32,6 +34,22 @@ def data():
 @pytest.fixture
 def folder(tmp_path):
     return write_folder(tmp_path / "my [red] data")
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """The `spfnet` command in this process, which spares the seconds that torch takes to load."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["spfnet", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        output = capsys.readouterr()
+        assert stop.value.code == status, output.err
+        return output
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -106,7 +106,7 @@ def test_every_bad_file_is_named_at_once_before_any_work(tmp_path, command):
     assert done.returncode == 1
     assert "9 frame(s) cannot be used" in done.stderr
     for fault in (
-        "depth/0.png is not a readable image",
+        "depth/0.png: it is cut off, or not a readable image",
         "rgb/1.jpg has no depth image",
         "depth/2.png has no rgb image",
         "rgb/3.png share a name",

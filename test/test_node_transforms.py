@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.ros import Driver
-from support.scenes import FEMTO, Panel, as_pose, capture, distance_to_plane
+from support.scenes import FEMTO, Panel, capture, distance_to_plane
+
+from spfnet_ros.camera.transforms import matrix_to_pose
 
 RIG = replace(FEMTO, color=FEMTO.color.resized((320, 240)), depth=FEMTO.depth.resized((320, 288)))
 PLANE = Panel(1.5, slope=(0.2, 0.4))
@@ -33,6 +35,8 @@ def test_static_tf_sent_before_the_start_aligns(bench, driver):
 def test_a_missing_transform_is_named_until_it_comes(bench, driver):
     bench.start()
     assert "depth frame 'tof' to colour frame 'eye'" in bench.complaint(driver, "no transform")
+    bench.wait_for(lambda: bench.counter("refused") >= 5, driver.send)
+    assert bench.log.count("no transform") == 1
     assert not bench.received["depth/image"]
     resend = bench.publish_tf([("eye", "tof", RIGHT)], topic="/tf")
     bench.wait_for(lambda: bench.received["depth/image"], lambda: (resend(), driver.send()))
@@ -47,5 +51,5 @@ def test_an_inverted_tf_is_taken_at_its_word(bench, driver):
 
 def test_the_parameter_repairs_an_inverted_tf(bench, driver):
     bench.publish_tf([("eye", "tof", INVERTED)])
-    bench.start(depth_to_color=as_pose(RIGHT))
+    bench.start(depth_to_color=matrix_to_pose(RIGHT))
     assert flatness(bench, driver) < 0.005

@@ -63,3 +63,8 @@ def test_one_late_message_disturbs_nothing():
 def test_a_bag_played_very_slowly_still_pairs():
     events = stream("color", 33, 9) + stream("depth", 33, 9, delay=10)
     assert len(play([(200 * arrival, name, stamp) for arrival, name, stamp in events])) == 9
+
+
+def test_a_frame_that_waits_for_a_better_partner_is_not_lost_to_a_later_one():
+    events = [(0, "depth", -10), (1, "color", 0), (10, "depth", 0)]
+    assert play(events) == [(0, -10), (0, 0)]

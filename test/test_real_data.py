@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 import pytest
 from support.ros import Driver
-from support.scenes import as_pose, enlarged, rays
+from support.scenes import enlarged, rays
 
 from spfnet_ros import Calibration, Camera
 from spfnet_ros.camera.images import decode_depth
+from spfnet_ros.camera.transforms import matrix_to_pose
 from spfnet_ros.datasets.layouts import find_entries
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.scoring import evaluate
@@ -32,7 +33,7 @@ def test_a_raw_azure_kinect_frame_through_the_live_node(bench, data):
     to_color[:3, 3] = cameras["depth_to_color"]["t_m"]
     rig = Calibration(camera(**cameras["color"]), camera(**cameras["depth"]), to_color)
 
-    bench.start(depth_to_color=as_pose(to_color))
+    bench.start(depth_to_color=matrix_to_pose(to_color))
     bench.listen("depth/image", "depth/camera_info")
     frame = bench.frame(Driver(bench, color, sensor, rig))
     depth, info = decode_depth(frame["depth/image"]), frame["depth/camera_info"]

@@ -3,16 +3,17 @@
 import numpy as np
 import pytest
 from std_msgs.msg import Header
-from support.scenes import FEMTO, Panel, as_pose, capture, pinhole, render, transform
+from support.scenes import FEMTO, Panel, capture, pinhole, render, transform
 
 from spfnet_ros import Calibration, Camera
 from spfnet_ros.camera.rig import Rig, Stream, camera_from_info
+from spfnet_ros.camera.transforms import matrix_to_pose
 from spfnet_ros.errors import CalibrationError
 from spfnet_ros.ros.messages import build
 from spfnet_ros.settings import NodeSettings
 
 SHIFT = transform((0.03, 0, 0), (6, 0, 0))
-POSE = as_pose(SHIFT)
+POSE = matrix_to_pose(SHIFT)
 
 
 def info(camera):
@@ -61,9 +62,9 @@ def test_tf_is_followed_up_and_down_the_tree():
     rig = make_rig()
     eye, body = transform((0.1, 0.2, 0), (-90, 0, -90)), transform((0, 0, 0.3), (0, 20, 0))
     rig.transforms.set("odom", "mount", [np.nan] * 7)  # above the cameras, so of no account
-    rig.transforms.set("mount", "/eye", as_pose(eye))
-    rig.transforms.set("mount", "body", as_pose(body))
-    rig.transforms.set("body", "tof", as_pose(np.linalg.inv(body) @ eye @ SHIFT))
+    rig.transforms.set("mount", "/eye", matrix_to_pose(eye))
+    rig.transforms.set("mount", "body", matrix_to_pose(body))
+    rig.transforms.set("body", "tof", matrix_to_pose(np.linalg.inv(body) @ eye @ SHIFT))
     np.testing.assert_allclose(rig.calibration("eye", "tof").depth_to_color, SHIFT, atol=1e-12)
 
 

@@ -12,6 +12,7 @@ from spfnet_ros.windows import window_min
 
 _SAME_SURFACE = 0.03  # share of depth
 _REACH = 2  # pixels by which a pose may miss an edge
+_MOST_POINTS = 200_000
 _LEAST_OVERLAP = 0.05  # share of a frame's points
 
 
@@ -28,11 +29,11 @@ class Agreement(NamedTuple):
 
 def agreement(first: Sight, second: Sight) -> Agreement:
     """NaN if the two hardly overlap."""
-    both = _seen_from(second, first), _seen_from(first, second)
+    clouds = _world_points(first), _world_points(second)
+    both = _seen_from(second, clouds[0]), _seen_from(first, clouds[1])
     expected, surface, nearest = np.concatenate(both, axis=1)
-    points = sum(np.isfinite(sight.depth).sum() for sight in (first, second))
     is_visible = expected < surface * (1 + _SAME_SURFACE)  # the rest is hidden, and says nothing
-    if is_visible.sum() <= _LEAST_OVERLAP * points:
+    if is_visible.sum() <= _LEAST_OVERLAP * sum(cloud.shape[1] for cloud in clouds):
         return Agreement()
     return Agreement(
         gap=100 * float(np.median(np.abs(expected - surface)[is_visible])),
@@ -40,13 +41,19 @@ def agreement(first: Sight, second: Sight) -> Agreement:
     )
 
 
-def _seen_from(viewer: Sight, seen: Sight) -> Array:
+def _world_points(sight: Sight) -> Array:
+    """4xN, homogeneous."""
+    known = np.flatnonzero(np.isfinite(sight.depth))
+    if len(known) > _MOST_POINTS:  # at random: a stride would beat against the sensor's pixels
+        known = np.random.default_rng(0).choice(known, _MOST_POINTS, replace=False)
+    row, column = np.unravel_index(known, sight.depth.shape)
+    (x, y), z = sight.camera.rays(), sight.depth[row, column]
+    return sight.camera_to_world @ [x[0, column] * z, y[row, 0] * z, z, np.ones_like(z)]
+
+
+def _seen_from(viewer: Sight, world_points: Array) -> Array:
     """3xN: each point's depth for `viewer`, its own reading there, and its nearest one close by."""
-    known = np.isfinite(seen.depth)
-    x, y = seen.camera.rays()
-    points = np.stack([(x * seen.depth)[known], (y * seen.depth)[known], seen.depth[known]])
-    motion = np.linalg.solve(viewer.camera_to_world, seen.camera_to_world)
-    points = motion[:3, :3] @ points + motion[:3, 3:]
+    points = np.linalg.inv(viewer.camera_to_world)[:3] @ world_points
     x, y, z = points[:, points[2] > 0]
     column, row = np.rint(viewer.camera.project(x / z, y / z))
     inside = (column >= 0) & (column < viewer.camera.width)

@@ -61,7 +61,7 @@ class Mesh:
 class Volume:
     def __init__(self, voxel: float, reach: float) -> None:
         """In metres. Readings beyond `reach` are left out."""
-        self._reach = reach
+        self._reach = float(reach)  # Open3D takes no integer
         types = (open3d.core.float32,) * 2
         self._grid = open3d.t.geometry.VoxelBlockGrid(
             ("tsdf", "weight"), types, (1, 1), voxel, _BLOCK, block_count=1000

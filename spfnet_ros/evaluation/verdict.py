@@ -46,8 +46,8 @@ def judge(findings: Findings) -> Verdict:
         if not any(point.grade == outcome for point in _agreement(findings)):
             headline += ", in a simulated test"
         remarks.append(
-            f"Figures not marked “as recorded” are {findings.protocol}. They show how the node "
-            "does on these scenes, and are not the errors of the camera or of the real output."
+            f"Figures not marked “as recorded” are scored {findings.protocol}. They show how the "
+            "node does on these scenes, not the errors of the camera or of the real output."
         )
     latency = median(frame.latency for frame in findings.frames)
     speed = f"A frame takes {latency:.0f} ms on {findings.device}"

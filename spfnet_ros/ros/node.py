@@ -82,8 +82,9 @@ class SpfnetNode(Node):
         def on_info(info: CameraInfo) -> None:
             stream.info = info
 
-        image = MatchedSubscription(self, Image, f"{stream.name}/image", on_image)
+        # Info first: of messages that come together, the executor serves the older subscription.
         info = MatchedSubscription(self, CameraInfo, f"{stream.name}/camera_info", on_info)
+        image = MatchedSubscription(self, Image, f"{stream.name}/image", on_image)
         stream.image_topic, stream.info_topic = image.topic, info.topic
         self._inputs += [image, info]
         self._status.watch(stream.name, image.topic)

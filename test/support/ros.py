@@ -19,8 +19,8 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
 from spfnet_ros.camera.images import decode_depth, stamp_of
+from spfnet_ros.camera.transforms import matrix_to_pose
 from spfnet_ros.ros.messages import build
-from support.scenes import as_pose
 
 NODE = [sys.executable, "-m", "spfnet_ros.ros.main"]
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -177,7 +177,7 @@ class Driver:
 
 
 def _stamped(parent, child, matrix):
-    x, y, z, qx, qy, qz, qw = as_pose(matrix)
+    x, y, z, qx, qy, qz, qw = matrix_to_pose(matrix)
     pose = Transform(
         translation=Vector3(x=x, y=y, z=z), rotation=Quaternion(x=qx, y=qy, z=qz, w=qw)
     )

@@ -28,10 +28,6 @@ def transform(translation=(0, 0, 0), degrees=(0, 0, 0)):
     return matrix
 
 
-def as_pose(matrix):
-    return [*matrix[:3, 3].tolist(), *Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist()]
-
-
 FEMTO = Calibration(
     FEMTO_COLOR, FEMTO_DEPTH, transform((-0.03253, -0.00103, 0.00191), (-6.4, 0, 0))
 )
