@@ -53,6 +53,7 @@ setup(
             "import-linter>=2.7",
             "mypy>=1.15",
             "playwright",
+            "pytest-xdist",
             "ruff>=0.12",
             "setuptools>=70.1,<80",
             "types-PyYAML",

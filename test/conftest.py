@@ -8,9 +8,13 @@ from support.datasets import write_folder
 
 from spfnet_ros import Pipeline, Settings
 from spfnet_ros.cli.main import main
-from spfnet_ros.ros.isolation import confine_to_this_machine
+from spfnet_ros.ros.isolation import DOMAINS, confine_to_this_machine
 
 confine_to_this_machine()
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    # TF is not namespaced, so workers that drew the same domain would hear each other's.
+    run_id, number = int(os.environ["PYTEST_XDIST_TESTRUNUID"], 16), int(worker.removeprefix("gw"))
+    os.environ["ROS_DOMAIN_ID"] = str(DOMAINS[(run_id + number) % len(DOMAINS)])
 
 
 @pytest.fixture(scope="session")

@@ -6,16 +6,19 @@ import numpy as np
 import pytest
 from support import bags
 from support.bags import DEPTH, MILLISECOND, START
-from support.moving import FINE, PANELS, TRUTH, pose_at, sliding_camera
+from support.moving import COARSE, FINE, PANELS, TRUTH, pose_at, sliding_camera
 from support.scenes import Panel, render, transform
 
+from spfnet_ros import Calibration
 from spfnet_ros.bags.poses import Trajectory
 from spfnet_ros.bags.reader import open_bag
 from spfnet_ros.bags.recording import Recording
 from spfnet_ros.bags.streams import Choices
 from spfnet_ros.camera.images import decode_depth, stamp_of
 from spfnet_ros.evaluation.agreement import Sight, agreement
+from spfnet_ros.evaluation.baselines import baselines
 from spfnet_ros.evaluation.metrics import score
+from spfnet_ros.evaluation.plain_registration import registered_baselines
 from spfnet_ros.settings import NodeSettings
 
 EVENTS = sliding_camera()
@@ -80,8 +83,16 @@ def test_unregistered_depth_is_registered_for_the_baselines_too(evaluate):
         (DEPTH, START, bags.image(START, "tof", render(wall, rig.depth, rig.depth_to_color)[1]))
     )
     events.append((TRUTH, START, bags.image(START, "eye", render(wall, rig.color)[1])))
-    assert all(row["mae"] < 1 for row in evaluate(events)["methods"].values())
+    methods = evaluate(events)["methods"]
+    assert all(row["mae"] < 1 for row in methods.values())
+    assert methods["bicubic"]["mae"] < 0.8 * methods["nearest"]["mae"]  # as on any plane
     assert evaluate(events, "--registered", "true")["methods"]["nearest"]["mae"] > 2
+
+
+def test_the_baselines_of_registered_depth_are_the_plain_ones():
+    color, sensor = render(PANELS, FINE)[0], render(PANELS, COARSE)[1]
+    found = registered_baselines(color, sensor, Calibration(FINE, COARSE, np.eye(4)), FINE)
+    np.testing.assert_equal(found, baselines(color, sensor))
 
 
 def test_only_frames_with_a_truth_are_scored_and_a_range_limit_costs_no_coverage(evaluate):

@@ -85,8 +85,9 @@ def bag(
 def _stopping_gently() -> Iterator[threading.Event]:
     """Turn a request to stop into a flag, since an exception could cut a message in two."""
     stop = threading.Event()
-    requests = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    heard = [number for number in requests if signal.getsignal(number) != signal.SIG_IGN]  # nohup
+    heard = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        heard.append(signal.SIGHUP)
     before = {number: signal.signal(number, lambda *_: stop.set()) for number in heard}
     try:
         yield stop

@@ -12,7 +12,11 @@ from spfnet_ros.camera.calibration import Camera
 from spfnet_ros.datasets.frames import Frame, Scene, find_fault
 from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation.baselines import baselines
-from spfnet_ros.evaluation.plain_registration import at_own_resolution, register_plainly
+from spfnet_ros.evaluation.plain_registration import (
+    at_own_resolution,
+    register_plainly,
+    registered_baselines,
+)
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.scoring import unfit_for
 from spfnet_ros.pipeline import Pipeline
@@ -52,12 +56,9 @@ class Comparer:
         result = self.pipeline.process(frame.color, frame.depth, frame.calibration)
         seconds = frame.decoding + time.perf_counter() - started
         assert result.camera
-        coarse_view = at_own_resolution(frame.calibration, result.camera)
-        coarse, nearest = (
-            self._in_range(register_plainly(frame.depth, frame.calibration, view))
-            for view in (coarse_view, result.camera)
-        )
-        depths = {"model": result.depth, **baselines(result.color, coarse), "nearest": nearest}
+        sensor = self._in_range(frame.depth)
+        others = registered_baselines(result.color, sensor, frame.calibration, result.camera)
+        depths = {"model": result.depth, **others}
         return Comparison(result.color, result.camera, depths), seconds
 
     def trial(self, frame: recording.Frame) -> Trial:

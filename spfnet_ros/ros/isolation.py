@@ -3,13 +3,13 @@
 import os
 import secrets
 
-_DOMAINS = range(60, 101)  # valid on every platform, and above the ids that people tend to pick
+DOMAINS = range(60, 101)  # valid on every platform, and above the ids that people tend to pick
 
 
 def confine_to_this_machine() -> None:
     """Set the environment of this process and its children. Call it before `rclpy.init`."""
     in_use = os.environ.get("ROS_DOMAIN_ID")
-    os.environ["ROS_DOMAIN_ID"] = secrets.choice([str(n) for n in _DOMAINS if str(n) != in_use])
+    os.environ["ROS_DOMAIN_ID"] = secrets.choice([str(n) for n in DOMAINS if str(n) != in_use])
     # Any of these could lead discovery off the machine.
     for name in (
         "ROS_STATIC_PEERS",

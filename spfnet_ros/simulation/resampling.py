@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from spfnet_ros.arrays import Depth, Size
+from spfnet_ros.arrays import Depth, Size, size_of
 from spfnet_ros.windows import fill_holes
 
 
@@ -12,7 +12,7 @@ def resize_nearest(depth: Depth, size: Size) -> Depth:
     """Take the pixel under each new pixel's centre."""
     columns, rows = (
         (2 * np.arange(new) + 1) * old // (2 * new)
-        for new, old in zip(size, depth.shape[::-1], strict=True)
+        for new, old in zip(size, size_of(depth), strict=True)
     )
     return depth[rows][:, columns]
 
