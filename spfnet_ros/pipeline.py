@@ -65,6 +65,18 @@ class Pipeline:
             overruled=int(verdict.overruled),
         )
 
+    def explain_emptiness(self, depth: Depth) -> str:
+        """Why `process` gave nothing for `depth`, in metres."""
+        known, limits = depth[np.isfinite(depth)], self.settings
+        if not known.size:
+            return "the depth is unknown everywhere"
+        if not ((known >= limits.min_range) & (known <= limits.max_range)).any():
+            return (
+                f"the depth reads {known.min():g} to {known.max():g} m, all outside min_range and "
+                "max_range. If it is in another unit, give --depth-unit"
+            )
+        return "no surface of the depth lies in the colour view: check the calibration"
+
     def _estimate(self, color: Color, sensor: Tensor, scale: Scale) -> Estimate:
         planes = prepare(torch.from_numpy(color).to(sensor.device), sensor, scale)
         prediction = self._network(planes)

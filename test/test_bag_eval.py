@@ -1,6 +1,7 @@
 """`spfnet eval` on bags of a camera that slides past a box."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,8 +18,10 @@ from spfnet_ros.bags.streams import Choices
 from spfnet_ros.camera.images import decode_depth, stamp_of
 from spfnet_ros.evaluation.agreement import Sight, agreement
 from spfnet_ros.evaluation.baselines import baselines
-from spfnet_ros.evaluation.metrics import score
+from spfnet_ros.evaluation.metrics import Scores, score
 from spfnet_ros.evaluation.plain_registration import registered_baselines
+from spfnet_ros.evaluation.scoring import Report
+from spfnet_ros.evaluation.verdict import judge
 from spfnet_ros.settings import NodeSettings
 
 EVENTS = sliding_camera()
@@ -168,4 +171,45 @@ def test_poses_are_interpolated_but_not_across_gaps_or_past_the_ends(tmp_path):
 
 def test_a_fixed_link_repeated_on_tf_is_no_trajectory(tmp_path):
     events = [("/tf", at, bags.tf(at, "mount", "eye", transform())) for at in bags.stamps(3)]
-    assert not trajectory(tmp_path, bags.recording() + events).is_known
+    path = trajectory(tmp_path, bags.recording() + events)
+    assert path.explain_absence([START]) == "TF gives no camera motion"
+
+
+def test_a_parked_camera_proves_no_agreement(evaluate):
+    scores = evaluate(sliding_camera(told=lambda stamp: transform((0, 0, stamp % 7 / 1e6))))
+    assert scores["agreement"] is None
+    assert "stands still" in scores["notes"][-1]
+
+
+def test_a_sparse_link_is_named_with_the_way_round_it(evaluate):
+    times = START - 10**9, START + 10**9
+    slam = [
+        ("/tf", at, bags.tf(at, "map", "odom", transform((n, 0, 0)))) for n, at in enumerate(times)
+    ]
+    assert evaluate(EVENTS + slam)["notes"][-1].endswith("give --world-frame odom")
+    assert evaluate(EVENTS + slam, "--world-frame", "odom")["agreement"]["pairs"] == 2
+
+
+@pytest.mark.parametrize(
+    ("raw", "rival", "outcome"),
+    [
+        (1, 2, "similar"),
+        (1, 0.5, "similar"),
+        (2, 0.5, "mixed"),
+        (2, 1, "better"),
+        (0.5, 2, "worse"),
+    ],
+)
+def test_the_headline_is_about_the_raw_depth(raw, rival, outcome):
+    errors = {"model": 1, "nearest": raw, "bicubic": rival}
+    methods = {name: Scores(coverage=1, mae=mae, flying=0) for name, mae in errors.items()}
+    findings = SimpleNamespace(
+        report=Report(methods, {name: methods[name] for name in ("nearest", "bicubic")}),
+        frames=[SimpleNamespace(latency=1)],
+        timing=SimpleNamespace(rate=0),
+        agreements=None,
+        maps=None,
+        is_real=True,
+        device="cpu",
+    )
+    assert judge(findings).outcome == outcome

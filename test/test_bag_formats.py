@@ -156,10 +156,28 @@ def test_a_file_that_is_no_bag_is_refused(run, tmp_path, name, cause):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_folder_of_several_bags_is_not_taken_for_one(run, tmp_path):
-    for name in ("hall.mcap", "yard.mcap"):
-        write_mcap(tmp_path / name, EVENTS)
-    assert "name one of them: hall.mcap, yard.mcap" in run("bag", ".", "-o", "out", status=1).err
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("hall.mcap", "yard.mcap"),
+        ("a_2024-03-01-10-00-00_0.bag", "a_2024-03-02-15-30-00_0.bag"),
+        ("20240301_100000.bag", "20240301_153000.bag"),
+        ("a_0.mcap", "a_0.mcap.zstd"),
+        ("a.db3", "a_0.db3"),
+    ],
+)
+def test_a_folder_of_several_bags_is_not_taken_for_one(run, tmp_path, names):
+    for name in names:
+        (tmp_path / name).touch()
+    assert f"away: {', '.join(names)}" in run("bag", ".", "-o", "out", status=1).err
+
+
+def test_an_empty_last_part_costs_nothing(run, pipeline, tmp_path):
+    folder = bags.write_ros2(tmp_path / "in_0", EVENTS, "sqlite3")
+    (folder / "metadata.yaml").write_text("")
+    (folder / "in_1.db3").touch()
+    assert "in_1.db3 is cut off" in run("bag", folder, "-o", "out").err
+    assert_enhanced(tmp_path / "out", pipeline, range(4))
 
 
 @pytest.mark.parametrize("version", ["0", "1"])

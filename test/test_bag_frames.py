@@ -1,5 +1,6 @@
 """Which topics, pairs and calibration a bag's frames get."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -75,7 +76,8 @@ def test_several_that_fit_are_listed_with_the_option_that_chooses(enhance, pipel
 def test_camera_infos_that_disagree_are_not_guessed_between(enhance, pipeline, out):
     other = [("/b", START, bags.info(START, "tof", replace(RIG.depth, fx=99)))]
     events = without(EVENTS, DEPTH_INFO) + moved(EVENTS, DEPTH_INFO, "/a") + other
-    assert "--depth-info-topic /a\n    --depth-info-topic /b" in enhance(events, status=1).err
+    offers = re.findall(r"--depth-info-topic (\S+)", enhance(events, status=1).err)
+    assert offers == ["/a", "/b"]
     enhance(events, "--depth-info-topic", "/a")
     assert_enhanced(out, pipeline, range(3))
 
@@ -175,4 +177,22 @@ def test_depth_in_another_unit(enhance, pipeline, out):
     quarters = sent_as(lambda message: np.rint(decode_depth(message) * 4000).astype(np.uint16))
     enhance(quarters, "--depth-unit", "0.00025")
     assert_enhanced(out, pipeline, range(3))
-    assert "--depth-unit" in enhance(sent_as(lambda message: decode_depth(message) * 1000)).err
+    floats = sent_as(lambda message: decode_depth(message) * 1000)
+    assert "--depth-unit" in enhance(floats, status=1).err
+
+
+def test_images_without_stamps_are_refused(enhance):
+    events = recording()
+    for _, _, image in moved(events, DEPTH, DEPTH):
+        image.header = header(0, "tof")
+    assert f"all images on {DEPTH} bear one stamp" in enhance(events, status=1).err
+
+
+def test_doubtful_choices_draw_a_warning_or_a_refusal(enhance):
+    radial = without(EVENTS, DEPTH) + moved(EVENTS, DEPTH, "/cam/depth/distance")
+    assert "it has no depth image" in enhance(radial, status=1).err
+    assert "named as distance" in enhance(radial, "--depth-topic", "/cam/depth/distance").err
+    assert "6.0 cm and 2.0 degrees" in enhance(EVENTS, "--depth-to-color", "-0.03 0 0 0 0 0 1").err
+    assert "qx qy qz qw" in enhance(EVENTS, "--depth-to-color", "0.03 0 0 1 0 0 0", status=1).err
+    both = "--depth-to-color", "0.03 0 0 0 0 0 1", "--registered", "true"
+    assert "Give one of them" in enhance(EVENTS, *both, status=1).err

@@ -117,11 +117,12 @@ def test_each_output_format_holds_the_pipelines_depth(run, pipeline):
     [
         CALIBRATED.encode(),
         CALIBRATED.replace("\n", "\r\n").encode("utf-8-sig"),
+        b"width: 96\nheight: 72\nk: [76.8,0,47.5,0,76.8,35.5,0,0,1]\nd: [.1,-.02,1e-5,0]  # typed",
         echoed(LENS, "eye").encode(),
         echoed(LENS, "eye").encode("utf-16"),
         echoed(LENS, '"eye"', names="DKP").encode(),
     ],
-    ids=["calibrated", "notepad", "ros2 echo", "powershell", "rostopic echo"],
+    ids=["calibrated", "notepad", "typed", "ros2 echo", "powershell", "rostopic echo"],
 )
 def test_every_form_of_camera_info_registers_alike(run, pipeline, tmp_path, text):
     (tmp_path / "color.yaml").write_bytes(text)
@@ -141,6 +142,11 @@ def test_the_preview_and_the_cloud(run, pipeline, tmp_path):
     np.testing.assert_allclose(cloud["xyz"], points[:, :3], atol=1e-5)
     np.testing.assert_array_equal(cloud["rgb"], result.color[np.isfinite(result.depth)])
     assert len(np.unique(np.array(Image.open("look.png")).reshape(-1, 4), axis=0)) > 200
+
+
+def test_an_archive_of_several_things_is_refused(run):
+    np.savez("d.npz", depth=DEPTH, lens={"fx": 1})
+    assert "depth, lens" in run("image", "color.png", "d.npz", "-o", "a.png", status=1).err
 
 
 GREY = (DEPTH // 16).astype(np.uint8)

@@ -1,7 +1,8 @@
 """Run every frame of a recording through the pipeline, into a new bag."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from spfnet_ros.bags.writer import BagWriter, is_static
 from spfnet_ros.camera.transforms import frame_name, pose_of
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.pipeline import Pipeline, Result
-from spfnet_ros.progress import Track
+from spfnet_ros.progress import Item, Track
 from spfnet_ros.wire import OUTPUTS
 
 
@@ -40,10 +41,12 @@ class Enhancer:
             raise InputError(f"--keep-inputs would mix {min(clashes)} with the output of that name")
 
     def rehearse(self, track: Track) -> int:
-        """Fail now if no frame works. Gives the bytes of one frame's output, uncompressed."""
+        """Fail now if no frame gives depth. Gives the bytes of one frame's output, uncompressed."""
         refusals = Refusals()
         for frame, result in self._results(refusals, track, "checking"):
-            return sum(len(record.data) for record in self._records(frame, result))
+            if np.isfinite(result.depth).any():
+                return sum(len(record.data) for record in self._records(frame, result))
+            refusals.add(InputError(self._pipeline.explain_emptiness(frame.depth)))
         raise refusals.as_error(self._recording)
 
     def write(self, writer: BagWriter, track: Track, is_stopped: Callable[[], bool]) -> Tally:
@@ -57,13 +60,14 @@ class Enhancer:
             elif record.kind == TF or record.topic in self._kept:
                 writer.write(record)
 
-        for frame, result in self._results(tally.refusals, track, "enhancing", copy):
+        def until_stopped(items: Iterable[Item], activity: str, total: int) -> Iterable[Item]:
+            return takewhile(lambda _: not is_stopped(), track(items, activity, total))
+
+        for frame, result in self._results(tally.refusals, until_stopped, "enhancing", copy):
             for record in self._records(frame, result):
                 writer.write(record)
             tally.written += 1
             tally.filled += float(np.isfinite(result.depth).mean())
-            if is_stopped():
-                break
         return tally
 
     def _results(

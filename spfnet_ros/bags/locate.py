@@ -64,16 +64,18 @@ def _storage_files(folder: Path) -> list[Path]:
 
 
 def _parts_of_one_bag(folder: Path, files: list[Path]) -> list[Path]:
-    parts: dict[tuple[str, int], Path] = {}
+    if not files:
+        raise InputError(f"{folder} holds no .mcap, .db3 or .bag file")
+    names, numbers = set(), []
     for file in files:
         stem = _STORAGE.sub(r"\1", file.name)
         split = _SPLIT.search(stem)
-        name = f"{_SPLIT.sub('', stem)}.{storage_of(file)}"
-        # `ros2 bag play` leaves an unpacked copy beside a compressed part, which sorts after it.
-        parts[name, int(split[1]) if split else -1] = file
-    if not parts:
-        raise InputError(f"{folder} holds no .mcap, .db3 or .bag file")
-    if len({name for name, _ in parts}) > 1:
-        names = ", ".join(file.name for file in files)
-        raise InputError(f"{folder} holds several bags; name one of them: {names}")
-    return [parts[key] for key in sorted(parts)]
+        names.add((_SPLIT.sub("", stem), storage_of(file)))
+        numbers.append(int(split[1]) if split else -2)  # never next to a part's number
+    first = min(numbers)
+    if len(names) > 1 or sorted(numbers) != list(range(first, first + len(files))):
+        raise InputError(
+            f"the files in {folder} are not the numbered parts of one bag. Name one of them, or "
+            f"move the others away: {', '.join(file.name for file in files)}"
+        )
+    return [file for _, file in sorted(zip(numbers, files, strict=True))]

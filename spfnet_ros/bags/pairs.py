@@ -1,6 +1,7 @@
 """Pair a bag's images as the node would, had they come to it as they came to the recorder."""
 
 import heapq
+import math
 from itertools import count, repeat
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from spfnet_ros.arrays import Array
 from spfnet_ros.bags.index import Timeline
 from spfnet_ros.camera.pairing import PATIENCE, NearestPairer
+
+_SKEW_LIMIT = 500  # milliseconds; the pairer holds no frame for longer
 
 
 def pair_up(colors: Timeline, depths: Timeline, tolerance: float) -> Array:
@@ -46,10 +49,14 @@ def explain_unpaired(colors: Timeline, depths: Timeline, tolerance: float, pairs
     color_lead, depth_lead = (
         np.median(np.subtract(line.stamps, line.logged)) / 1e6 for line in (colors, depths)
     )
+    skew, gap = depth_lead - color_lead, 1000 * np.median(gaps)
+    advice = (
+        f"--sync-tolerance {math.ceil(gap / 10 + 0.5) / 100:g} suits only a scene that is still"
+    )
+    if abs(skew) > _SKEW_LIMIT or gap > _SKEW_LIMIT:
+        advice = "So the clocks differ, or one stream is late or missing: no option mends that"
     return (
-        f"A pair's stamps must be within {tolerance * 1000:g} ms (--sync-tolerance, in seconds), "
-        "and its images recorded within half a second. For these, the nearest colour stamp is "
-        f"{1000 * np.median(gaps):.0f} ms away in the median and {1000 * gaps.min():.0f} ms at "
-        f"best; depth stamps run {depth_lead - color_lead:+.0f} ms from the colour stamps that "
-        "were recorded with them"
+        f"A pair's stamps must be within {tolerance * 1000:g} ms. The nearest colour stamp is "
+        f"typically {gap:.0f} ms away and {1000 * gaps.min():.0f} ms at best, and depth stamps run "
+        f"{skew:+.0f} ms from the colour stamps recorded with them. {advice}"
     )

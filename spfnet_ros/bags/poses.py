@@ -1,7 +1,9 @@
 """Where the colour camera was in the world at a stamp, by the bag's TF."""
 
+import shlex
 from array import array
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
@@ -42,9 +44,18 @@ class Trajectory:
         # Drivers repeat fixed links on /tf. If those are all, the camera's motion is not known.
         self._moving = {child: link for child, link in links.items() if link.moves}
 
-    @property
-    def is_known(self) -> bool:
-        return bool(self._moving)
+    def explain_absence(self, stamps: Iterable[int]) -> str | None:
+        """Why none of `stamps` has a pose, or None if one has."""
+        if not self._moving:
+            return "TF gives no camera motion"
+        stamps = list(stamps)
+        if any(self.camera_to_world(stamp) is not None for stamp in stamps):
+            return None
+        child = next(c for c, link in self._moving.items() if link.at(stamps[0]) is None)
+        return (
+            f"TF from {self._tree.ancestry(child)[1]!r} to {child!r} is too sparse at the images' "
+            f"stamps. If {child!r} is fixed in the world, give --world-frame {shlex.quote(child)}"
+        )
 
     def camera_to_world(self, stamp: int) -> Array | None:
         for child, link in self._moving.items():

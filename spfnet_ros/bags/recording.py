@@ -4,6 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,12 +15,12 @@ from spfnet_ros.bags.index import Index
 from spfnet_ros.bags.messages import TF, Record
 from spfnet_ros.bags.pairs import explain_unpaired, nearest_stamps, pair_up
 from spfnet_ros.bags.reader import Bag
-from spfnet_ros.bags.streams import Choices, Role, Source, find_sources
+from spfnet_ros.bags.streams import Choices, Role, Source, doubts_about, find_sources
 from spfnet_ros.camera.calibration import Calibration
 from spfnet_ros.camera.images import decode_color, decode_depth, stamp_of
 from spfnet_ros.camera.info_files import read_camera_info
 from spfnet_ros.camera.rig import Rig, Stream, camera_from_info
-from spfnet_ros.camera.transforms import TransformTree, frame_name
+from spfnet_ros.camera.transforms import TransformTree, distance_between, frame_name, pose_to_matrix
 from spfnet_ros.errors import CalibrationError, InputError, SpfnetError, blaming
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.settings import NodeSettings
@@ -89,10 +90,18 @@ class Recording:
         total = sum(bag.topics[name].messages for name in topics)
         self.index = Index(track(bag.read(topics), "indexing", total))
         self.timelines = {role: self.index.timelines[s.image] for role, s in self.sources.items()}
+        for role, line in self.timelines.items():
+            if len(line) > 1 and min(line.stamps) == max(line.stamps):
+                raise InputError(
+                    f"all images on {self.sources[role].image} bear one stamp, so they cannot be "
+                    "paired. Their publisher must set header.stamp"
+                )
         timing = self.timelines["color"], self.timelines["depth"], settings.sync_tolerance
         self.pairs = pair_up(*timing)
         self.unpaired = len(self.timelines["depth"]) - len(self.pairs)
         self.notes = [f"{n} corrupt message(s) on {name}" for name, n in self.index.corrupt.items()]
+        self.notes += doubts_about(self.sources["depth"])
+        self.notes += self._doubts_about_transform()
         if self.unpaired:
             why = explain_unpaired(*timing, self.pairs)
             if not len(self.pairs):
@@ -215,6 +224,19 @@ class Recording:
     def _stream(self, role: Literal["color", "depth"]) -> Stream:
         source = self.sources[role]
         return Stream(role, source.base, source.info or str(self._info_files[role]))
+
+    def _doubts_about_transform(self) -> list[str]:
+        if not (pose := self.settings.depth_to_color):
+            return []
+        frames = self.sources["depth"].frame, self.sources["color"].frame
+        with suppress(CalibrationError):  # a broken TF is what the setting is for
+            told = self.first_transforms().lookup(*frames) if len(set(frames)) == 2 else None
+            if told is not None:
+                metres, degrees = distance_between(told, pose_to_matrix(pose))
+                if metres > 0.002 or degrees > 0.1:
+                    gap = f"{100 * metres:.1f} cm and {degrees:.1f} degrees"
+                    return [f"--depth-to-color overrules the bag's TF, which is {gap} from it"]
+        return []
 
     def _recorded_unit(self) -> float:
         topic = realsense.unit_topic(self.sources["depth"].image, list(self.bag.topics))

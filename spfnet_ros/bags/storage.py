@@ -20,6 +20,8 @@ from spfnet_ros.bags.mcap_scan import MAGIC, scan
 from spfnet_ros.bags.messages import ros2_type
 from spfnet_ros.errors import InputError
 
+_AT_THE_START = "before its first message"
+
 Raw = tuple[str, int, bytes]  # topic, nanoseconds on the recorder's clock, serialised message
 
 
@@ -30,12 +32,12 @@ class Topic(NamedTuple):
 
 
 class Storage:
-    def __init__(self) -> None:
+    def __init__(self, cut_off: str = "") -> None:
         self.topics: dict[str, Topic] = {}
-        self.cut_off = ""  # where the file ends, if it ends early
+        self.cut_off = cut_off  # where the file ends, if it ends early
 
     def read(self, topics: Collection[str]) -> Iterator[Raw]:
-        raise NotImplementedError
+        return iter(())
 
     def _count(self, topic: str, kind: str, messages: int, encoding: str) -> None:
         if messages and encoding in ("cdr", "ros1"):
@@ -93,7 +95,7 @@ class _ScannedMcap(Storage):
             kind = kinds.get(channel.schema_id, "")
             self._count(channel.topic, kind, counts[key], channel.message_encoding)
         if not isinstance(item, DataEnd):
-            self.cut_off = "before its first message"
+            self.cut_off = _AT_THE_START
             if counts:
                 self.cut_off = (
                     f"after {counts.total()} messages and {(last - first) / 1e9:.2f} s, "
@@ -111,6 +113,8 @@ class _ScannedMcap(Storage):
 def open_storage(path: Path, stack: ExitStack) -> Storage:
     """It stays open until `stack` closes."""
     storage = storage_of(path)
+    if not path.stat().st_size:  # the recorder was killed as it began a new part
+        return Storage(cut_off=_AT_THE_START)
     if storage == "bag":
         try:
             return _Rosbags(stack.enter_context(rosbag1.Reader(path)))

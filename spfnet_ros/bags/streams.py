@@ -22,7 +22,10 @@ OUTPUT_PREFIX = "/spfnet/"
 WORDS: dict[Role, str] = {"color": "colour", "depth": "depth", "truth": "ground truth"}
 
 _TRANSPORTS = ("", "compressedDepth", "compressed")  # of one image, the first is the best
-_NOT_DEPTH = re.compile(r"ir\d?|infra(red)?\d?|amplitude|intensity|confidence|disparity")
+_NOT_DEPTH = re.compile(
+    r"ir\d?|infra(red)?\d?|amplitude|intensity|confidence|disparity|distance|radial"
+)
+_ADVICE = "Choose the camera's own image before one that the driver aligned or rectified:"
 _TRUTH = re.compile(r"gt|(ground)?truth")
 
 
@@ -67,6 +70,14 @@ def find_sources(
     return sources
 
 
+def doubts_about(depth: Source) -> list[str]:
+    if OUTPUT_PREFIX in depth.image:
+        return [f"{depth.image} is the node's own output, not the camera's raw depth"]
+    if (word := _quantity(depth.image)) != "depth":
+        return [f"{depth.image} is named as {word}, and is taken as depth along the optical axis"]
+    return []
+
+
 class _Finder:
     def __init__(self, bag: Bag, choices: Choices) -> None:
         self._choices = choices
@@ -83,11 +94,12 @@ class _Finder:
         return Source(image, info, frame)
 
     def fitting(self, role: Role) -> list[str]:
-        taken = {name.strip("/") for other, name in self._choices.images.items() if other != role}
+        given = (name for other, name in self._choices.images.items() if other != role)
+        taken = {_split_transport(name.strip("/"))[0] for name in given}
         names = [
             name
             for name, message in self._images.items()
-            if _role_of(name, message) == role and name.strip("/") not in taken
+            if _role_of(name, message) == role and _split_transport(name.strip("/"))[0] not in taken
         ]
         for is_better in (
             lambda name: OUTPUT_PREFIX not in name,  # the node ran while this was recorded
@@ -109,11 +121,11 @@ class _Finder:
             return names[0]
         alike = [n for n, m in self._images.items() if _is_depth(m) == (role != "color")]
         if names:
-            self._offer(f"several topics fit as {WORDS[role]}. Choose one:", option, names)
+            self._offer(f"several topics fit as {WORDS[role]}. {_ADVICE}", option, names)
         elif alike:
             self._offer(f"{lack}. These could serve:", option, alike)
         else:
-            self.faults.append(lack)
+            self.faults.append(f"{lack}. Its images: {', '.join(self._images) or 'none'}")
         return None
 
     def _info_topic(self, role: Role, image: str) -> str | None:
@@ -151,8 +163,10 @@ class _Finder:
     def _offer(self, fault: str, option: str, names: list[str]) -> None:
         lines = [fault]
         for name in names:
-            encoding = encoding_of(self._images[name]) if name in self._images else ""
-            lines.append(f"{option} {shlex.quote(name)}" + (f"    # {encoding}" * bool(encoding)))
+            message = self._images.get(name) or self.infos[name]
+            facts = "{}x{}, ".format(*size) if (size := _size_of(message)) else ""
+            facts += f"{encoding_of(message)}, " if name in self._images else ""
+            lines.append(f"{option} {shlex.quote(name)}  # {facts}in {message.header.frame_id!r}")
         self.faults.append("\n    ".join(lines))
 
 
@@ -165,14 +179,21 @@ def lens_of(info: Any) -> tuple[object, ...]:
 
 
 def _role_of(topic: str, message: Any) -> Role | None:
-    words = re.split(r"[^a-z0-9]+", topic.lower())
     if not _is_depth(message):
         return None if topic.endswith("/compressedDepth") else "color"
-    if any(map(_TRUTH.fullmatch, words)):
+    if any(map(_TRUTH.fullmatch, _words(topic))):
         return "truth"
-    # What comes last counts: /ir_camera/depth is depth, and /depth_camera/ir is not.
-    telling = [word for word in words if word == "depth" or _NOT_DEPTH.fullmatch(word)]
-    return None if telling and telling[-1] != "depth" else "depth"
+    return "depth" if _quantity(topic) == "depth" else None
+
+
+def _quantity(topic: str) -> str:
+    """What comes last counts: /ir_camera/depth is depth, and /depth_camera/ir is not."""
+    telling = [word for word in _words(topic) if word == "depth" or _NOT_DEPTH.fullmatch(word)]
+    return telling[-1] if telling else "depth"
+
+
+def _words(topic: str) -> list[str]:
+    return re.split(r"[^a-z0-9]+", topic.lower())
 
 
 def _is_depth(message: Any) -> bool:

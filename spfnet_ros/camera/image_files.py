@@ -58,9 +58,10 @@ def _is_numpy(path: Path) -> bool:
 def _load_array(path: Path) -> Array:
     try:
         loaded = np.load(BytesIO(path.read_bytes()))
+        names = list(getattr(loaded, "files", []))
+        array = loaded[names[0]] if len(names) == 1 else loaded
     except (ValueError, EOFError, BadZipFile) as error:
         raise InputError("it is cut off, or not a NumPy array of numbers") from error
-    arrays = [loaded] if isinstance(loaded, np.ndarray) else list(loaded.values())
-    if len(arrays) != 1:
-        raise InputError(f"it holds the arrays {', '.join(loaded)}. Save the one that is meant")
-    return arrays[0].squeeze()
+    if not isinstance(array, np.ndarray):
+        raise InputError(f"it holds the arrays {', '.join(names)}. Save the one that is meant")
+    return array.squeeze()

@@ -9,6 +9,8 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 from spfnet_ros.errors import InputError
 from spfnet_ros.validation import describe
 
+_NO_P = [0.0] * 12  # as in a message: K then describes the rectified image too
+
 
 def _either(field: str, calibration_key: str, **limits: Any) -> Any:
     """A matrix, by its name in ROS 2, in ROS 1, or in a calibration file."""
@@ -36,7 +38,9 @@ class CameraInfo(BaseModel):
     distortion_model: str = "plumb_bob"
     k: Annotated[list[float], _either("k", "camera_matrix", min_length=9, max_length=9)]
     d: Annotated[list[float], _either("d", "distortion_coefficients")]
-    p: Annotated[list[float], _either("p", "projection_matrix", min_length=12, max_length=12)]
+    p: Annotated[list[float], _either("p", "projection_matrix", min_length=12, max_length=12)] = (
+        _NO_P
+    )
     binning_x: int = 0
     binning_y: int = 0
     roi: _Window = _Window()
@@ -50,6 +54,6 @@ def read_camera_info(path: Path) -> CameraInfo:
         documents = yaml.load_all(path.read_bytes(), yaml.BaseLoader)
         return CameraInfo.model_validate(next(filter(None, documents), {}))
     except yaml.YAMLError as error:
-        raise InputError(f"{fault}: {error}") from error
+        raise InputError(f"{fault}. OpenCV's YAML is not read. The parser says: {error}") from error
     except ValidationError as error:
         raise InputError(f"{fault}: {describe(error)}") from error

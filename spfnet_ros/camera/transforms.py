@@ -11,6 +11,7 @@ from spfnet_ros.arrays import Array
 from spfnet_ros.errors import CalibrationError, blaming
 
 _ROUNDING = 0.02  # how far typed digits may leave a rotation from a true one
+_WIDEST_ANGLE = 80  # degrees between optical axes; a frame that is not optical gives 90
 _LONGEST_BASELINE = 2.0  # metres; vendors' tools print the translation in millimetres
 
 
@@ -40,7 +41,19 @@ def between_cameras(transform: ArrayLike) -> Array:
     matrix = _rigid_matrix(transform)
     if (baseline := np.linalg.norm(matrix[:3, 3])) > _LONGEST_BASELINE:
         raise CalibrationError(f"the cameras would be {baseline:.1f} m apart: is that in metres?")
+    if (degrees := np.degrees(np.arccos(matrix[2, 2].clip(-1, 1)))) > _WIDEST_ANGLE:
+        raise CalibrationError(
+            f"the cameras would look {degrees:.0f} degrees apart: is the quaternion in the order "
+            "qx qy qz qw, and are both frames optical ones?"
+        )
     return matrix
+
+
+def distance_between(first: Array, second: Array) -> tuple[float, float]:
+    """The metres and the degrees from one pose to another."""
+    motion = np.linalg.solve(first, second)
+    angle = Rotation.from_matrix(motion[:3, :3]).magnitude()
+    return float(np.linalg.norm(motion[:3, 3])), float(np.degrees(angle))
 
 
 def _rigid_matrix(transform: ArrayLike) -> Array:

@@ -15,10 +15,17 @@ from spfnet_ros.bags.enhance import Enhancer
 from spfnet_ros.bags.reader import open_bag
 from spfnet_ros.bags.writer import check_destination, write_bag
 from spfnet_ros.cli import bag_options
-from spfnet_ros.cli.options import FRAME_SETTINGS, ColorInfo, DepthInfo, Force, Given, with_settings
+from spfnet_ros.cli.options import (
+    FRAME_SETTINGS,
+    ColorInfo,
+    DepthInfo,
+    Force,
+    Given,
+    frame_settings,
+    with_settings,
+)
 from spfnet_ros.cli.output import console, error_console, report_device, track
 from spfnet_ros.pipeline import Pipeline
-from spfnet_ros.settings import NodeSettings
 from spfnet_ros.wire import OPTIONAL_OUTPUTS
 
 _BAG_HELP = "A ROS 2 bag's folder, or a .mcap, .db3 or ROS 1 .bag file."
@@ -51,7 +58,7 @@ def bag(
     depth_info: DepthInfo = None,
 ) -> None:
     """Enhance every frame of a bag, and write the node's topics and TF to a new one."""
-    settings = NodeSettings(**given)
+    settings = frame_settings(given)
     chosen = bag_options.choices(
         (color_topic, depth_topic), (color_info_topic, depth_info_topic), (color_info, depth_info)
     )
@@ -69,9 +76,7 @@ def bag(
             tally = enhancer.write(writer, track, stop.is_set)
 
     bag_options.warn(tally.refusals.lines())
-    filled = tally.filled / tally.written
-    if not filled:
-        bag_options.warn(["all the output is unknown. For depth in another unit, see --depth-unit"])
+    filled = tally.filled / max(tally.written, 1)
     console.print(
         f"Wrote {tally.written} of {pairs + recording.unpaired} depth frame(s) to {out}, "
         f"{filled:.1%} filled; {recording.unpaired} unpaired, {len(tally.refusals)} refused"

@@ -15,6 +15,7 @@ from spfnet_ros.cli.options import (
     ColorInfo,
     DepthInfo,
     Given,
+    frame_settings,
     with_settings,
 )
 from spfnet_ros.cli.output import print_table, report_device, track
@@ -25,7 +26,7 @@ from spfnet_ros.evaluation import scoring
 from spfnet_ros.evaluation.protocols import DEFAULT_SCALE, Degradation
 from spfnet_ros.evaluation.tables import accuracy_sections, report_as_json
 from spfnet_ros.pipeline import Pipeline
-from spfnet_ros.settings import WIDEST_OUTPUT, NodeSettings, Settings
+from spfnet_ros.settings import WIDEST_OUTPUT, Settings
 
 _DEGRADE_HELP = (
     "How the coarse depth is made. noise is the paper's test on depth, noise-both on colour too; "
@@ -82,7 +83,7 @@ def evaluate(
         )
         grid = (voxel, map_range) if maps else None
         request = BagRequest(degrade, scale, dense, frames, world_frame, grid, out, json)
-        score_bag(path, chosen, NodeSettings(**given), request)
+        score_bag(path, chosen, frame_settings(given), request)
         return
     for option in context.command.params if path.exists() else ():
         is_given = context.params[str(option.name)] != option.default

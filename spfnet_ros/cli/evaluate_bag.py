@@ -43,8 +43,6 @@ def score_bag(path: Path, chosen: Choices, settings: NodeSettings, request: BagR
         recording = find_recording(bag, chosen, settings, with_truth=True)
         degrade = _degradation(request, has_truth="truth" in recording.sources)
         trajectory = Trajectory(recording, request.world)
-        if maps and not trajectory.is_known:
-            raise InputError(f"--map needs camera poses, and the TF of {path} gives no motion")
         comparer = Comparer(settings, degrade, request.scale or DEFAULT_SCALE, request.is_dense)
         report_device(comparer.pipeline.device)
         findings = evaluate_bag(recording, comparer, trajectory, request.frames, maps, track)

@@ -12,7 +12,15 @@ from spfnet_ros.camera.cloud import colored_points
 from spfnet_ros.camera.image_files import DEPTH_SUFFIXES, encode_depth, read_color, read_depth
 from spfnet_ros.camera.info_files import read_camera_info
 from spfnet_ros.camera.rig import Rig, Stream, camera_from_info
-from spfnet_ros.cli.options import FRAME_SETTINGS, ColorInfo, DepthInfo, Force, Given, with_settings
+from spfnet_ros.cli.options import (
+    FRAME_SETTINGS,
+    ColorInfo,
+    DepthInfo,
+    Force,
+    Given,
+    frame_settings,
+    with_settings,
+)
 from spfnet_ros.cli.output import console, report_device
 from spfnet_ros.errors import CalibrationError, InputError, blaming
 from spfnet_ros.files import write_whole
@@ -39,24 +47,19 @@ def image(
     # The other commands start faster without the plotting library.
     from spfnet_ros.evaluation.preview import PREVIEW_SUFFIXES, draw_preview
 
-    settings = NodeSettings(**given)
+    settings = frame_settings(given)
     outputs = [(out, DEPTH_SUFFIXES), (preview, PREVIEW_SUFFIXES), (ply, (".ply",))]
     _check_outputs([(path, ends) for path, ends in outputs if path], [color, depth], force)
     if ply and not color_info:
         raise InputError("--ply needs the camera's focal length: give --color-info")
     colors, sensor = read_color(color), read_depth(depth, settings.depth_unit)
     calibration = _calibration(color_info, depth_info, size_of(colors), size_of(sensor), settings)
-    if np.isnan(sensor).all():
-        raise InputError(f"{depth} is unknown everywhere")
-    if not ((sensor >= settings.min_range) & (sensor <= settings.max_range)).any():
-        raise InputError(
-            f"{depth} reads {np.nanmin(sensor):g} to {np.nanmax(sensor):g} m, all outside "
-            "--min-range and --max-range. If it is in another unit, give --depth-unit"
-        )
 
     pipeline = Pipeline(settings)
     report_device(pipeline.device)
     result = pipeline.process(colors, sensor, calibration)
+    if np.isnan(result.depth).all():
+        raise InputError(f"{depth}: {pipeline.explain_emptiness(sensor)}")
     files = {out: encode_depth(result.depth, out.suffix)}
     if preview:
         files[preview] = draw_preview(sensor, result, preview.suffix)
@@ -67,7 +70,11 @@ def image(
         write_whole(path, contents)
         console.print(f"Wrote {path}")
     width, height = size_of(result.depth)
-    console.print(f"{width}x{height}, {np.isfinite(result.depth).mean():.1%} known")
+    known = result.depth[np.isfinite(result.depth)]
+    console.print(
+        f"{width}x{height}, {known.size / result.depth.size:.1%} known, "
+        f"from {known.min():.2f} to {known.max():.2f} m"
+    )
     if lens := result.camera:
         console.print(f"Pinhole: fx {lens.fx:g}, fy {lens.fy:g}, cx {lens.cx:g}, cy {lens.cy:g}")
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from spfnet_ros.errors import InputError
 from spfnet_ros.settings import NodeSettings, as_text, help_text
 
 DATA_HELP = "A folder with rgb/ and depth/, an RGB-D-D or TOFDSR folder, or NYU's labelled .mat."
@@ -24,6 +25,16 @@ Force = Annotated[bool, typer.Option("--force", help="Replace output that exists
 
 Given = dict[str, Any]  # the text typed for each setting
 Command = Callable[..., None]
+
+
+def frame_settings(given: Given) -> NodeSettings:
+    settings = NodeSettings(**given)
+    if settings.registered is True and settings.depth_to_color:
+        raise InputError(
+            "--registered true says that depth is already in the colour view, so that "
+            "--depth-to-color would be ignored. Give one of them"
+        )
+    return settings
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:

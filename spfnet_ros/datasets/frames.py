@@ -69,5 +69,5 @@ def find_fault(frame: Frame) -> str | None:
     (low, high), (true_low, true_high) = (np.nanquantile(x, (0.25, 0.75)) for x in (sensor, truth))
     if low > true_high * _DEPTH_TOLERANCE or high * _DEPTH_TOLERANCE < true_low:
         ratio = np.nanmedian(sensor) / np.nanmedian(truth)
-        return f"its sensor reads {ratio:.3g} times the true depth: both must be millimetres"
+        return f"its sensor reads {ratio:.3g} times the true depth: their units differ"
     return None

@@ -8,10 +8,12 @@ import torch
 
 from spfnet_ros.arrays import Array, Depth
 from spfnet_ros.camera.calibration import Camera
+from spfnet_ros.camera.transforms import distance_between
 from spfnet_ros.windows import window_min
 
 _SAME_SURFACE = 0.03  # share of depth
 _REACH = 2  # pixels by which a pose may miss an edge
+_LEAST_SHIFT, _LEAST_TURN = 0.01, 1.0  # metres, degrees
 _MOST_POINTS = 200_000
 _LEAST_OVERLAP = 0.05  # share of a frame's points
 
@@ -28,7 +30,10 @@ class Agreement(NamedTuple):
 
 
 def agreement(first: Sight, second: Sight) -> Agreement:
-    """NaN if the two hardly overlap."""
+    """NaN if the two hardly overlap, or share a viewpoint, from which any error is seen alike."""
+    metres, degrees = distance_between(first.camera_to_world, second.camera_to_world)
+    if metres < _LEAST_SHIFT and degrees < _LEAST_TURN:
+        return Agreement()
     clouds = _world_points(first), _world_points(second)
     both = _seen_from(second, clouds[0]), _seen_from(first, clouds[1])
     expected, surface, nearest = np.concatenate(both, axis=1)

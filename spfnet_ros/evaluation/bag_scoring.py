@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _WORST_SHOWN = 3
 _PARTNER_DELAY = 0.2  # seconds: the view has changed, and odometry has not yet drifted
+_JITTER = 0.01
 
 
 def evaluate_bag(
@@ -35,15 +36,18 @@ def evaluate_bag(
     """`most_frames` of 0 scores all."""
     samples = _samples(recording, most_frames)
     timing = _timing(recording)
-    delay = max(1, min(round(_PARTNER_DELAY * timing.rate), len(recording.pairs) // 2))
-    partners = _Partners(samples, delay, len(recording.pairs) if trajectory.is_known else 0)
+    depth_stamps, paired = recording.timelines["depth"].stamps, recording.pairs[:, 1]
+    no_poses = trajectory.explain_absence(depth_stamps[paired[pair]] for pair in samples)
+    if maps and no_poses:
+        raise InputError(f"--map needs camera poses, and {no_poses}")
+    partners = _Partners(set() if no_poses else samples, timing.times[paired])
     card, refusals = Scorecard(), Refusals()
     scores: list[FrameScore] = []
     worst: list[Example] = []
     typical = None
     for frame in recording.frames(sorted(samples | partners.pairs), refusals, track, "scoring"):
         try:
-            pose = trajectory.camera_to_world(frame.stamp) if trajectory.is_known else None
+            pose = None if no_poses else trajectory.camera_to_world(frame.stamp)
             trial = comparer.trial(frame) if frame.pair in samples else None
             recorded = trial.recorded if trial else comparer.as_recorded(frame)[0]
         except SpfnetError as error:
@@ -67,9 +71,7 @@ def evaluate_bag(
     agreements = partners.means(trajectory.world)
     notes = [*recording.bag.notes, *recording.notes, *refusals.lines()]
     if agreements is None:
-        cause = "TF gives no camera motion"
-        if trajectory.is_known:
-            cause = f"no two frames with a pose in {trajectory.world!r} overlap"
+        cause = no_poses or "the camera stands still, or its views do not overlap"
         notes.append(f"Agreement between frames was not measured: {cause}")
     return Findings(
         bag=_as_text(str(recording.bag.path)),
@@ -92,14 +94,17 @@ def evaluate_bag(
 
 
 class _Partners:
-    """Hold sampled frames against the frame `delay` pairs later, one at a time."""
+    """Hold sampled frames against one that comes a little later, one at a time."""
 
-    def __init__(self, samples: set[int], delay: int, pairs: int) -> None:
+    def __init__(self, samples: set[int], times: Array) -> None:
+        """`times` are those of all pairs, in seconds."""
+        delay = min(_PARTNER_DELAY, np.ptp(times) / 2) - _JITTER
         self._later: dict[int, int] = {}
         free_from = 0
         for pair in sorted(samples):
-            if free_from <= pair < pairs - delay:
-                self._later[pair] = free_from = pair + delay
+            later = max(pair + 1, int(np.searchsorted(times, times[pair] + delay)))
+            if pair >= free_from and later < len(times):
+                self._later[pair] = free_from = later
         self.pairs = set(self._later.values())
         self._waiting: dict[int, dict[str, Sight]] = {}
         self._found: dict[str, list[Agreement]] = defaultdict(list)

@@ -42,7 +42,7 @@ class MapBuilder:
 
     def finish(self) -> Maps:
         if not self._viewpoints:
-            raise InputError("--map needs camera poses, and TF has none at the images' stamps")
+            raise InputError("--map needs camera poses, and none of the scored frames has one")
         reference = self._scored.pop("reference").mesh()
         if not reference.areas.any():
             raise InputError(f"the map is empty: nothing lies within --map-range {self._reach:g} m")

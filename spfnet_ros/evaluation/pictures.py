@@ -1,12 +1,17 @@
 """Depth and its errors in false colour."""
 
 import numpy as np
+import torch
 from matplotlib import colormaps
 
 from spfnet_ros.arrays import Array, Color, Depth
+from spfnet_ros.windows import window_max
 
 DEPTH_COLORS = colormaps["turbo"].with_extremes(bad="black")
 ERROR_COLORS = colormaps["Reds"].with_extremes(bad="darkgray")
+
+_EDGE = 1.1  # ratio of depths
+_OUTLINE = (0, 255, 60)
 
 
 def depth_span(*depths: Depth) -> tuple[float, float]:
@@ -18,6 +23,13 @@ def depth_span(*depths: Depth) -> tuple[float, float]:
 
 def paint_depth(depth: Depth, span: tuple[float, float]) -> Color:
     return DEPTH_COLORS((depth - span[0]) / (span[1] - span[0]), bytes=True)[..., :3]
+
+
+def outline_depth(color: Color, depth: Depth) -> Color:
+    """The near side of each depth edge, drawn on the colour image to check the calibration by."""
+    radius = 1 + depth.shape[1] // 640
+    behind = window_max(torch.from_numpy(depth).nan_to_num(np.inf), (radius, radius)).numpy()
+    return np.where((behind > depth * _EDGE)[..., None], _OUTLINE, color).astype(np.uint8)
 
 
 def paint_error(share_of_limit: Array) -> Color:

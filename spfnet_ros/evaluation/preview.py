@@ -5,7 +5,7 @@ from io import BytesIO
 from matplotlib.figure import Figure
 
 from spfnet_ros.arrays import Depth, size_of
-from spfnet_ros.evaluation.pictures import DEPTH_COLORS, depth_span
+from spfnet_ros.evaluation.pictures import DEPTH_COLORS, depth_span, outline_depth
 from spfnet_ros.pipeline import Result
 
 PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -15,8 +15,8 @@ def draw_preview(sensor: Depth, result: Result, suffix: str) -> bytes:
     height, width = result.depth.shape
     figure = Figure(figsize=(18, 0.5 + 5.5 * min(height / width, 2)), layout="constrained")
     axes = figure.subplots(1, 3)
-    axes[0].imshow(result.color)
-    axes[0].set_title("Colour")
+    axes[0].imshow(outline_depth(result.color, result.depth))
+    axes[0].set_title("Colour. The green edges of the depth should follow its own")
     near, far = depth_span(result.depth)
     for panel, name, depth in zip(
         axes[1:], ("Input", "Output"), (sensor, result.depth), strict=True

@@ -14,6 +14,7 @@ _LEAST_ERROR = 0.02  # and by this many centimetres,
 _LEAST_SHARE = 0.0002  # this share of the points,
 _LEAST_AREA = 0.005  # or these square metres
 _COVERAGE_MARGIN = 0.05  # the node leaves out edges on purpose
+_SUSPECT_ERROR = 0.03  # mean, as a share of the truth: several times a ToF sensor's noise
 _COMPLETENESS_MARGIN = 0.01
 
 _HEADLINES: dict[Outcome, str] = {
@@ -40,8 +41,15 @@ def judge(findings: Findings) -> Verdict:
     points = [*_accuracy(findings), *_agreement(findings), *_map(findings)]
     grades = {point.grade for point in points} - {"similar"}
     outcome: Outcome = "mixed" if len(grades) > 1 else grades.pop() if grades else "similar"
+    shared = findings.report.on_model_pixels
+    rival = min(shared.keys() - {"nearest"}, key=lambda name: shared[name].mae)
+    points.insert(1, _error_against(findings, rival, f"by {rival}"))
+    if outcome == "better" and points[1].grade == "worse":
+        outcome = "mixed"
     headline = _HEADLINES[outcome]
     remarks = []
+    if findings.is_real and (error := findings.report.methods["model"].rel) > _SUSPECT_ERROR:
+        remarks.append(f"The output is {error:.0%} off the truth: check the calibration.")
     if not findings.is_real:
         if not any(point.grade == outcome for point in _agreement(findings)):
             headline += ", in a simulated test"
@@ -69,23 +77,26 @@ def _grade_share(model: float, other: float, margin: float) -> Grade:
     return "similar" if abs(model - other) <= margin else "better" if model > other else "worse"
 
 
+def _error_against(findings: Findings, method: str, words: str) -> Point:
+    model, other = findings.report.methods["model"], findings.report.on_model_pixels[method]
+    return Point(
+        _grade(model.mae, other.mae, _LEAST_ERROR),
+        f"Mean error on the pixels that the node keeps: {model.mae:.2f} cm, against "
+        f"{other.mae:.2f} cm {words}.",
+    )
+
+
 def _accuracy(findings: Findings) -> Iterator[Point]:
     model, raw = (findings.report.methods[name] for name in ("model", "nearest"))
-    shared = findings.report.on_model_pixels
-    rival = min(shared.keys() - {"nearest"}, key=lambda name: shared[name].mae)
-    for name, words in (("nearest", "raw"), (rival, f"by {rival}")):
-        yield Point(
-            _grade(model.mae, shared[name].mae, _LEAST_ERROR),
-            f"Mean error on the same pixels: {model.mae:.2f} cm, against "
-            f"{shared[name].mae:.2f} cm {words}.",
-        )
+    yield _error_against(findings, "nearest", "raw")
     yield Point(
         _grade(model.flying, raw.flying, _LEAST_SHARE),
         f"Flying pixels: {model.flying:.2%}, against {raw.flying:.2%} raw.",
     )
     yield Point(
         _grade_share(model.coverage, raw.coverage, _COVERAGE_MARGIN),
-        f"Pixels filled: {model.coverage:.1%}, against {raw.coverage:.1%} raw.",
+        f"Pixels filled: {model.coverage:.1%}, against {raw.coverage:.1%} raw. "
+        "The node leaves doubtful edges unknown.",
     )
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from spfnet_ros.arrays import Color
 from spfnet_ros.evaluation.findings import STRAY_DISTANCE, Example, Findings
-from spfnet_ros.evaluation.pictures import depth_span, paint_depth, paint_error
+from spfnet_ros.evaluation.pictures import depth_span, outline_depth, paint_depth, paint_error
 from spfnet_ros.evaluation.report import charts
 from spfnet_ros.evaluation.report.figures import sections
 from spfnet_ros.evaluation.verdict import Verdict
@@ -41,6 +41,7 @@ def render_page(findings: Findings, verdict: Verdict) -> str:
         verdict=verdict,
         sections=sections(findings),
         slider={"before": paint_depth(before, span), "after": paint_depth(after, span)},
+        outline=outline_depth(recorded.color, after),
         span=span,
         depth_ramp=paint_depth(ramp, (0, 1)),
         error_limit=limit,
