@@ -1,9 +1,10 @@
 """One frame, start to end: rectify, register, run the network, filter."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,13 +12,14 @@ from torch import Tensor
 from spfnet_ros.arrays import Array, Color, Depth, Size, size_of, to_metres
 from spfnet_ros.camera.calibration import Calibration, Camera
 from spfnet_ros.errors import CalibrationError, InputError, NetworkError
-from spfnet_ros.network.device import choose_device
+from spfnet_ros.masks import as_float, at_least, at_most, is_known, only
+from spfnet_ros.network.device_runner import DeviceRunner
+from spfnet_ros.network.engines.choice import choose_engine
 from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS, load_weights
 from spfnet_ros.settings import Settings
-from spfnet_ros.trust.filter import Estimate, Verdict, judge
+from spfnet_ros.trust.filter import Estimate, judge
 from spfnet_ros.view import View
-from spfnet_ros.windows import Scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +33,27 @@ class Result:
 
 class Pipeline:
     def __init__(self, settings: Settings | None = None) -> None:
-        self.settings = settings or Settings()
-        self.device = choose_device(self.settings.device)
-        self.weights_path = Path(self.settings.weights or DEFAULT_WEIGHTS).expanduser()
-        network, self.provenance = load_weights(self.weights_path)
-        self._network = network.to(self.device.device)
+        self.settings = settings = settings or Settings()
+        if settings.threads:
+            torch.set_num_threads(settings.threads)
+            cv2.setNumThreads(settings.threads)
+        self.weights_path = Path(settings.weights or DEFAULT_WEIGHTS).expanduser()
+        self.network, self.provenance = load_weights(self.weights_path)
+        self.device, self.engine = choose_engine(
+            self.network, settings.device, settings.engine, settings.precision
+        )
+        self.on_stage_done: Callable[[str], None] = lambda stage: None  # for `spfnet bench`
         self._view: View | None = None
+        self._runner: DeviceRunner | None = None
+
+    @property
+    def description(self) -> str:
+        return f"{self.device.description} through {self.engine.description}"
+
+    def warm_up(self) -> None:
+        """Load the kernels and start the threads, which would otherwise delay the first frame."""
+        for _ in range(2):
+            self.process(np.zeros((96, 128, 3), np.uint8), np.ones((24, 32), np.float32))
 
     @torch.inference_mode()
     def process(self, color: Color, depth: Array, calibration: Calibration | None = None) -> Result:
@@ -46,24 +63,20 @@ class Pipeline:
         """
         color, metres = _checked_color(color), to_metres(np.asarray(depth))
         view = self._view_for(calibration, size_of(color), size_of(metres))
-        color = view.rectifier.rectify(color)
-        sensor, surfaces = view.register(torch.from_numpy(metres).to(self.device.device))
-
-        estimate = self._estimate(color, sensor, view.scale)
-        if self.settings.filter:
-            verdict = judge(estimate, surfaces, view.scale, self.settings.min_confidence)
-            known = verdict.depth >= self.settings.min_range
-            known &= verdict.depth <= self.settings.max_range
+        if self._runner:
+            depth, confidence, tally, color = self._runner(metres, color)
+            self.on_stage_done("device")
         else:
-            verdict = Verdict(estimate.log_depth.exp(), estimate.confidence, torch.tensor(0))
-            known = sensor.isfinite().any()
-        return Result(
-            depth=verdict.depth.where(known, math.nan).cpu().numpy(),
-            confidence=verdict.confidence.where(known, 0.0).cpu().numpy(),
-            color=color,
-            camera=view.rectifier.camera if calibration else None,
-            overruled=int(verdict.overruled),
-        )
+            color = view.rectifier.rectify(color)
+            self.on_stage_done("rectify")
+            tensors = torch.from_numpy(metres), torch.from_numpy(color)
+            planes = self._enhance(view, *tensors, self.on_stage_done)
+            depth, confidence, tally = (plane.numpy() for plane in planes)
+        overruled, is_finite = tally.tolist()
+        if not is_finite:
+            raise NetworkError("the network gave values that are not finite")
+        camera = view.rectifier.camera if calibration else None
+        return Result(depth, confidence, color, camera, overruled)
 
     def explain_emptiness(self, depth: Depth) -> str:
         """Why `process` gave nothing for `depth`, in metres."""
@@ -77,15 +90,45 @@ class Pipeline:
             )
         return "no surface of the depth lies in the colour view: check the calibration"
 
-    def _estimate(self, color: Color, sensor: Tensor, scale: Scale) -> Estimate:
-        planes = prepare(torch.from_numpy(color).to(sensor.device), sensor, scale)
-        prediction = self._network(planes)
-        height, width = sensor.shape
+    def _enhance(
+        self, view: View, depth: Tensor, color: Tensor, done: Callable[[str], None]
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Depth, confidence, and a tally of overruled pixels and whether all was finite.
+
+        A CUDA graph holds this, so no value of a tensor may reach Python here.
+        """
+        settings = self.settings
+        sensor, surfaces = view.register(depth)
+        done("register")
+        planes = prepare(color, sensor, view.scale)
+        done("prepare")
+        prediction = self.engine(planes)
         padded = (prediction.log_depth, prediction.confidence(), planes.smooth)
-        estimate = Estimate(*(plane[0, 0, :height, :width] for plane in padded))
-        if not (estimate.log_depth.sum() + estimate.confidence.sum()).isfinite():
-            raise NetworkError("the network gave values that are not finite")
-        return estimate
+        estimate = Estimate(*(plane[0, 0, : len(sensor), : sensor.shape[1]] for plane in padded))
+        is_finite = (estimate.log_depth.sum() + estimate.confidence.sum()).isfinite()
+        done("network")
+        if settings.filter:
+            depth, confidence, overruled = judge(
+                estimate, surfaces, view.scale, settings.min_confidence
+            )
+            known = at_least(depth, settings.min_range) & at_most(depth, settings.max_range)
+        else:
+            depth, confidence = estimate.log_depth.exp(), estimate.confidence
+            known, overruled = is_known(sensor).any().expand_as(depth), torch.zeros_like(is_finite)
+        tally = torch.stack([overruled.int(), is_finite.int()])
+        depth, confidence = only(depth, known), confidence * as_float(known)
+        done("filter")
+        return depth, confidence, tally
+
+    def _on_device(self, view: View) -> Callable[[Tensor, Tensor], tuple[Tensor, ...]]:
+        """The whole frame as a function of the raw depth and colour."""
+        rectify = view.rectifier.on_device(self.device.device)
+
+        def enhance(depth: Tensor, color: Tensor) -> tuple[Tensor, ...]:
+            color = rectify(color)
+            return *self._enhance(view, depth, color, lambda stage: None), color
+
+        return enhance
 
     def _view_for(self, calibration: Calibration | None, color: Size, depth: Size) -> View:
         if calibration is None:
@@ -102,6 +145,9 @@ class Pipeline:
             calibration = replace(calibration, depth_to_color=np.eye(4))
         if self._view is None or self._view.calibration != calibration:
             self._view = View(calibration, self.settings, self.device.device)
+            if self.device.device.type != "cpu":
+                frame = self._on_device(self._view)
+                self._runner = DeviceRunner(frame, self.device.device, self.engine.can_be_captured)
         return self._view
 
 

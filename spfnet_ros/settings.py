@@ -27,6 +27,17 @@ class Settings(BaseModel):
     device: Annotated[
         str, _about("auto, cpu, cuda or cuda:N. auto takes CUDA where there is one.")
     ] = "auto"
+    engine: Annotated[
+        Literal["auto", "torch", "openvino", "onnxruntime", "tensorrt"],
+        _about("What runs the network. auto takes the fastest that is installed."),
+    ] = "auto"
+    precision: Annotated[
+        Literal["auto", "full"],
+        _about("auto lets convolutions run in 16 bits where that is faster. Depth stays float32."),
+    ] = "auto"
+    threads: Annotated[
+        int, _about("CPU threads for a frame. 0 takes one for each core.", ge=0, le=256)
+    ] = 0
     max_width: Annotated[
         int, _about("Wider colour images are reduced to this many pixels.", ge=16, le=WIDEST_OUTPUT)
     ] = 1280

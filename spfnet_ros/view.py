@@ -10,6 +10,7 @@ from spfnet_ros.camera.calibration import Calibration
 from spfnet_ros.camera.rectification import ColorRectifier
 from spfnet_ros.camera.registration import Registration, scale_between
 from spfnet_ros.errors import CalibrationError
+from spfnet_ros.masks import is_known
 from spfnet_ros.settings import Settings
 from spfnet_ros.trust.speckles import remove_speckles
 from spfnet_ros.trust.surfaces import (
@@ -50,7 +51,7 @@ class View:
     def register(self, measured: Tensor) -> tuple[Tensor, Surfaces]:
         """The sensor's readings and surfaces at the output's size, in the colour frame."""
         depth = remove_speckles(measured)
-        surfaces = find_surfaces(depth, measured.isnan(), self._max_hole, self._thin_radius)
+        surfaces = find_surfaces(depth, ~is_known(measured), self._max_hole, self._thin_radius)
         lines = self._registration.trace(placement(depth, surfaces))
         if self._oversampling > 1:
             lines = lines.thinned(self._oversampling, reduction_rank(surfaces))

@@ -7,6 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from spfnet_ros.masks import as_float, choose, is_exporting, is_known
+
+_MOST_HALVINGS = 13  # bring 8192 pixels to one
+
 Scale = tuple[float, float]
 """Output pixels per sensor pixel, along x and y."""
 
@@ -34,6 +38,10 @@ def window_max(image: Tensor, radius: tuple[int, int]) -> Tensor:
     return _window_extreme(image, radius, torch.maximum, -math.inf)
 
 
+def window_any(mask: Tensor, radius: tuple[int, int]) -> Tensor:
+    return _window_extreme(mask, radius, torch.bitwise_or, False)
+
+
 def _window_extreme(
     image: Tensor,
     radius: tuple[int, int],
@@ -41,8 +49,9 @@ def _window_extreme(
     neutral: float,
 ) -> Tensor:
     # Doubling the span takes log(radius) passes; max_pool2d takes radius squared.
-    image = image.nan_to_num(neutral, math.inf, -math.inf)
     image = functional.pad(image, (radius[0], radius[0], radius[1], radius[1]), value=neutral)
+    if image.is_floating_point():
+        image.nan_to_num_(neutral, math.inf, -math.inf)
     for axis, reach in zip((-1, -2), radius, strict=True):
         span, wanted = 1, 2 * reach + 1
         while span < wanted:
@@ -62,19 +71,43 @@ def box_blur(image: Tensor, size: tuple[float, float]) -> Tensor:
             continue
         length = image.shape[axis] - 2 * reach
         end_weight = (side - (2 * reach - 1)) / 2
-        total = (image.narrow(axis, 0, length) + image.narrow(axis, 2 * reach, length)) * end_weight
+        total = image.narrow(axis, 0, length) + image.narrow(axis, 2 * reach, length)
+        total *= end_weight
         for offset in range(1, 2 * reach):
             total += image.narrow(axis, offset, length)
-        image = total / side
+        image = total.div_(side)
     return image
+
+
+def block_mean(image: Tensor, side: int) -> Tensor:
+    """`avg_pool2d` for an NxCxHxW image of whole blocks. Summing rows first is vectorised."""
+    batch, channels, _, width = image.shape
+    rows = image.reshape(batch, channels, -1, side, width).sum(3)
+    return functional.avg_pool2d(rows, (1, side)).div_(side)
+
+
+def enlarged(image: Tensor, factor: int) -> Tensor:
+    """Bilinear `interpolate` of an NxCxHxW image. Blending whole rows is vectorised."""
+    wide = functional.interpolate(image, scale_factor=(1.0, float(factor)), mode="bilinear")
+    rows = functional.pad(wide, (0, 0, 1, 1), mode="replicate").unsqueeze(3)
+    shares = (torch.arange(factor, device=image.device)[:, None] + 0.5) / factor
+    bands = torch.lerp(rows[:, :, :-1], rows[:, :, 1:], shares)  # each from one centre to the next
+    return bands.flatten(2, 3)[:, :, factor // 2 : -(factor // 2)]
 
 
 def fill_holes(image: Tensor) -> Tensor:
     """Replace the NaN of an Nx1xHxW image by ever wider means of the known pixels round them."""
-    known = ~image.isnan()
-    if max(image.shape[-2:]) == 1:
+    if is_exporting():
+        return _filled(image, _MOST_HALVINGS)  # an exported graph must serve any size
+    return _filled(image, (max(image.shape[-2:]) - 1).bit_length())
+
+
+def _filled(image: Tensor, halvings: int) -> Tensor:
+    if not halvings:
         return image.nan_to_num(0.0)
-    total = functional.avg_pool2d(image.nan_to_num(0.0), 2, ceil_mode=True)
-    share = functional.avg_pool2d(known.to(image.dtype), 2, ceil_mode=True)
-    coarse = functional.interpolate(fill_holes(total / share), scale_factor=2.0, mode="bilinear")
-    return torch.where(known, image, coarse[..., : image.shape[-2], : image.shape[-1]])
+    known, (height, width) = is_known(image), image.shape[-2:]
+    both = torch.cat([image.nan_to_num(0.0), as_float(known)], 1)
+    total, share = block_mean(functional.pad(both, (0, width % 2, 0, height % 2)), 2).split(1, 1)
+    coarse = _filled(total / share, halvings - 1)
+    coarse = functional.interpolate(coarse, scale_factor=2.0, mode="bilinear")
+    return choose(known, image, coarse[..., :height, :width])

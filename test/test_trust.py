@@ -20,7 +20,7 @@ def colors(width, height):
 def lying_pipeline(log_depth):
     """A pipeline whose network is wrong, and sure of itself."""
     pipeline = Pipeline()
-    pipeline._network = lambda planes: Prediction(
+    pipeline.engine = lambda planes: Prediction(
         log_depth(planes), torch.full_like(planes.smooth, -10)
     )
     return pipeline
@@ -153,7 +153,7 @@ def test_doubt_at_an_edge_keeps_the_near_rim_and_drops_the_far_one():
     sensor = wall(3)
     sensor[:, :40] = 1
     pipeline = Pipeline()
-    pipeline._network = lambda planes: Prediction(planes.sensor(), 0 * planes.smooth)
+    pipeline.engine = lambda planes: Prediction(planes.sensor(), 0 * planes.smooth)
     row = pipeline.process(flat_color(320, 240), sensor).depth[120]
     assert np.flatnonzero(np.isnan(row)).tolist() == [160, 161]
 

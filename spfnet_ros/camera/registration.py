@@ -16,11 +16,16 @@ from torch.nn import functional
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.camera.calibration import Camera
+from spfnet_ros.masks import (
+    more,
+    only,
+    places_to_check,
+)
 from spfnet_ros.windows import Scale, window_min
 
 _NEAREST_SURFACE = 0.1  # metres; the grid's margin holds the parallax of anything this near
 _SAME_SURFACE = 0.1  # share of depth by which the two sides of a crack may differ
-_EMPTY = 0x7F800000 << 32  # a z-buffer entry: +inf as float32 bits, above a cell number
+_FAR = 0x7F800000 << 32  # +inf as float32 bits, in a z-buffer entry above its cell number
 
 
 class Sightlines(NamedTuple):
@@ -32,11 +37,13 @@ class Sightlines(NamedTuple):
 
     def sample(self, plane: Tensor, outside: float = math.nan) -> Tensor:
         """Carry a sensor-sized plane into the output's view."""
-        return _take(functional.pad(plane.flatten(), (0, 1), value=outside), self.source)
+        return _take_or(plane, self.source, outside)
 
     def depth(self, sensor_depth: Tensor) -> Tensor:
-        depth = self.sample(sensor_depth) * self.gain + self.offset
-        return depth.where(depth > 0, math.nan)
+        depth = self.sample(sensor_depth).mul_(self.gain)
+        if self.offset < 0:  # it may carry a reading behind the camera
+            return only(depth.add_(self.offset), more(depth, 0))
+        return depth.add_(self.offset)
 
     def thinned(self, factor: int, rank: Tensor) -> "Sightlines":
         """Keep one line in each factor x factor block: lowest sensor `rank`, then most central."""
@@ -61,6 +68,10 @@ class Registration:
         self._grid = _widened(output, self._translation)
         source, gain = _look_up(sensor, self._grid, sensor_to_output[:3, :3])
         self._nothing = sensor.width * sensor.height
+        if any(self._translation):
+            self._grid, window = _cropped(self._grid, source < self._nothing)
+            source, gain = source[window], gain[window]
+        self._cell_numbers = torch.arange(source.size, device=device)
         self._cells = Sightlines(
             torch.tensor(source, device=device),
             torch.tensor(gain, dtype=torch.float32, device=device),
@@ -77,26 +88,38 @@ class Registration:
         cell_depth = self._cells.depth(depth)
         cells, nearest = self._splat(cell_depth)
         self._close_cracks(cells, nearest, cell_depth)
-        source = _take(self._cells.source, cells).masked_fill(nearest.isinf(), self._nothing)
-        return Sightlines(source, _take(self._cells.gain, cells), self._cells.offset)
+        source = _take_or(self._cells.source, cells, self._nothing)
+        return Sightlines(source, _take_or(self._cells.gain, cells, math.nan), self._cells.offset)
 
     def _splat(self, depth: Tensor) -> tuple[Tensor, Tensor]:
-        """The cell that wins each output pixel, and its depth: +inf where none lands."""
+        """The cell that wins each output pixel, and its depth.
+
+        Where none lands, that is one past the last cell, and +inf.
+        """
         output, (tx, ty, tz) = self._output, self._translation
-        column = (output.fx * (self._x + (tx - self._x * tz) / depth) + output.cx).round()
-        row = (output.fy * (self._y + (ty - self._y * tz) / depth) + output.cy).round()
-        pixels = output.width * output.height
-        target = _number(column, row, output, pixels)
+        inverse = depth.reciprocal()
+        # Whatever misses the image, or has no depth, lands on a border one pixel wide.
+        column, row = (
+            torch.addcmul(focal * ray + (centre + 1), focal * (shift - ray * tz), inverse)
+            .nan_to_num_()
+            .clamp_(0, extent + 1)
+            .round_()
+            .int()
+            for ray, shift, focal, centre, extent in (
+                (self._x, tx, output.fx, output.cx, output.width),
+                (self._y, ty, output.fy, output.cy, output.height),
+            )
+        )
+        target = column.add_(row, alpha=output.width + 2).long()
         # Positive floats sort as their bits do, so one minimum finds both the depth and its cell.
-        entries = depth.view(torch.int32).flatten().long() << 32
-        entries |= torch.arange(len(entries), device=depth.device)
-        buffer = entries.new_full((pixels + 1,), _EMPTY)
-        buffer.scatter_reduce_(0, target.flatten(), entries, "amin")
-        buffer = buffer[:-1].view(output.height, output.width)
+        entries = self._cell_numbers.add(depth.view(torch.int32).flatten(), alpha=1 << 32)
+        buffer = entries.new_full((output.height + 2, output.width + 2), _FAR | len(entries))
+        buffer.view(-1).scatter_reduce_(0, target.flatten(), entries, "amin")
+        buffer = buffer[1:-1, 1:-1]
         return buffer & 0xFFFFFFFF, (buffer >> 32).int().view(torch.float32)
 
     def _close_cracks(self, cells: Tensor, nearest: Tensor, cell_depth: Tensor) -> None:
-        """Mend, in place, gaps that opened inside a surface whose cells moved by unequal steps.
+        """Mend `cells` where gaps opened inside a surface whose cells moved by unequal steps.
 
         Looking back from a crack at the depth of its rim finds that same surface. Looking back from
         a shadow, or from just past a silhouette, finds another, and the pixel stays as it is.
@@ -104,19 +127,20 @@ class Registration:
         """
         output, grid, (tx, ty, tz) = self._output, self._grid, self._translation
         rim = window_min(nearest, (math.ceil(self._crack),) * 2)
-        rows, columns = (nearest > rim * (1 + _SAME_SURFACE / 4)).nonzero(as_tuple=True)
-        guess = rim[rows, columns]
+        is_gap = more(nearest, rim * (1 + _SAME_SURFACE / 4)).flatten()
+        pixels = places_to_check(is_gap)
+        rows, columns = pixels // output.width, pixels % output.width
+        guess = rim.flatten()[pixels]
         x = ((columns - output.cx) / output.fx * guess - tx) / (guess - tz)
         y = ((rows - output.cy) / output.fy * guess - ty) / (guess - tz)
         column, row = (grid.fx * x + grid.cx).round(), (grid.fy * y + grid.cy).round()
-        cell = _number(column, row, grid, -1)
-        found = _take(cell_depth, cell.clamp(min=0))
+        is_crack = (column >= 0) & (column < grid.width) & (row >= 0) & (row < grid.height)
+        cell = (row.long() * grid.width + column.long()).where(is_crack, 0)
+        found = cell_depth.flatten()[cell]
         parallax = output.fx * math.hypot(tx, ty, tz) * (1 / found - 1 / guess).abs()
-        is_crack = ((found / guess - 1).abs() < _SAME_SURFACE) | (parallax < self._crack)
-        is_crack &= cell >= 0
-        is_crack &= found * (1 + _SAME_SURFACE / 4) < nearest[rows, columns]
-        cracks = rows[is_crack], columns[is_crack]
-        cells[cracks], nearest[cracks] = cell[is_crack], found[is_crack]
+        is_crack &= ((found / guess - 1).abs() < _SAME_SURFACE) | (parallax < self._crack)
+        is_crack &= is_gap[pixels] & (found * (1 + _SAME_SURFACE / 4) < nearest.flatten()[pixels])
+        cells.view(-1).scatter_(0, pixels, cell.where(is_crack, cells.view(-1)[pixels]))
 
 
 def scale_between(sensor: Camera, output: Camera) -> Scale:
@@ -155,11 +179,16 @@ def _look_up(sensor: Camera, grid: Camera, rotation: Array) -> tuple[Array, Arra
     return source.astype(np.int64), np.broadcast_to(gain, source.shape)
 
 
-def _number(column: Tensor, row: Tensor, camera: Camera, outside: int) -> Tensor:
-    """Row-major pixel numbers."""
-    inside = (column >= 0) & (column < camera.width) & (row >= 0) & (row < camera.height)
-    return (row.long() * camera.width + column.long()).where(inside, outside)
+def _cropped(grid: Camera, sees: Array) -> tuple[Camera, tuple[slice, slice]]:
+    """The part of the grid that holds all cells that see the sensor."""
+    (top, bottom), (left, right) = (
+        (int(line.argmax()), len(line) - int(line[::-1].argmax())) for line in map(sees.any, (1, 0))
+    )
+    grid = replace(grid, cx=grid.cx - left, cy=grid.cy - top).cropped((right - left, bottom - top))
+    return grid, np.s_[top:bottom, left:right]
 
 
-def _take(plane: Tensor, numbers: Tensor) -> Tensor:
-    return plane.flatten().index_select(0, numbers.flatten()).view(numbers.shape)
+def _take_or(plane: Tensor, numbers: Tensor, outside: float) -> Tensor:
+    """`numbers` are HxW and row-major. One past the last gives `outside`."""
+    values = functional.pad(plane.flatten(), (0, 1), value=outside)
+    return values.expand(len(numbers), -1).gather(1, numbers)  # by rows, to use all threads

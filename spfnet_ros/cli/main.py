@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from spfnet_ros.allocator import keep_freed_memory
 from spfnet_ros.cli.bag import bag
 from spfnet_ros.cli.demo import demo
 from spfnet_ros.cli.evaluate import evaluate
@@ -27,6 +28,7 @@ app.command()(train)
 
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    keep_freed_memory()
     try:
         app(prog_name="spfnet")
     except (SpfnetError, OSError) as error:

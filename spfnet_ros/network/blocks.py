@@ -1,6 +1,9 @@
 """Convolution blocks shared by the parts of the network."""
 
+import torch
 from torch import Tensor, nn
+
+from spfnet_ros.arrays import Array
 
 _BRANCH_WEIGHT = 0.25  # at full weight, training finds it easiest to silence the deep branches
 
@@ -12,6 +15,11 @@ def activation() -> nn.SiLU:
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, size, stride, padding=size // 2)
+
+
+def fixed_conv(features: Tensor, weights: Array) -> Tensor:
+    kernel = torch.from_numpy(weights.astype("float32"))
+    return nn.functional.conv2d(features, kernel, padding=weights.shape[-1] // 2)
 
 
 def enlarge(inputs: int, outputs: int) -> nn.Sequential:

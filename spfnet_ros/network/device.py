@@ -39,9 +39,14 @@ def choose_device(request: str) -> DeviceChoice:
         )
     if request != "auto":
         raise DeviceError(f"device is {request}, but {cause}")
-    warning = f"This machine has an NVIDIA GPU, but {cause}" if _has_nvidia_gpu() else None
+    warning = f"This machine has an NVIDIA GPU, but {cause}" if has_nvidia_gpu() else None
     return DeviceChoice(cpu, "cpu (CUDA is not available)", warning)
 
 
-def _has_nvidia_gpu() -> bool:
+def has_fast_bfloat16() -> bool:
+    """Whether the CPU has instructions for it. Emulated, it is slower than float32."""
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
+
+
+def has_nvidia_gpu() -> bool:
     return bool(shutil.which("nvidia-smi")) or any(Path(name).exists() for name in _DRIVER_FILES)

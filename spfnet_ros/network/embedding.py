@@ -1,19 +1,32 @@
 """One-to-one prior embedding (OPE) with mutual guided filtering: section 3.3 of the paper."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spfnet_ros.network.blocks import conv
+from spfnet_ros.masks import is_exporting
+from spfnet_ros.network.blocks import conv, fixed_conv
 from spfnet_ros.network.propagation import Priors
 from spfnet_ros.windows import Neighbours
 
 
 def filter_per_pixel(features: Tensor, kernels: Tensor) -> Tensor:
     """Equations 7 and 8: NxCxHxW features plus their product with Nx9xHxW 3x3 kernels."""
+    if is_exporting():
+        return _filter_by_convolutions(features, kernels)
     neighbours = Neighbours(features, 1, 0.0)
     for tap, weight in enumerate(kernels.split(1, 1)):
         features = torch.addcmul(features, neighbours.at(tap % 3 - 1, tap // 3 - 1), weight)
     return features
+
+
+def _filter_by_convolutions(features: Tensor, kernels: Tensor) -> Tensor:
+    """The same, for engines: they run three fixed convolutions faster than nine slices."""
+    count = int(features.shape[1])
+    channels, taps = np.eye(count)[..., None, None], np.eye(9)
+    shifted = fixed_conv(features, np.kron(taps.reshape(9, 1, 3, 3), channels))
+    weights = fixed_conv(kernels, taps.repeat(count, 0)[..., None, None])
+    return features + fixed_conv(shifted * weights, np.tile(channels, (1, 9, 1, 1)))
 
 
 class KernelGenerator(nn.Module):
@@ -26,6 +39,8 @@ class KernelGenerator(nn.Module):
 
     def forward(self, guide: Tensor, similarity: Tensor) -> Tensor:
         kernels = self.taps(torch.cat([guide, similarity], 1)).tanh() / self.divisor
+        if is_exporting():
+            return kernels / fixed_conv(kernels.abs(), np.ones((9, 9, 1, 1))).clamp(min=1)
         return kernels / kernels.abs().sum(1, keepdim=True).clamp(min=1)
 
 

@@ -11,7 +11,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.windows import Scale, box_blur, fill_holes, window_max, window_min
+from spfnet_ros.masks import as_float, is_known
+from spfnet_ros.windows import (
+    Scale,
+    block_mean,
+    box_blur,
+    enlarged,
+    fill_holes,
+    window_max,
+    window_min,
+)
 
 CELL = 4  # the network's finest features stand for CELL x CELL pixels
 SIZE_MULTIPLE = 16  # its coarsest for 16 x 16
@@ -38,13 +47,8 @@ class NetworkInput(NamedTuple):
     far: Tensor  # Nx1xHxW, the farthest
     contrast: Tensor  # Nx1xHxW, local deviation of depth
 
-    def color_planes(self) -> Tensor:
-        """N x COLOR_PLANES x H/4 x W/4."""
-        return _stacked(self.texture, self.color_cells)
-
-    def depth_planes(self) -> Tensor:
-        """N x DEPTH_PLANES x H/4 x W/4."""
-        return _stacked(self.detail, self.depth_cells)
+    def for_trunk(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        return self.texture, self.detail, self.color_cells, self.depth_cells
 
     def color(self) -> Tensor:
         """The colour image again, Nx3xHxW from 0 to 1."""
@@ -64,9 +68,9 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
     """
     scale = (max(scale[0], 1.0), max(scale[1], 1.0))
     height, width = depth.shape
-    padding = (0, -width % SIZE_MULTIPLE, 0, -height % SIZE_MULTIPLE)
-    rgb = color.permute(2, 0, 1).contiguous()[None] / 255
-    rgb = functional.pad(rgb, padding, mode="replicate")
+    padding = (0, _short_of_multiple(width), 0, _short_of_multiple(height))
+    rgb = functional.pad(color.permute(2, 0, 1).contiguous()[None].float(), padding, "replicate")
+    rgb /= 255
     measured = functional.pad(depth.log()[None, None], padding, mode="replicate")
 
     filled = fill_holes(measured)
@@ -77,22 +81,24 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
 
     relief = smooth - _per_pixel(_local_mean(smooth, scale))
     steps = filled - smooth
-    cell_contrast = (_local_mean(relief**2 + steps**2, scale) + _DEPTH_CONTRAST_FLOOR**2).sqrt()
+    depth_variance = _local_mean((relief * relief).addcmul_(steps, steps), scale)
+    cell_contrast = (depth_variance + _DEPTH_CONTRAST_FLOOR**2).sqrt()
     contrast = _per_pixel(cell_contrast)
-    relief, steps = relief / contrast, steps / contrast
+    relief /= contrast
+    steps /= contrast
 
     mean_color = _local_mean(rgb, scale)
-    texture = rgb - _per_pixel(mean_color)
-    color_variance = _local_mean(texture.square().mean(1, keepdim=True), scale)
+    texture = rgb.sub_(_per_pixel(mean_color))
+    color_variance = _local_mean(channel_dot(texture, texture), scale) / 3
     color_contrast = (color_variance + _COLOR_CONTRAST_FLOOR**2).sqrt()
-    texture = texture / _per_pixel(color_contrast)
+    texture /= _per_pixel(color_contrast)
 
     # Convolutions are slow to learn products, so hand them the relief that colour alone predicts.
     correlation = _local_mean(texture * relief, scale)
-    predicted_relief = (texture * _per_pixel(correlation)).mean(1, keepdim=True)
+    predicted_relief = channel_dot(texture, _per_pixel(correlation / 3))
 
     scale_hint = math.log(min(math.sqrt(scale[0] * scale[1]), _LARGEST_SCALE_HINT) / 4)
-    holes = measured.isnan().to(relief.dtype)
+    holes = as_float(~is_known(measured))
     detail = torch.cat([relief, 2 * steps, predicted_relief, holes], 1)
     color_cells = [2 * mean_color - 1, color_contrast.log() + 3]
     depth_cells = [
@@ -105,9 +111,9 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
     return NetworkInput(texture, detail, *cells, smooth, near, far, contrast)
 
 
-def _stacked(pixels: Tensor, cells: Tensor) -> Tensor:
-    planes = torch.cat([functional.pixel_unshuffle(pixels, CELL), cells], 1)
-    return planes.contiguous(memory_format=torch.channels_last)  # as convolutions run fastest
+def _short_of_multiple(extent: int) -> int:
+    """No negative number goes into the remainder, on which ONNX engines disagree."""
+    return SIZE_MULTIPLE - 1 - (extent - 1) % SIZE_MULTIPLE
 
 
 def _log_roughness(depth: Tensor, scale: Scale) -> Tensor:
@@ -126,11 +132,19 @@ def _log_roughness(depth: Tensor, scale: Scale) -> Tensor:
     return box_blur((probes.abs() / 6 + _ROUGHNESS_FLOOR).log(), window)  # 6: the mask's norm
 
 
+def channel_dot(first: Tensor, second: Tensor) -> Tensor:
+    """Nx1xHxW from two Nx3xHxW images, without making their whole product."""
+    total = first[:, :1] * second[:, :1]
+    for channel in (1, 2):
+        total.addcmul_(first[:, channel : channel + 1], second[:, channel : channel + 1])
+    return total
+
+
 def _local_mean(image: Tensor, scale: Scale) -> Tensor:
     """Mean over a few sensor pixels, one value per cell."""
     side_x, side_y = (max(3.0, _CONTRAST_WINDOW * ratio / CELL) for ratio in scale)
-    return box_blur(functional.avg_pool2d(image, CELL), (side_x, side_y))
+    return box_blur(block_mean(image, CELL), (side_x, side_y))
 
 
 def _per_pixel(cells: Tensor) -> Tensor:
-    return functional.interpolate(cells, scale_factor=float(CELL), mode="bilinear")
+    return enlarged(cells, CELL)

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spfnet_ros.network.blocks import conv
+from spfnet_ros.masks import is_exporting
+from spfnet_ros.network.blocks import conv, fixed_conv
 
 
 class Priors(NamedTuple):
@@ -20,8 +22,12 @@ class Priors(NamedTuple):
 def patch_similarity(prior: Tensor, depth: Tensor) -> Tensor:
     """Equation 3: the cosine between the 3x3 patches at each place. NxCxHxW twice to Nx1xHxW."""
     products = [(prior * depth), prior.square(), depth.square()]
-    sums = torch.cat([product.sum(1, keepdim=True) for product in products], 1)
-    inner, prior_energy, depth_energy = functional.avg_pool2d(sums, 3, 1, 1).split(1, 1)
+    if is_exporting():  # to sum over channels, an engine would change their layout and back
+        box = np.full((1, int(prior.shape[1]), 3, 3), 1 / 9)
+        inner, prior_energy, depth_energy = (fixed_conv(product, box) for product in products)
+    else:
+        sums = torch.cat([product.sum(1, keepdim=True) for product in products], 1)
+        inner, prior_energy, depth_energy = functional.avg_pool2d(sums, 3, 1, 1).split(1, 1)
     return inner * (prior_energy * depth_energy + 1e-8).rsqrt()
 
 

@@ -9,12 +9,13 @@ from torch.nn import functional
 
 from spfnet_ros.network.blocks import Residual, activation, conv, enlarge
 from spfnet_ros.network.embedding import PriorEmbedding
-from spfnet_ros.network.inputs import CELL, COLOR_PLANES, DEPTH_PLANES, NetworkInput
+from spfnet_ros.network.inputs import CELL, COLOR_PLANES, DEPTH_PLANES, NetworkInput, channel_dot
 from spfnet_ros.network.propagation import PriorPropagation, Priors
 
 CONFIDENCE_TOLERANCE = 0.02  # confidence is the chance of being within this share of the truth
 
 _PIXEL_OUTPUTS, _CELL_OUTPUTS = 4, 4  # see decode
+HEAD_PLANES = _PIXEL_OUTPUTS * CELL**2 + _CELL_OUTPUTS
 
 _Channels = Annotated[int, Field(ge=1, le=512)]
 
@@ -57,7 +58,7 @@ class Stage(nn.Module):
 
     def _embed(self, depth: Tensor, priors: Priors) -> tuple[Tensor, Priors]:
         # With so few channels, plain float32 planes run twice as fast as the trunk's layout.
-        with torch.autocast(depth.device.type, enabled=False):
+        with torch.autocast("cuda" if depth.is_cuda else "cpu", enabled=False):
             planar, *planar_priors = (x.float().contiguous() for x in (depth, *priors))
             planar, priors = self.embedding(
                 planar, *self.propagation(planar, Priors(*planar_priors))
@@ -107,7 +108,7 @@ class SpfnetD(nn.Module):
         self.enlarge = enlarge(middle + len(Priors._fields) * prior, fine)
         self.refine = Residual(fine)
         self.head_hidden = nn.Sequential(conv(2 * fine, 3 * fine, 1), activation())
-        self.head = conv(3 * fine, _PIXEL_OUTPUTS * CELL**2 + _CELL_OUTPUTS, 1)
+        self.head = conv(3 * fine, HEAD_PLANES, 1)
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)  # training starts from plain interpolation
 
@@ -116,7 +117,24 @@ class SpfnetD(nn.Module):
 
     def encode(self, planes: NetworkInput) -> tuple[Tensor, Priors]:
         """The head's values for each cell, and for distillation the priors as first encoded."""
-        color_planes, depth_planes = planes.color_planes(), planes.depth_planes()
+        head, priors = self.trunk(*planes.for_trunk())
+        return head.float().contiguous(), priors
+
+    def set_trunk_precision(self, dtype: torch.dtype) -> None:
+        """For inference. APP and OPE stay in float32, as they do in training."""
+        for module in self.children():
+            if module is not self.stages:
+                module.to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        for stage in self.stages:
+            stage.refine.to(dtype, memory_format=torch.channels_last)  # type: ignore
+
+    def trunk(
+        self, texture: Tensor, depth_detail: Tensor, color_cells: Tensor, depth_cells: Tensor
+    ) -> tuple[Tensor, Priors]:
+        """All that has weights, and so all that an engine runs."""
+        dtype = self.head.weight.dtype
+        color_planes = _stacked(texture.to(dtype), color_cells.to(dtype))
+        depth_planes = _stacked(depth_detail.to(dtype), depth_cells.to(dtype))
         color = self.color_stem(color_planes)
         priors = encoded = Priors(
             self.normal_encoder(color), self.semantic_encoder(color), self.rgb_encoder(color)
@@ -127,10 +145,15 @@ class SpfnetD(nn.Module):
         depth = depth + self.context(depth)
         for stage in self.stages:
             depth, priors = stage(depth, priors)
-        gathered = torch.cat([*priors, depth], 1).contiguous(memory_format=torch.channels_last)
+        gathered = torch.cat([*priors, depth], 1).to(depth.dtype, memory_format=torch.channels_last)
         features = self.refine(detail + self.enlarge(gathered))  # equation 1
         hidden = self.head_hidden(torch.cat([features, detail], 1))
-        return self.head(hidden).float().contiguous(), encoded
+        return self.head(hidden), encoded
+
+
+def _stacked(pixels: Tensor, cells: Tensor) -> Tensor:
+    planes = torch.cat([functional.pixel_unshuffle(pixels, CELL), cells], 1)
+    return planes.contiguous(memory_format=torch.channels_last)  # as convolutions run fastest
 
 
 def decode(head: Tensor, planes: NetworkInput) -> Prediction:
@@ -142,7 +165,7 @@ def decode(head: Tensor, planes: NetworkInput) -> Prediction:
     pixels, cells = head[:, :-_CELL_OUTPUTS], head[:, -_CELL_OUTPUTS:]
     correction, side, edge, error = functional.pixel_shuffle(pixels, CELL).split(1, 1)
     far_color, doubt = functional.interpolate(cells, scale_factor=float(CELL)).split([3, 1], 1)
-    farness = torch.sigmoid(4 * side + 2 * (far_color * planes.texture).sum(1, keepdim=True))
+    farness = torch.sigmoid(torch.add(4 * side, channel_dot(far_color, planes.texture), alpha=2))
     surface = torch.lerp(planes.near, planes.far, farness)
     chosen = torch.lerp(planes.smooth, surface, torch.sigmoid(4 * edge - 2))
     undecided = (farness * (1 - farness)).detach()

@@ -4,6 +4,7 @@ import signal
 import sys
 import threading
 
+from spfnet_ros.allocator import keep_freed_memory
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.ros import require_ros
 
@@ -11,6 +12,7 @@ from spfnet_ros.ros import require_ros
 def main() -> None:
     try:
         require_ros()
+        keep_freed_memory()
         _run()
     except SpfnetError as error:
         sys.exit(f"spfnet cannot start: {error}")

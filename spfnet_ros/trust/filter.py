@@ -7,9 +7,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from spfnet_ros.masks import at_least, at_most, choose, is_known, less, more, only
 from spfnet_ros.trust.links import JUMP
 from spfnet_ros.trust.surfaces import Surfaces
-from spfnet_ros.windows import Neighbours, Scale, window_max, window_min
+from spfnet_ros.windows import Neighbours, Scale, window_any, window_max, window_min
 
 SENSOR_CONFIDENCE = 0.5  # reported where the sensor's reading stands in for the network's
 _LEANING = 0.5  # a near rim stays until the answer is this share of the way to what lies behind
@@ -36,32 +37,36 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     door. If it does so without confidence, or chooses thin air, the pixel is unknown.
     """
     anchor, slack = surfaces.anchor.log(), surfaces.slack
-    departure = (estimate.log_depth - anchor).abs()
-    is_sure = estimate.confidence >= min_confidence
+    departure = (estimate.log_depth - anchor).abs_()
+    is_sure = at_least(estimate.confidence, min_confidence)
     held = surfaces.solid & _stays_put(anchor, departure, is_sure, surfaces, scale)
     held |= surfaces.thin & ~_beside_the_thing(estimate.log_depth, anchor, surfaces, scale)
     reach = slack + _RIM_TOLERANCE
-    shared = anchor.where(surfaces.solid | surfaces.thin, math.nan)  # a lone pixel may be wrong
-    chooses = _lies_next_door(estimate.log_depth, shared - reach, shared + reach, scale)
-    chooses |= departure <= reach
-    supported = surfaces.observed & torch.where(held, departure <= slack, chooses)
+    shared = only(anchor, surfaces.solid | surfaces.thin)  # a lone pixel may be wrong
+    chooses = _lies_next_door(estimate.log_depth, shared, reach, scale)
+    chooses |= at_most(departure, reach)
+    supported = surfaces.observed & ((held & at_most(departure, slack)) | (~held & chooses))
     accepted = supported & is_sure
 
-    reading = estimate.interpolated.where((estimate.interpolated - anchor).abs() < slack, anchor)
-    log_depth = torch.where(accepted, estimate.log_depth, reading.where(held, math.nan))
-    confidence = estimate.confidence.where(accepted, SENSOR_CONFIDENCE)
-    return Verdict(log_depth.exp(), confidence, (surfaces.observed & ~supported).sum())
+    is_smooth = less((estimate.interpolated - anchor).abs_(), slack)
+    reading = choose(is_smooth, estimate.interpolated, anchor)
+    log_depth = choose(accepted, estimate.log_depth, reading).nan_to_num_()  # exp is slow on NaN
+    confidence = choose(accepted, estimate.confidence, SENSOR_CONFIDENCE)
+    depth = only(log_depth.exp_(), accepted | (held & is_known(anchor)))
+    return Verdict(depth, confidence, (surfaces.observed & ~supported).count_nonzero())
 
 
-def _lies_next_door(value: Tensor, low: Tensor, high: Tensor, scale: Scale) -> Tensor:
-    """Whether `value` is within the bounds of one of the eight sensor pixels round its own."""
+def _lies_next_door(value: Tensor, surface: Tensor, reach: Tensor, scale: Scale) -> Tensor:
+    """Whether `value` is within reach of the surface at one of the eight sensor pixels round it."""
     step_x, step_y = (max(1, round(ratio)) for ratio in scale)
-    lows, highs = (Neighbours(bound, max(step_x, step_y), math.nan) for bound in (low, high))
-    within = torch.zeros_like(value, dtype=torch.bool)
+    surfaces = Neighbours(surface.nan_to_num(math.inf), max(step_x, step_y), math.inf)
+    reaches = Neighbours(reach.nan_to_num(), max(step_x, step_y), 0.0)
+    least_miss = torch.full_like(value, math.inf)
     for dx, dy in product((-step_x, 0, step_x), (-step_y, 0, step_y)):
         if dx or dy:
-            within |= (value >= lows.at(dx, dy)) & (value <= highs.at(dx, dy))
-    return within
+            miss = (value - surfaces.at(dx, dy)).abs_().sub_(reaches.at(dx, dy))
+            torch.minimum(least_miss, miss, out=least_miss)
+    return at_most(least_miss, 0)
 
 
 def _beside_the_thing(
@@ -73,9 +78,9 @@ def _beside_the_thing(
     a sensor pixel of a place where it keeps the thing.
     """
     limit = anchor + surfaces.slack
-    keeps = surfaces.thin & (log_depth <= limit + _RIM_TOLERANCE)
-    kept_at = window_min(anchor.where(keeps, math.nan), _half_pixel(scale))
-    return ~surfaces.solid & (kept_at <= limit) & (log_depth > anchor + JUMP)
+    keeps = surfaces.thin & at_most(log_depth, limit + _RIM_TOLERANCE)
+    kept_at = window_min(only(anchor, keeps), _half_pixel(scale))
+    return ~surfaces.solid & at_most(kept_at, limit) & more(log_depth, anchor + JUMP)
 
 
 def _half_pixel(scale: Scale) -> tuple[int, int]:
@@ -88,10 +93,10 @@ def _stays_put(
     """Pixels too far from any edge for it to pass them, or that the network leaves in place."""
     radius = _half_pixel(scale)
     nearest, farthest = window_min(anchor, radius), window_max(anchor, radius)
-    by_mixed = window_max((surfaces.observed & anchor.isnan()).float(), radius) > 0
+    by_mixed = window_any(surfaces.observed & ~is_known(anchor), radius)
     least_edge = JUMP + 3 * surfaces.slack
-    is_inside = ~by_mixed & (farthest - nearest < least_edge)
-    is_left = departure < (_LEANING * (farthest - anchor)).clamp(min=JUMP)
+    is_inside = ~by_mixed & less(farthest - nearest, least_edge)
+    is_left = less(departure, (farthest - anchor).mul_(_LEANING).clamp_(min=JUMP))
     # A doubtful point on the far side of an edge would carve into the thing in front of it.
-    is_in_front = anchor - nearest < least_edge
+    is_in_front = less(anchor - nearest, least_edge)
     return is_inside | (is_left & (is_in_front | is_sure))

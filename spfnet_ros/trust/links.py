@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from spfnet_ros.masks import choose, is_known, less, more
 from spfnet_ros.windows import Neighbours
 
 JUMP = 0.03  # a larger step in log depth is an edge, unless it is part of a steady slope
@@ -28,34 +29,36 @@ class Links(NamedTuple):
 
 def link_along(depth: Tensor, axis: Axis) -> Links:
     """`depth` is HxW metres."""
-    measured = 1 / depth
+    measured = depth.reciprocal()
     across_dropout = (_shifted(measured, axis, -1) + _shifted(measured, axis, 1)) / 2
-    inverse = measured.where(~measured.isnan(), across_dropout)
+    inverse = choose(is_known(measured), measured, across_dropout)
 
     # A step belongs to the pixel before it: step_out leaves a pixel, and step_in arrives at it.
     step_out = (inverse / _shifted(inverse, axis, 1)).log()
-    smooth_out = (step_out.abs() < JUMP) | _on_steady_slope(measured, axis, _SLOPE_STEPS)
+    size_out = step_out.abs()
+    smooth_out = less(size_out, JUMP) | _on_steady_slope(measured, axis, _SLOPE_STEPS)
     smooth_out |= _on_steady_slope(inverse, axis, _BRIDGED_SLOPE_STEPS)
-    jump_out = ~smooth_out & ~step_out.isnan()
+    jump_out = ~smooth_out & is_known(step_out)
     step_in, smooth_in, jump_in = (_shifted(x, axis, -1) for x in (step_out, smooth_out, jump_out))
     joined = smooth_in | smooth_out
 
     # A ridge one pixel wide may be a real wire. Anything else that joins nothing is on a ramp.
-    mixed = ~joined & ~(step_in * step_out < 0)
+    trend = step_in * step_out
+    mixed = ~joined & ~less(trend, 0)
     # So is the faint end of one: a small step toward the edge, which the surface behind it lacks.
-    steepens = step_in.abs() > _NOISE + 2 * _shifted(step_in, axis, -1).abs()
-    flattens = step_out.abs() > _NOISE + 2 * _shifted(step_out, axis, 1).abs()
+    clearly_more = _NOISE + 2 * size_out
+    steepens = _shifted(more(size_out, _shifted(clearly_more, axis, -1)), axis, -1)
+    flattens = more(size_out, _shifted(clearly_more, axis, 1))
     is_tail = (steepens & jump_out) | (jump_in & flattens)
     # And so is the middle of a low edge, whose two halves are each too small to be a jump.
-    is_middle = steepens & flattens & ((step_in + step_out).abs() > JUMP)
-    mixed |= (is_tail | is_middle) & (step_in * step_out > 0)
+    is_middle = steepens & flattens & more((step_in + step_out).abs_(), JUMP)
+    mixed |= (is_tail | is_middle) & more(trend, 0)
 
     sound = joined & ~mixed
-    flank = (_shifted(sound, axis, -1) & (step_in > 0)) | (
-        _shifted(sound, axis, 1) & (step_out < 0)
-    )
-    slope_out = step_out.abs().where(smooth_out & ~mixed & ~_shifted(mixed, axis, 1), 0.0)
-    slope = torch.fmax(slope_out, _shifted(slope_out, axis, -1))
+    flank = _shifted(sound, axis, -1) & more(step_in, 0)
+    flank |= _shifted(sound, axis, 1) & less(step_out, 0)
+    slope_out = choose(smooth_out & ~mixed & ~_shifted(mixed, axis, 1), size_out, 0.0)
+    slope = torch.maximum(slope_out, Neighbours(slope_out, 1, 0.0).at(-axis[0], -axis[1]))
     return Links(joined, mixed, mixed & flank, slope)
 
 
@@ -63,10 +66,16 @@ def _on_steady_slope(inverse: Tensor, axis: Axis, steps: int) -> Tensor:
     """Steps in a run of like ones. A plane gives equal steps of inverse depth, however grazing."""
     rise = _shifted(inverse, axis, 1) - inverse
     next_rise = _shifted(rise, axis, 1)
-    allowed = _LIKE_STEPS * torch.maximum(rise.abs(), next_rise.abs()) + _NOISE * inverse
-    like_next = ((rise - next_rise).abs() < allowed) & (rise * next_rise > 0)
-    starts = reduce(and_, (_shifted(like_next, axis, n) for n in range(steps - 1)))
-    return reduce(or_, (_shifted(starts, axis, -n) for n in range(steps)))
+    allowed = torch.maximum(rise.abs(), next_rise.abs()).mul_(_LIKE_STEPS)
+    allowed.add_(inverse, alpha=_NOISE)
+    like_next = less((rise - next_rise).abs_(), allowed) & more(rise * next_rise, 0)
+    starts = reduce(and_, _run(like_next, axis, range(steps - 1)))
+    return reduce(or_, _run(starts, axis, range(0, -steps, -1)))
+
+
+def _run(mask: Tensor, axis: Axis, offsets: range) -> list[Tensor]:
+    around = Neighbours(mask, len(offsets), False)
+    return [around.at(offset * axis[0], offset * axis[1]) for offset in offsets]
 
 
 def _shifted(image: Tensor, axis: Axis, offset: int) -> Tensor:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from spfnet_ros.masks import choose, less, more
 from spfnet_ros.trust.links import JUMP
 from spfnet_ros.windows import Neighbours, box_blur, window_max, window_min
 
@@ -28,21 +29,21 @@ class Ridges(NamedTuple):
 
 def find_ridges(depth: Tensor, large_holes: Tensor, noise: Tensor, radius: int) -> Ridges:
     """Ridges are up to 2 `radius` pixels wide. `noise` is each pixel's step in log depth."""
-    log_depth = depth.log().masked_fill(large_holes, math.inf)
+    log_depth = choose(~large_holes, depth.log(), math.inf)
     # A closing wipes out the near things that its window does not fit in.
     behind = window_min(window_max(log_depth, (radius, radius)), (radius, radius))
     top = window_min(log_depth, (1, 1))
     height = (behind - log_depth).clamp(max=_SKY_HEIGHT)
-    raised = height > JUMP + _NOISE_MARGIN * box_blur(noise[None, None], (5, 5))[0, 0]
+    raised = more(height, JUMP + _NOISE_MARGIN * box_blur(noise[None, None], (5, 5))[0, 0])
 
-    crest = raised & (log_depth - top < (_CREST_SHARE * height).clamp(max=_CREST_LIMIT))
+    crest = raised & less(log_depth - top, (_CREST_SHARE * height).clamp_(max=_CREST_LIMIT))
+    base, second_pixel = height + log_depth, _SECOND_PIXEL * height
     around = Neighbours(log_depth, 1, math.inf)
     for dx, dy in ((1, 0), (0, 1)):
         # A dropout beside the crest may have hidden its second pixel.
         before, after = (
-            (height + log_depth - around.at(side * dx, side * dy)).nan_to_num(math.inf)
-            for side in (-1, 1)
+            (base - around.at(side * dx, side * dy)).nan_to_num_(math.inf) for side in (-1, 1)
         )
-        is_flanked = torch.minimum(before, after) > JUMP
-        crest &= is_flanked | (torch.maximum(before, after) > _SECOND_PIXEL * height)
-    return Ridges(raised, crest, top.exp())
+        is_flanked = more(torch.minimum(before, after), JUMP)
+        crest &= is_flanked | more(torch.maximum(before, after), second_pixel)
+    return Ridges(raised, crest, window_min(depth, (1, 1)))

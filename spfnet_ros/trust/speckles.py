@@ -7,6 +7,7 @@ from itertools import product
 import torch
 from torch import Tensor
 
+from spfnet_ros.masks import as_float, at_least, less, more, only
 from spfnet_ros.windows import Neighbours
 
 _RATIO = 1.5  # beyond all its neighbours by this factor, a reading is a speckle
@@ -23,7 +24,8 @@ def remove_speckles(depth: Tensor) -> Tensor:
 
     nearest = reduce(torch.minimum, ring(depth, math.inf))
     farthest = reduce(torch.maximum, ring(depth, 0.0))
-    known = reduce(torch.add, ring((depth > 0).float(), 0.0))
-    ratio = torch.where(farthest < nearest * _RATIO_ON_A_SURFACE, _RATIO_ON_A_SURFACE, _RATIO)
-    is_wild = (depth > farthest * ratio) | (depth * ratio < nearest)
-    return depth.masked_fill(is_wild & (known >= _LEAST_NEIGHBOURS), math.nan)
+    known = reduce(torch.add, ring(as_float(more(depth, 0)), 0.0))
+    on_a_surface = less(farthest, nearest * _RATIO_ON_A_SURFACE)
+    excess = torch.maximum(depth / farthest, nearest / depth)
+    is_wild = more(excess, _RATIO) | (on_a_surface & more(excess, _RATIO_ON_A_SURFACE))
+    return only(depth, ~(is_wild & at_least(known, _LEAST_NEIGHBOURS)))

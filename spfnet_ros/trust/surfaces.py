@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from spfnet_ros.masks import choose, is_known, less, only
 from spfnet_ros.trust.holes import small_holes
 from spfnet_ros.trust.links import JUMP, link_along
 from spfnet_ros.trust.ridges import find_ridges
@@ -27,7 +28,7 @@ class Surfaces(NamedTuple):
 
 def find_surfaces(depth: Tensor, missing: Tensor, max_hole: int, thin_radius: int) -> Surfaces:
     """`missing` is what the sensor left out. Things up to 2 `thin_radius` pixels wide are thin."""
-    measured, fillable = ~depth.isnan(), small_holes(missing, max_hole)
+    measured, fillable = is_known(depth), small_holes(missing, max_hole)
     across, down = link_along(depth, (1, 0)), link_along(depth, (0, 1))
     unmixed = measured & ~across.mixed & ~down.mixed
     solid = unmixed & across.joined & down.joined
@@ -36,17 +37,17 @@ def find_surfaces(depth: Tensor, missing: Tensor, max_hole: int, thin_radius: in
     ridges = find_ridges(depth, missing & ~fillable, noise, thin_radius)
     # A crest that shows no surface takes the ridge's nearest reading: its own may be mixed.
     crest = ridges.crest & ~solid & ~across.flank & ~down.flank
-    anchor = torch.where(crest, ridges.top, depth.where(unmixed, math.nan))
+    anchor = choose(crest, ridges.top, only(depth, unmixed))
     slack = _TOLERANCE + _SLOPE_ALLOWANCE * (across.slope + down.slope)
 
     # A small hole inside one surface lies on that surface.
     reach = ((max_hole + 1) // 2,) * 2
     low, high = window_min(anchor, reach), window_max(anchor, reach)
-    spread = (high / low).log()
-    enclosed = fillable & (spread < 2 * JUMP)
+    spread = (high / low).nan_to_num_(2.0).log_()  # 2 where all is hole: log is slow on NaN
+    enclosed = fillable & less(spread, 2 * JUMP)
     return Surfaces(
-        anchor=torch.where(enclosed, (low + high) / 2, anchor),
-        slack=torch.where(enclosed, _TOLERANCE + spread / 2, slack),
+        anchor=choose(enclosed, (low + high) / 2, anchor),
+        slack=choose(enclosed, _TOLERANCE + spread / 2, slack),
         observed=measured | fillable,
         solid=solid,
         thin=crest | (ridges.raised & solid),
@@ -59,9 +60,9 @@ def placement(depth: Tensor, surfaces: Surfaces) -> Tensor:
     A mixed pixel moves with the nearer surface, on whose edge it lies. At its own reading it would
     land in the middle of the shadow.
     """
-    nearby = torch.fmin(window_min(surfaces.anchor, (2, 2)), depth)
-    nearby = nearby.where(surfaces.observed & nearby.isfinite(), math.nan)
-    return surfaces.anchor.where(~surfaces.anchor.isnan(), nearby)
+    nearby = torch.minimum(window_min(surfaces.anchor, (2, 2)), depth.nan_to_num(math.inf))
+    nearby = only(nearby, surfaces.observed & less(nearby, math.inf))
+    return choose(is_known(surfaces.anchor), surfaces.anchor, nearby)
 
 
 def reduction_rank(surfaces: Surfaces) -> Tensor:

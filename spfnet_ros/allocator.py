@@ -1,0 +1,15 @@
+"""Keep freed memory in the process. Programs call this; a library has no business to."""
+
+import ctypes
+import platform
+
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # glibc's numbers for mallopt
+
+
+def keep_freed_memory() -> None:
+    """glibc returns image-sized blocks to the kernel, and every frame then faults them back in."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
+        mallopt(_TRIM_THRESHOLD, 1 << 30)
+        mallopt(_TOP_PAD, 64 << 20)  # the size of a thread's heaps, which it then keeps

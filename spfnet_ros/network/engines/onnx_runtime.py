@@ -1,0 +1,72 @@
+"""ONNX Runtime, on the CPU or through its CUDA and TensorRT providers."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spfnet_ros.errors import DeviceError
+from spfnet_ros.network.engines.base import Engine
+from spfnet_ros.network.export import TRUNK_INPUTS, export_trunk
+from spfnet_ros.network.spfnet_d import HEAD_PLANES, SpfnetD
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # its official builds report to Microsoft by default
+import onnxruntime
+
+CPU, CUDA, TENSORRT = "CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"
+
+
+def has_provider(name: str) -> bool:
+    return name in onnxruntime.get_available_providers()
+
+
+def open_session(model: bytes, providers: list[Any]) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    # Its threads would spin on the cores that torch needs next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(model, options, providers)
+
+
+class OnnxRuntimeEngine(Engine):
+    def __init__(self, network: SpfnetD, provider: str, gpu: int, allows_half: bool) -> None:
+        """`gpu` is the index of the CUDA device, for the providers that use one."""
+        if not has_provider(provider):
+            raise DeviceError(f"this ONNX Runtime has no {provider}: install onnxruntime-gpu")
+        is_half = provider == TENSORRT and allows_half
+        providers: list[Any] = [CPU] if provider == CPU else [(CUDA, {"device_id": gpu}), CPU]
+        if provider == TENSORRT:
+            cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "spfnet_ros")
+            cache.mkdir(parents=True, exist_ok=True)
+            options = {
+                "device_id": gpu,
+                "trt_fp16_enable": is_half,
+                "trt_timing_cache_enable": True,  # of kernels, so it holds for any weights
+                "trt_timing_cache_path": str(cache),
+            }
+            providers.insert(0, (TENSORRT, options))
+        self._session = open_session(export_trunk(network), providers)
+        if provider not in self._session.get_providers():  # it falls back with a mere warning
+            raise DeviceError(f"ONNX Runtime could not start {provider}: its message is above")
+        name = provider.removesuffix("ExecutionProvider")
+        self.description = f"onnxruntime {name}, {'float16' if is_half else 'float32'}"
+
+    def head(self, *inputs: Tensor) -> Tensor:
+        inputs = tuple(tensor.contiguous() for tensor in inputs)
+        head = inputs[-1].new_empty((1, HEAD_PLANES, *inputs[-1].shape[2:]))
+        binding = self._session.io_binding()
+        for name, tensor in zip(TRUNK_INPUTS, inputs, strict=True):
+            binding.bind_input(name, *_place(tensor))
+        binding.bind_output("head", *_place(head))
+        if head.is_cuda:
+            torch.cuda.current_stream(head.device).synchronize()  # the session has its own stream
+        self._session.run_with_iobinding(binding)
+        return head
+
+
+def _place(tensor: Tensor) -> tuple[Any, ...]:
+    device = tensor.device
+    return device.type, device.index or 0, np.float32, tuple(tensor.shape), tensor.data_ptr()

@@ -1,0 +1,21 @@
+"""Plain torch, on any device."""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor
+
+from spfnet_ros.network.engines.base import Engine
+from spfnet_ros.network.spfnet_d import SpfnetD
+
+
+class TorchEngine(Engine):
+    can_be_captured = True
+
+    def __init__(self, network: SpfnetD, device: torch.device, dtype: torch.dtype) -> None:
+        self._network = deepcopy(network).to(device)
+        self._network.set_trunk_precision(dtype)
+        self.description = f"torch, {str(dtype).removeprefix('torch.')}"
+
+    def head(self, *inputs: Tensor) -> Tensor:
+        return self._network.trunk(*inputs)[0].to(torch.float32).contiguous()
