@@ -35,6 +35,8 @@ setup(
             "ros-jazzy-sensor-msgs",
             "ros-jazzy-diagnostic-msgs",
         ],
+        "openvino": ["onnx>=1.16", "openvino>=2025", "torch>=2.5"],  # the fastest engine on a CPU
+        "onnx": ["onnx>=1.16", "onnxruntime>=1.20", "torch>=2.5"],  # an engine, and `spfnet export`
         "mapping": ["open3d>=0.19"],  # for `spfnet eval --map`
         # For distillation and NYU's .mat. timm brings torchvision, which a robot does not need.
         "train": ["h5py>=3.10", "huggingface-hub>=0.23", "timm>=1.0.9", "torch>=2.9"],

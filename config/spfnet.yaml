@@ -5,6 +5,13 @@
     weights: ""
     # auto, cpu, cuda or cuda:N. auto takes CUDA where there is one.
     device: "auto"
+    # What runs the network. auto takes the fastest that is installed. (auto, torch, openvino,
+    # onnxruntime, tensorrt)
+    engine: "auto"
+    # auto lets convolutions run in 16 bits where that is faster. Depth stays float32. (auto, full)
+    precision: "auto"
+    # CPU threads for a frame. 0 takes one for each core. (from 0 to 256)
+    threads: 0
     # Wider colour images are reduced to this many pixels. (from 16 to 8192)
     max_width: 1280
     # Keep only trusted depth within range. False gives the network's dense answer.

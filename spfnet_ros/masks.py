@@ -62,7 +62,7 @@ def places_to_check(mask: Tensor) -> Tensor:
 
 
 def is_exporting() -> bool:
-    return torch.jit.is_tracing()  # type: ignore[attr-defined]
+    return torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
 
 
 def _compare(relation: Callable[..., Tensor], left: Tensor, right: Tensor | float) -> Tensor:

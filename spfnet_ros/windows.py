@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -80,10 +81,9 @@ def box_blur(image: Tensor, size: tuple[float, float]) -> Tensor:
 
 
 def block_mean(image: Tensor, side: int) -> Tensor:
-    """`avg_pool2d` for an NxCxHxW image of whole blocks. Summing rows first is vectorised."""
-    batch, channels, _, width = image.shape
-    rows = image.reshape(batch, channels, -1, side, width).sum(3)
-    return functional.avg_pool2d(rows, (1, side)).div_(side)
+    """`avg_pool2d` for an NxCxHxW image of whole blocks. Adding rows is vectorised."""
+    rows = reduce(torch.add, (image[..., first::side, :] for first in range(side)))
+    return reduce(torch.add, (rows[..., first::side] for first in range(side))) / side**2
 
 
 def enlarged(image: Tensor, factor: int) -> Tensor:

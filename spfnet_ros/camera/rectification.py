@@ -35,7 +35,7 @@ class ColorRectifier:
     def on_device(self, device: torch.device) -> Callable[[Tensor], Tensor]:
         """`rectify` for a tensor. On a CPU, OpenCV is several times faster."""
         reductions = [
-            (axis, *(torch.tensor(table, device=device) for table in _area_taps(old, new)))
+            (axis, [torch.tensor(table, device=device) for table in _area_taps(old, new)])
             for axis, old, new in zip((3, 2), self._raw_size, self.camera.size, strict=True)
             if old != new
         ]
@@ -46,7 +46,7 @@ class ColorRectifier:
 
         def rectify(color: Tensor) -> Tensor:
             planes = color.permute(2, 0, 1)[None].float()
-            for axis, sources, shares in reductions:
+            for axis, (sources, shares) in reductions:
                 planes = (
                     (planes.transpose(axis, 3)[..., sources] * shares).sum(4).transpose(axis, 3)
                 )

@@ -181,9 +181,8 @@ def _look_up(sensor: Camera, grid: Camera, rotation: Array) -> tuple[Array, Arra
 
 def _cropped(grid: Camera, sees: Array) -> tuple[Camera, tuple[slice, slice]]:
     """The part of the grid that holds all cells that see the sensor."""
-    (top, bottom), (left, right) = (
-        (int(line.argmax()), len(line) - int(line[::-1].argmax())) for line in map(sees.any, (1, 0))
-    )
+    rows, columns = (np.flatnonzero(sees.any(axis)).tolist() or [0] for axis in (1, 0))
+    top, bottom, left, right = rows[0], rows[-1] + 1, columns[0], columns[-1] + 1
     grid = replace(grid, cx=grid.cx - left, cy=grid.cy - top).cropped((right - left, bottom - top))
     return grid, np.s_[top:bottom, left:right]
 

@@ -24,7 +24,7 @@ from spfnet_ros.cli.options import (
     frame_settings,
     with_settings,
 )
-from spfnet_ros.cli.output import console, error_console, report_device, track
+from spfnet_ros.cli.output import console, error_console, report_pipeline, track
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.wire import OPTIONAL_OUTPUTS
 
@@ -67,7 +67,7 @@ def bag(
         check_destination(out, source.files, force)
         pipeline = Pipeline(settings)
         recording = bag_options.find_recording(source, chosen, settings)
-        report_device(pipeline.device)
+        report_pipeline(pipeline)
         enhancer = Enhancer(recording, pipeline, left_out, keep_inputs)
         pairs = len(recording.pairs)
         size = decimal(pairs * enhancer.rehearse(track))

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from spfnet_ros.cli.options import Given, with_settings
+from spfnet_ros.cli.options import ENGINE_SETTINGS, Given, with_settings
 from spfnet_ros.cli.output import console, print_scores
 from spfnet_ros.evaluation.tables import scores_as_json
 from spfnet_ros.ros import require_ros
 from spfnet_ros.settings import Settings
 
 
-@with_settings("weights", "device", "filter", "min_confidence", "max_hole")
+@with_settings(*ENGINE_SETTINGS, "filter", "min_confidence", "max_hole")
 def demo(
     given: Given,
     out: Annotated[Path, typer.Option(help="Folder for demo.png and demo.json.")] = Path(

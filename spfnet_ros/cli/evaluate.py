@@ -11,6 +11,7 @@ from spfnet_ros.cli import bag_options
 from spfnet_ros.cli.evaluate_bag import BagRequest, score_bag
 from spfnet_ros.cli.options import (
     DATA_HELP,
+    ENGINE_SETTINGS,
     FRAME_SETTINGS,
     ColorInfo,
     DepthInfo,
@@ -18,7 +19,7 @@ from spfnet_ros.cli.options import (
     frame_settings,
     with_settings,
 )
-from spfnet_ros.cli.output import print_table, report_device, track
+from spfnet_ros.cli.output import print_table, report_pipeline, track
 from spfnet_ros.datasets.frames import read_all
 from spfnet_ros.datasets.layouts import find_entries
 from spfnet_ros.errors import InputError
@@ -34,7 +35,7 @@ _DEGRADE_HELP = (
 )
 _DEGRADE_DEFAULT = "bicubic; for a bag, real if it has a ground truth, else tof"
 _DATA_SET_OPTIONS = {"path", "scale", "degrade", "dense", "json"}
-_DATA_SET_SETTINGS = {"weights", "device", "min_range", "max_range", "min_confidence", "max_hole"}
+_DATA_SET_SETTINGS = {*ENGINE_SETTINGS, "min_range", "max_range", "min_confidence", "max_hole"}
 
 
 def _for_bags(text: str, *names: str, **more: Any) -> Any:
@@ -100,7 +101,7 @@ def _score_data_set(
     entries = find_entries(path, "test")
     is_filtered = degrade.is_filtered and not dense
     pipeline = Pipeline(Settings(filter=is_filtered, max_width=WIDEST_OUTPUT, **given))
-    report_device(pipeline.device)
+    report_pipeline(pipeline)
     requirement = partial(scoring.unfit_for, degrade, scale)
     count = sum(1 for _ in read_all(track(entries, "checking", len(entries)), requirement))
     report = scoring.evaluate(pipeline, track(entries, "scoring", count), scale, degrade)

@@ -8,7 +8,7 @@ from spfnet_ros.bags.poses import Trajectory
 from spfnet_ros.bags.reader import open_bag
 from spfnet_ros.bags.streams import Choices
 from spfnet_ros.cli.bag_options import find_recording, warn
-from spfnet_ros.cli.output import console, error_console, print_table, report_device, track
+from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track
 from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation.bag_scoring import evaluate_bag
 from spfnet_ros.evaluation.comparisons import Comparer
@@ -44,7 +44,7 @@ def score_bag(path: Path, chosen: Choices, settings: NodeSettings, request: BagR
         degrade = _degradation(request, has_truth="truth" in recording.sources)
         trajectory = Trajectory(recording, request.world)
         comparer = Comparer(settings, degrade, request.scale or DEFAULT_SCALE, request.is_dense)
-        report_device(comparer.pipeline.device)
+        report_pipeline(comparer.pipeline)
         findings = evaluate_bag(recording, comparer, trajectory, request.frames, maps, track)
     warn(findings.notes[len(bag.notes) + len(recording.notes) :])
     _present(findings, folder, request.prints_json)

@@ -21,7 +21,7 @@ from spfnet_ros.cli.options import (
     frame_settings,
     with_settings,
 )
-from spfnet_ros.cli.output import console, report_device
+from spfnet_ros.cli.output import console, report_pipeline
 from spfnet_ros.errors import CalibrationError, InputError, blaming
 from spfnet_ros.files import write_whole
 from spfnet_ros.pipeline import Pipeline
@@ -56,7 +56,7 @@ def image(
     calibration = _calibration(color_info, depth_info, size_of(colors), size_of(sensor), settings)
 
     pipeline = Pipeline(settings)
-    report_device(pipeline.device)
+    report_pipeline(pipeline)
     result = pipeline.process(colors, sensor, calibration)
     if np.isnan(result.depth).all():
         raise InputError(f"{depth}: {pipeline.explain_emptiness(sensor)}")

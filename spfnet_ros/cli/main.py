@@ -6,8 +6,10 @@ import typer
 
 from spfnet_ros.allocator import keep_freed_memory
 from spfnet_ros.cli.bag import bag
+from spfnet_ros.cli.bench import bench
 from spfnet_ros.cli.demo import demo
 from spfnet_ros.cli.evaluate import evaluate
+from spfnet_ros.cli.export import export
 from spfnet_ros.cli.image import image
 from spfnet_ros.cli.output import error_console
 from spfnet_ros.cli.train import train
@@ -24,6 +26,8 @@ app.command()(image)
 app.command()(bag)
 app.command("eval")(evaluate)
 app.command()(train)
+app.command()(export)
+app.command()(bench)
 
 
 def main() -> None:

@@ -13,8 +13,10 @@ from spfnet_ros.settings import NodeSettings, as_text, help_text
 
 DATA_HELP = "A folder with rgb/ and depth/, an RGB-D-D or TOFDSR folder, or NYU's labelled .mat."
 
+ENGINE_SETTINGS = "weights", "device", "engine", "precision", "threads"
 FRAME_SETTINGS = (  # those that shape a frame from a real camera
-    *("weights", "device", "max_width", "min_range", "max_range", "min_confidence", "max_hole"),
+    *ENGINE_SETTINGS,
+    *("max_width", "min_range", "max_range", "min_confidence", "max_hole"),
     *("registered", "rectified", "depth_to_color", "depth_unit"),
 )
 

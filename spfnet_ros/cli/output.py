@@ -10,6 +10,7 @@ from rich.table import Table
 from spfnet_ros.evaluation.metrics import Scores
 from spfnet_ros.evaluation.tables import Rows, rows
 from spfnet_ros.network.device import DeviceChoice
+from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.progress import Item
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -52,6 +53,10 @@ def print_table(title: str, methods: Iterable[str], sections: dict[str, Rows]) -
         for heading, *cells in lines:
             table.add_row(f"  {heading}", *cells)
     console.print(table)
+
+
+def report_pipeline(pipeline: Pipeline) -> None:
+    report_device(pipeline.device._replace(description=pipeline.description))
 
 
 def report_device(choice: DeviceChoice) -> None:

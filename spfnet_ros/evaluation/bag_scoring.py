@@ -76,7 +76,7 @@ def evaluate_bag(
     return Findings(
         bag=_as_text(str(recording.bag.path)),
         topics={role: source.image for role, source in recording.sources.items()},
-        device=comparer.pipeline.device.description,
+        device=comparer.pipeline.description,
         weights=comparer.pipeline.weights_path.name,
         degradation=comparer.degradation,
         scale=comparer.scale,

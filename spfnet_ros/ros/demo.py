@@ -36,21 +36,21 @@ class DemoCamera:
 
     def __init__(self, namespace: str, camera: Camera, process: "subprocess.Popen[bytes]") -> None:
         self._camera, self._process = camera, process
-        self._node = rclpy.create_node("demo_camera", namespace=namespace)
+        self.node = rclpy.create_node("demo_camera", namespace=namespace)
         self._executor = SingleThreadedExecutor()
-        self._executor.add_node(self._node)
+        self._executor.add_node(self.node)
         self._publishers = [
-            self._node.create_publisher(kind, f"{stream}/{topic}", 2)
+            self.node.create_publisher(kind, f"{stream}/{topic}", 2)
             for stream in ("color", "depth")
             for kind, topic in ((CameraInfo, "camera_info"), (Image, "image"))
         ]
         self._answers: list[Image] = []
-        self._node.create_subscription(Image, "spfnet/depth/image", self._answers.append, 5)
+        self.node.create_subscription(Image, "spfnet/depth/image", self._answers.append, 5)
 
     def play(self, color: Color, depth: Depth, seconds: float) -> Playback:
         """Publish one pair over and over, until `seconds` after the node's first answer to it."""
         header = Header(frame_id="camera_color_optical_frame")
-        messages = [
+        self._messages = [
             build.info(header, self._camera),
             build.image(header, color, "rgb8"),
             build.info(header, self._camera.resized(size_of(depth))),
@@ -61,22 +61,41 @@ class DemoCamera:
         next_frame = 0.0
         while len(arrivals) < 2 or arrivals[-1] - arrivals[0] < seconds:
             now = time.monotonic()
-            if self._process.poll() is not None:
-                raise SpfnetError("the node stopped: its message is above")
-            if now > deadline:
-                raise SpfnetError(f"the node published nothing for {_START_LIMIT:.0f} s")
+            self._check_progress(deadline)
             if now >= next_frame:
                 next_frame = now + 1 / CAMERA_RATE
-                sec, nanosec = divmod(time.time_ns(), 10**9)
-                for publisher, message in zip(self._publishers, messages, strict=True):
-                    message.header.stamp = Time(sec=sec, nanosec=nanosec)
-                    publisher.publish(message)
-            self._executor.spin_once(timeout_sec=max(next_frame - time.monotonic(), 0))
+                self._publish()
+            self.spin(max(next_frame - time.monotonic(), 0))
             if self._answers and stamp_of(answer := self._answers.pop()) >= first_stamp:
                 latest = answer
                 arrivals.append(time.monotonic())
                 deadline = arrivals[-1] + _START_LIMIT
         return Playback(decode_depth(latest), (len(arrivals) - 1) / (arrivals[-1] - arrivals[0]))
+
+    def round_trip(self) -> float:
+        """Seconds from publishing the last pair once more to having the node's answer."""
+        started = time.monotonic()
+        stamp = self._publish()
+        while not self._answers or stamp_of(self._answers.pop()) != stamp:
+            self._check_progress(started + _START_LIMIT)
+            self.spin(1)
+        return time.monotonic() - started
+
+    def spin(self, seconds: float) -> None:
+        self._executor.spin_once(timeout_sec=seconds)
+
+    def _publish(self) -> int:
+        sec, nanosec = divmod(stamp := time.time_ns(), 10**9)
+        for publisher, message in zip(self._publishers, self._messages, strict=True):
+            message.header.stamp = Time(sec=sec, nanosec=nanosec)
+            publisher.publish(message)
+        return stamp
+
+    def _check_progress(self, deadline: float) -> None:
+        if self._process.poll() is not None:
+            raise SpfnetError("the node stopped: its message is above")
+        if time.monotonic() > deadline:
+            raise SpfnetError(f"the node published nothing for {_START_LIMIT:.0f} s")
 
 
 @contextmanager

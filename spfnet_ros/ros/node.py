@@ -39,9 +39,11 @@ class SpfnetNode(Node):
         self._worker = NewestWins(self._enhance)
         self._settings = declare_settings(self)
         self._pairer = make_pairer(self._settings)
-        self._pipeline = Pipeline(self._settings)
+        # Each thread that uses torch gets a pool of its own, and two pools halve the speed.
+        self._pipeline = self._worker.call(lambda: Pipeline(self._settings))
+        self._worker.call(self._pipeline.warm_up)
         self._outputs = Outputs(self, self._settings.depth_encoding)
-        self._status = Status(self, self._pipeline.device.description, self._settings)
+        self._status = Status(self, self._pipeline, self._settings)
         self._pair: tuple[Image, Image] | None = None  # paired, and waiting for its calibration
         self._uncalibrated_since = math.inf
 
@@ -64,7 +66,7 @@ class SpfnetNode(Node):
             self.get_logger().warning(device.warning)
         # replay.launch.py starts its bag when it reads the first words of this line.
         self.get_logger().info(
-            f"Running SPFNet-D on {device.description} with {self._pipeline.weights_path}; "
+            f"Running SPFNet-D on {self._pipeline.description} with {self._pipeline.weights_path}; "
             f"listening to {self._rig.color.image_topic} and {self._rig.depth.image_topic}"
         )
 
@@ -124,11 +126,13 @@ class SpfnetNode(Node):
         try:
             color = decode_color(frame.color)
             depth = decode_depth(frame.depth, self._settings.depth_unit)
+            decoded = time.monotonic()
             result = self._pipeline.process(color, depth, frame.calibration)
+            in_pipeline = time.monotonic() - decoded
             self._outputs.publish(header, result)
         except SpfnetError as error:
             self._status.refused(str(error))
         except Exception as error:  # out of memory, say: the next frame may still work
             self._status.refused(f"{type(error).__name__}: {error}")
         else:
-            self._status.published(result, header.frame_id, time.monotonic() - started)
+            self._status.published(result, header.frame_id, time.monotonic() - started, in_pipeline)

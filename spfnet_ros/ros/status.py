@@ -11,7 +11,7 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from spfnet_ros.pipeline import Result
+from spfnet_ros.pipeline import Pipeline, Result
 from spfnet_ros.settings import NodeSettings
 
 _SILENCE = 3.0  # seconds without a frame that call for an explanation
@@ -29,13 +29,14 @@ class _Input:
 class Status:
     """Both the executor's thread and the inference thread call this."""
 
-    def __init__(self, node: Node, device: str, settings: NodeSettings) -> None:
+    def __init__(self, node: Node, pipeline: Pipeline, settings: NodeSettings) -> None:
         self._node, self._settings = node, settings
         self._inputs: dict[str, _Input] = {}
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._lock = threading.Lock()
         self._counts = Counter(dict.fromkeys(_COUNTS, 0))
-        self._facts = {"device": device}
+        self._facts = {"device": pipeline.device.description, "engine": pipeline.engine.description}
+        self._in_pipeline = 0.0  # seconds
         self._last_published = time.monotonic()
         self._last_paired = -math.inf
         self._fault: tuple[str, float] = ("", -math.inf)
@@ -56,8 +57,10 @@ class Status:
         with self._lock:
             self._counts[name] += 1
 
-    def published(self, result: Result, frame: str, seconds: float) -> None:
+    def published(self, result: Result, frame: str, seconds: float, in_pipeline: float) -> None:
+        self._in_pipeline += in_pipeline
         facts = {
+            "pipeline_seconds": f"{self._in_pipeline:.4f}",
             "processing_ms": f"{seconds * 1000:.0f}",
             "coverage": f"{np.isfinite(result.depth).mean():.3f}",
             "overruled_pixels": str(result.overruled),

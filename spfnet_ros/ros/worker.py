@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
 
 
 class NewestWins(Generic[Job]):
@@ -12,31 +14,27 @@ class NewestWins(Generic[Job]):
         """`work` must handle its own errors."""
         self._work = work
         self._waiting: Job | None = None
-        self._is_stopping = False
-        self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._run, name="inference", daemon=True)
-        self._thread.start()
+        self._lock = threading.Lock()
+        self._thread = ThreadPoolExecutor(1, "inference")
+
+    def call(self, function: Callable[[], Outcome]) -> Outcome:
+        """Run something else on the thread, and wait for it."""
+        return self._thread.submit(function).result()
 
     def submit(self, job: Job) -> bool:
         """Never blocks. True if the job took the place of one that had not started."""
-        with self._changed:
+        with self._lock:
             replaced, self._waiting = self._waiting is not None, job
-            self._changed.notify()
+        if not replaced:
+            self._thread.submit(self._take_job)
         return replaced
 
     def stop(self) -> None:
         """Wait for the job in hand, and drop the one that waits."""
-        with self._changed:
-            self._is_stopping = True
-            self._changed.notify()
-        self._thread.join()
+        self._thread.shutdown(cancel_futures=True)
 
-    def _run(self) -> None:
-        while True:
-            with self._changed:
-                while self._waiting is None and not self._is_stopping:
-                    self._changed.wait()
-                if self._waiting is None or self._is_stopping:
-                    return
-                job, self._waiting = self._waiting, None
-            self._work(job)
+    def _take_job(self) -> None:
+        with self._lock:
+            job, self._waiting = self._waiting, None
+        assert job is not None
+        self._work(job)

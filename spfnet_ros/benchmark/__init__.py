@@ -1,0 +1,1 @@
+"""`spfnet bench`: how fast this machine runs a frame."""

@@ -1,0 +1,112 @@
+"""`spfnet bench`."""
+
+import json
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from spfnet_ros.arrays import Size
+from spfnet_ros.cli.options import ENGINE_SETTINGS, Given, with_settings
+from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track
+from spfnet_ros.errors import InputError
+from spfnet_ros.files import write_whole
+from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.settings import WIDEST_OUTPUT, Settings
+
+_SIZES = ["640x480", "1280x720", "1920x1080"]
+_KINDS = {"registered": [True], "unregistered": [False], "both": [True, False]}
+_FIGURES = {  # of a case: heading and format
+    "first_frame_ms": ("first frame, ms", ".0f"),
+    "matrix_product_ms": ("5 GFLOP product, ms", ".1f"),
+    "joint_bilateral_ms": ("joint bilateral, ms", ".1f"),
+    "gflop": ("network, GFLOP", ".1f"),
+    "peak_memory_mb": ("peak memory so far, MB", ".0f"),
+    "memory_growth_mb": ("its growth, MB", ".0f"),
+    "peak_gpu_memory_mb": ("peak GPU memory, MB", ".0f"),
+}
+
+
+@with_settings(*ENGINE_SETTINGS)
+def bench(
+    given: Given,
+    size: Annotated[
+        list[str] | None,
+        typer.Option(help="Output size. May be repeated.", show_default=", ".join(_SIZES)),
+    ] = None,
+    depth: Annotated[str, typer.Option(help="registered, unregistered or both.")] = "both",
+    frames: Annotated[int, typer.Option(min=1, help="Frames to time in each case.")] = 100,
+    live: Annotated[bool, typer.Option(help="Also time the node, where there is ROS.")] = True,
+    out: Annotated[Path, typer.Option("--out", "-o", help="The JSON.")] = Path("spfnet_bench.json"),
+    prints_json: Annotated[bool, typer.Option("--json", help="Print JSON and no table.")] = False,
+) -> None:
+    """Time each stage of a frame on this machine, and the live node."""
+    # The other commands start faster without the demo's scene.
+    from spfnet_ros.benchmark.cases import make_case
+    from spfnet_ros.benchmark.machine import describe_machine
+    from spfnet_ros.benchmark.peers import time_joint_bilateral
+    from spfnet_ros.benchmark.timing import time_case
+
+    sizes = sorted({_parse_size(text) for text in size or _SIZES}, key=lambda s: s[0] * s[1])
+    if depth not in _KINDS:
+        raise InputError(f"--depth must be registered, unregistered or both, not {depth!r}")
+    if out.suffix.lower() != ".json":
+        raise InputError(f"{out} must end in .json")
+    given |= {"max_width": str(WIDEST_OUTPUT)}
+    pipeline = Pipeline(Settings(**given))
+    report_pipeline(pipeline)
+    found: dict[str, Any] = {"machine": describe_machine(pipeline), "cases": [], "live": None}
+    for each in sizes:  # the smallest first, because a process's peak memory never falls
+        for is_registered in _KINDS[depth]:
+            case = make_case(each, is_registered)
+            figures = {"registered": is_registered, **time_case(pipeline, case, frames, track)}
+            figures["joint_bilateral_ms"] = time_joint_bilateral(case) if is_registered else None
+            found["cases"].append(figures)
+
+    if live and find_spec("rclpy"):
+        from spfnet_ros.ros.latency import time_live_node
+
+        timed = time_live_node(make_case(sizes[0], is_registered=True), given, frames)
+        found["live"] = {"size": sizes[0], **timed}
+    elif live:
+        error_console.print("The live node is not timed: this Python has no rclpy")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(out, (text := json.dumps(found, indent=2)).encode())
+    if prints_json:
+        print(text)
+    else:
+        _print(found)
+        console.print(f"JSON: {out}")
+
+
+def _parse_size(text: str) -> Size:
+    match = re.fullmatch(r"\s*(\d+)\s*[xX×*]\s*(\d+)\s*", text)  # noqa: RUF001
+    if not match or not all(16 <= int(side) <= WIDEST_OUTPUT for side in match.groups()):
+        raise InputError(f"a size is like 640x480, from 16 to {WIDEST_OUTPUT} a side, not {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def _print(found: dict[str, Any]) -> None:
+    console.print(", ".join(f"{name}: {value}" for name, value in found["machine"].items()))
+    for is_registered, title in ((True, "Registered, x4"), (False, "Unregistered, from 640x576")):
+        if not (cases := [c for c in found["cases"] if c["registered"] == is_registered]):
+            continue
+        stages = [
+            [stage, *("{median:.1f} / {p99:.1f}".format(**c["stages_ms"][stage]) for c in cases)]
+            for stage in cases[0]["stages_ms"]
+        ]
+        others = [
+            [heading, *(format(case[key], style) for case in cases)]
+            for key, (heading, style) in _FIGURES.items()
+            if cases[0][key] is not None
+        ]
+        sizes = ["{}x{}".format(*case["size"]) for case in cases]
+        print_table(title, sizes, {"Median / 99 %, ms": stages, "Beside that": others})
+    if live := found["live"]:
+        console.print(
+            "Live node at {size[0]}x{size[1]}: {median:.1f} / {p99:.1f} ms from publish to "
+            "receive, {added_ms:.1f} ms of it outside the pipeline; {rate_hz:.1f} Hz from a "
+            "{camera_hz:.0f} Hz camera".format(**live, **live["publish_to_receive_ms"])
+        )

@@ -1,0 +1,44 @@
+"""`spfnet export`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spfnet_ros.cli.options import Force, Given, with_settings
+from spfnet_ros.cli.output import console
+from spfnet_ros.errors import InputError, SpfnetError
+from spfnet_ros.files import write_whole
+from spfnet_ros.network.export import export_whole
+from spfnet_ros.network.weights import DEFAULT_WEIGHTS, load_weights
+
+_SCALE_HELP = "The output's focal length over the depth camera's. The file serves this one alone."
+
+
+@with_settings("weights")
+def export(
+    given: Given,
+    out: Annotated[Path, typer.Option("--out", "-o", help="The file.")] = Path("spfnet_d.onnx"),
+    scale: Annotated[float, typer.Option(min=1, max=32, help=_SCALE_HELP)] = 4,
+    force: Force = False,
+) -> None:
+    """Write the network as ONNX for images of any size, checked against torch.
+
+    It is for other programs: the node exports what its engine needs by itself.
+    """
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise SpfnetError("exporting needs: pip install onnx onnxruntime")
+    from spfnet_ros.evaluation.export_check import check_export
+
+    if out.suffix.lower() != ".onnx":
+        raise InputError(f"{out} must end in .onnx")
+    if out.exists() and not force:
+        raise InputError(f"{out} exists. Choose another name, or replace it with --force")
+    network, _ = load_weights(Path(given.get("weights", DEFAULT_WEIGHTS)).expanduser())
+    model = export_whole(network, (scale, scale))
+    gap = check_export(model, network, scale)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(out, model)
+    console.print(f"Wrote {out}, for scale {scale:g}. Its depth is within {gap:.1e} of torch's")
+    console.print("It is the network alone: without the filter, its depth is not safe to map")
