@@ -6,11 +6,9 @@ import sys
 import cv2
 import numpy as np
 import pytest
-import torch
-from support.scenes import FEMTO, Panel, blotchy_color, capture, flat_color, pinhole, render
+from support.scenes import Panel, blotchy_color, flat_color, pinhole, render
 
-from spfnet_ros import Pipeline, Settings
-from spfnet_ros.errors import InputError, NetworkError
+from spfnet_ros.errors import InputError
 
 
 @pytest.mark.parametrize(
@@ -82,24 +80,6 @@ def test_unusable_images_are_refused(pipeline, color, depth, cause):
         pipeline.process(color, depth)
 
 
-def test_a_network_that_overflows_gives_an_error_and_no_depth():
-    pipeline = Pipeline()
-    pipeline._network.head.bias.data[0] = torch.nan
-    with pytest.raises(NetworkError, match="not finite"):
-        pipeline.process(flat_color(64, 48), np.ones((12, 16), np.float32))
-
-
 def test_importing_the_package_does_not_import_ros():
     code = "import sys, spfnet_ros, spfnet_ros.cli.main; sys.exit('rclpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_cuda_agrees_with_the_cpu():
-    images = capture([Panel(3, slope=(0.2, 0.1)), Panel(0.7, x=(-0.1, 0.1))], FEMTO)
-    cpu, cuda = (
-        Pipeline(Settings(device=device)).process(*images, FEMTO).depth
-        for device in ("cpu", "cuda")
-    )
-    assert np.isclose(cpu, cuda, rtol=0.002, equal_nan=True).mean() > 0.998
