@@ -23,7 +23,9 @@ def test_every_figure_is_there_and_the_stages_add_up(run, tmp_path):
         assert case["peak_memory_mb"] > 100
     assert cases[2]["gflop"] == pytest.approx(4 * cases[0]["gflop"])
     assert cases[0]["gflop"] == pytest.approx(4.7 / 50, rel=0.02)
-    assert 0 < found["live"]["added_ms"] < found["live"]["publish_to_receive_ms"]["median"]
+    live = found["live"]
+    assert 0 < live["outside_pipeline_ms"] < live["publish_to_receive_ms"]["median"]
+    assert live["decode_and_publish_ms"] > 0
     assert found["machine"]["engine"] in output.out
 
 

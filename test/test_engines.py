@@ -108,7 +108,7 @@ def test_the_engines_keep_their_telemetry_off_and_take_the_thread_count(tmp_path
         import os, sys, torch, spfnet_ros as s
         names = "openvino", "onnxruntime"
         engines = [s.Pipeline(s.Settings(engine=name, threads=3)).engine for name in names]
-        assert torch.get_num_threads() == engines[0]._options["INFERENCE_NUM_THREADS"] == 3
+        assert torch.get_num_threads() == engines[0]._compiled_for.args[2] == 3
         assert engines[1]._session.get_session_options().intra_op_num_threads == 3
         assert not any(name.startswith("openvino_telemetry.") for name in sys.modules)
         assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"

@@ -56,6 +56,7 @@ def test_a_map_needs_poses(run, tmp_path):
     assert "needs camera poses" in run("eval", bag, "--map", status=1).err
 
 
+@pytest.mark.slow
 def test_the_real_cabinets_map_has_half_the_stray_surface(run, data, tmp_path):
     bag = write_capture("tum_cabinet", data, tmp_path)
     maps = json.loads(run("eval", bag, "--map", "--json").out)["map"]["methods"]

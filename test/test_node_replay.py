@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import pytest
 import sensor_msgs.msg
-from rclpy.duration import Duration
 from rclpy.serialization import deserialize_message
 from rosbags import rosbag2
 from rosgraph_msgs.msg import Clock
@@ -38,9 +37,9 @@ def test_a_real_capture_gives_the_same_depth_offline_as_live(bench, run, data, t
 
     def play(moment):
         for publisher, at, raw in messages:
-            if at == moment:
+            # The node takes the latest info, so that of an unpaired frame must not be in flight.
+            if at == moment and (moment in offline or "info" not in publisher.topic_name):
                 publisher.publish(deserialize_message(raw, publisher.msg_type))
-                publisher.wait_for_all_acked(Duration(seconds=30))
 
     # Frame by frame, so that the node skips none, and again while DDS is still connecting.
     for moment in sorted({at for _, at, _ in messages}):

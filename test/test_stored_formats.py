@@ -21,7 +21,9 @@ FORMAT_1 = Path(__file__).parent / "stored" / "format_1"
 
 def test_version_1_weights_give_the_answer_they_always_gave():
     case = np.load(FORMAT_1 / "case.npz")
-    settings = Settings(weights=FORMAT_1 / "weights.safetensors", filter=False, device="cpu")
+    settings = Settings(
+        weights=FORMAT_1 / "weights.safetensors", filter=False, device="cpu", precision="full"
+    )
     result = Pipeline(settings).process(case["color"], case["sensor"])
     np.testing.assert_allclose(result.depth, case["depth"], rtol=1e-4)
     np.testing.assert_allclose(result.confidence, case["confidence"], atol=1e-3)

@@ -106,7 +106,10 @@ def _print(found: dict[str, Any]) -> None:
         print_table(title, sizes, {"Median / 99 %, ms": stages, "Beside that": others})
     if live := found["live"]:
         console.print(
-            "Live node at {size[0]}x{size[1]}: {median:.1f} / {p99:.1f} ms from publish to "
-            "receive, {added_ms:.1f} ms of it outside the pipeline; {rate_hz:.1f} Hz from a "
-            "{camera_hz:.0f} Hz camera".format(**live, **live["publish_to_receive_ms"])
+            "Live node at {size[0]}x{size[1]}: {rate_hz:.1f} Hz from a {camera_hz:.0f} Hz camera\n"
+            "  publish to receive: {median:.1f} / {p99:.1f} ms\n"
+            "  of that, outside the pipeline: {outside_pipeline_ms:.1f} ms, with transport\n"
+            "  of that, to decode and publish: {decode_and_publish_ms:.1f} ms".format(
+                **live, **live["publish_to_receive_ms"]
+            )
         )

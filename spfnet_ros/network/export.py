@@ -9,12 +9,14 @@ from torch import Tensor, nn
 
 from spfnet_ros.network.inputs import NetworkInput, prepare
 from spfnet_ros.network.spfnet_d import SpfnetD
+from spfnet_ros.network.weights import checksum_of
 from spfnet_ros.windows import Scale
 
 TRUNK_INPUTS = NetworkInput._fields[:4]
 
 _OPSET = 17
 _EXAMPLE = 45, 61  # height and width; no multiple of anything, so that the trace holds the padding
+_TRUNKS: dict[object, bytes] = {}  # the latest, since pipelines in one process mostly share weights
 
 
 class _Traced(nn.Module):
@@ -28,6 +30,14 @@ class _Traced(nn.Module):
 
 def export_trunk(network: SpfnetD) -> bytes:
     """What an engine runs. It serves every scale, and takes `NetworkInput.for_trunk`."""
+    key = network.architecture, checksum_of(network.state_dict())
+    if key not in _TRUNKS:
+        _TRUNKS.clear()
+        _TRUNKS[key] = _export_trunk(network)
+    return _TRUNKS[key]
+
+
+def _export_trunk(network: SpfnetD) -> bytes:
     inputs = prepare(*_example(), (1, 1)).for_trunk()
     pixels, cells = {2: "height", 3: "width"}, {2: "rows", 3: "columns"}
     axes = dict(zip((*TRUNK_INPUTS, "head"), (pixels, pixels, cells, cells, cells), strict=True))

@@ -39,7 +39,7 @@ def save_weights(network: SpfnetD, provenance: Provenance, path: Path) -> None:
         model="spfnet_d",
         architecture=network.architecture.model_dump_json(),
         provenance=provenance.model_dump_json(),
-        sha256=_checksum(tensors),
+        sha256=checksum_of(tensors),
     )
     metadata = {"format_version": FORMAT_VERSION, **header.model_dump()}
     write_whole(path, safetensors.torch.save(tensors, metadata))
@@ -67,7 +67,7 @@ def load_weights(path: Path = DEFAULT_WEIGHTS) -> tuple[SpfnetD, Provenance]:
         raise WeightsError(f"{path} does not match the architecture it declares: {mismatch}")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise WeightsError(f"{path} holds values that are not finite")
-    if _checksum(tensors) != header.sha256:
+    if checksum_of(tensors) != header.sha256:
         raise WeightsError(f"{path} is damaged: its tensors do not match its checksum")
     if provenance.steps < 1 or not tensors["head.weight"].any():
         raise WeightsError(f"{path} holds untrained weights")
@@ -104,7 +104,7 @@ def _mismatch(expected: dict[str, Any], found: dict[str, torch.Tensor]) -> str:
     )
 
 
-def _checksum(tensors: dict[str, torch.Tensor]) -> str:
+def checksum_of(tensors: dict[str, torch.Tensor]) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
         digest.update(tensors[name].numpy().tobytes())

@@ -2,9 +2,10 @@
 
 import time
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 
-from spfnet_ros.arrays import to_metres
+from spfnet_ros.arrays import Array, to_metres
 from spfnet_ros.benchmark.cases import Case
 from spfnet_ros.benchmark.timing import Times
 from spfnet_ros.errors import SpfnetError
@@ -21,10 +22,11 @@ def time_live_node(case: Case, parameters: dict[str, str], frames: int) -> dict[
         rate = camera.play(case.color, to_metres(case.depth), _STREAMING).rate
         before = clock.read()
         trips = [camera.round_trip() for _ in range(frames)]
-        in_pipeline = clock.read() - before
+        processing, in_pipeline = (clock.read() - before).tolist()
     return {
         "publish_to_receive_ms": Times.of(trips)._asdict(),
-        "added_ms": 1000 * (sum(trips) - in_pipeline) / frames,
+        "outside_pipeline_ms": 1000 * (sum(trips) - in_pipeline) / frames,
+        "decode_and_publish_ms": 1000 * (processing - in_pipeline) / frames,
         "camera_hz": CAMERA_RATE,
         "rate_hz": rate,
     }
@@ -36,15 +38,17 @@ class _PipelineClock:
         self._reports: list[dict[str, str]] = []
         camera.node.create_subscription(DiagnosticArray, "/diagnostics", self._store, 10)
 
-    def read(self) -> float:
-        """The seconds that the node has spent in its pipeline, once it has come to rest."""
+    def read(self) -> Array:
+        """The seconds that the node has spent on frames and in its pipeline, once at rest."""
         self._reports.clear()
         deadline = time.monotonic() + _REPORT_LIMIT
         while len(self._reports) < 2 or self._reports[-1] != self._reports[-2]:
             if time.monotonic() > deadline:
                 raise SpfnetError("the node sends no diagnostics")
             self._camera.spin(0.1)
-        return float(self._reports[-1]["pipeline_seconds"])
+        return np.array(
+            [self._reports[-1][f"{k}_seconds"] for k in ("processing", "pipeline")], float
+        )
 
     def _store(self, message: DiagnosticArray) -> None:
         for status in message.status:

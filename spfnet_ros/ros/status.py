@@ -36,7 +36,7 @@ class Status:
         self._lock = threading.Lock()
         self._counts = Counter(dict.fromkeys(_COUNTS, 0))
         self._facts = {"device": pipeline.device.description, "engine": pipeline.engine.description}
-        self._in_pipeline = 0.0  # seconds
+        self._in_frames = self._in_pipeline = 0.0  # seconds
         self._last_published = time.monotonic()
         self._last_paired = -math.inf
         self._fault: tuple[str, float] = ("", -math.inf)
@@ -58,8 +58,10 @@ class Status:
             self._counts[name] += 1
 
     def published(self, result: Result, frame: str, seconds: float, in_pipeline: float) -> None:
+        self._in_frames += seconds
         self._in_pipeline += in_pipeline
         facts = {
+            "processing_seconds": f"{self._in_frames:.4f}",
             "pipeline_seconds": f"{self._in_pipeline:.4f}",
             "processing_ms": f"{seconds * 1000:.0f}",
             "coverage": f"{np.isfinite(result.depth).mean():.3f}",

@@ -1,7 +1,7 @@
 """OpenVINO, on the CPU."""
 
 import sys
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
@@ -18,26 +18,31 @@ import openvino  # noqa: E402
 
 class OpenVinoEngine(Engine):
     def __init__(self, network: SpfnetD, allows_half: bool) -> None:
-        self._core = openvino.Core()
-        self._model = self._core.read_model(export_trunk(network))
+        model, threads = export_trunk(network), torch.get_num_threads()
         # Its default is bfloat16 just where the CPU has instructions for that.
-        native = self._core.get_property("CPU", "INFERENCE_PRECISION_HINT")
+        native = openvino.Core().get_property("CPU", "INFERENCE_PRECISION_HINT")
         is_half = allows_half and native == openvino.Type.bf16
-        self._options = {
-            "INFERENCE_PRECISION_HINT": "bf16" if is_half else "f32",
-            "INFERENCE_NUM_THREADS": torch.get_num_threads(),
-            "ENABLE_CPU_PINNING": False,  # the mapper shares these cores
-        }
         self.description = f"openvino, {'bfloat16' if is_half else 'float32'}"
-        self._request_for = lru_cache(maxsize=2)(self._compile)
+        self._compiled_for = partial(_compile, model, "bf16" if is_half else "f32", threads)
+        self._shapes: tuple[torch.Size, ...] = ()
 
     def head(self, *inputs: Tensor) -> Tensor:
-        request = self._request_for(*(tensor.shape for tensor in inputs))
+        if (shapes := tuple(tensor.shape for tensor in inputs)) != self._shapes:
+            self._request, self._shapes = self._compiled_for(shapes).create_infer_request(), shapes
         arrays = [tensor.contiguous().numpy() for tensor in inputs]
-        return torch.from_numpy(request.infer(arrays, share_inputs=True, share_outputs=True)[0])
+        outputs = self._request.infer(arrays, share_inputs=True, share_outputs=True)
+        return torch.from_numpy(outputs[0])
 
-    def _compile(self, *shapes: torch.Size) -> Any:
-        """For one size: a model of any size takes a third longer."""
-        model = self._model.clone()
-        model.reshape(dict(zip(TRUNK_INPUTS, map(list, shapes), strict=True)))
-        return self._core.compile_model(model, "CPU", self._options).create_infer_request()
+
+@lru_cache(maxsize=4)
+def _compile(onnx: bytes, precision: str, threads: int, shapes: tuple[torch.Size, ...]) -> Any:
+    """For one size: a model of any size takes a third longer."""
+    core = openvino.Core()
+    model = core.read_model(onnx)
+    model.reshape(dict(zip(TRUNK_INPUTS, map(list, shapes), strict=True)))
+    options = {
+        "INFERENCE_PRECISION_HINT": precision,
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_CPU_PINNING": False,  # the mapper shares these cores
+    }
+    return core.compile_model(model, "CPU", options)
