@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -14,6 +15,7 @@ from spfnet_ros.camera.calibration import Calibration, Camera
 from spfnet_ros.errors import CalibrationError, InputError, NetworkError
 from spfnet_ros.masks import as_float, at_least, at_most, is_known, only
 from spfnet_ros.network.device_runner import DeviceRunner
+from spfnet_ros.network.engines.base import Engine
 from spfnet_ros.network.engines.choice import choose_engine
 from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS, load_weights
@@ -70,7 +72,7 @@ class Pipeline:
             color = view.rectifier.rectify(color)
             self.on_stage_done("rectify")
             tensors = torch.from_numpy(metres), torch.from_numpy(color)
-            planes = self._enhance(view, *tensors, self.on_stage_done)
+            planes = _enhance(self.engine, self.settings, view, *tensors, self.on_stage_done)
             depth, confidence, tally = (plane.numpy() for plane in planes)
         overruled, is_finite = tally.tolist()
         if not is_finite:
@@ -90,45 +92,17 @@ class Pipeline:
             )
         return "no surface of the depth lies in the colour view: check the calibration"
 
-    def _enhance(
-        self, view: View, depth: Tensor, color: Tensor, done: Callable[[str], None]
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Depth, confidence, and a tally of overruled pixels and whether all was finite.
-
-        A CUDA graph holds this, so no value of a tensor may reach Python here.
-        """
-        settings = self.settings
-        sensor, surfaces = view.register(depth)
-        done("register")
-        planes = prepare(color, sensor, view.scale)
-        done("prepare")
-        prediction = self.engine(planes)
-        padded = (prediction.log_depth, prediction.confidence(), planes.smooth)
-        estimate = Estimate(*(plane[0, 0, : len(sensor), : sensor.shape[1]] for plane in padded))
-        is_finite = (estimate.log_depth.sum() + estimate.confidence.sum()).isfinite()
-        done("network")
-        if settings.filter:
-            depth, confidence, overruled = judge(
-                estimate, surfaces, view.scale, settings.min_confidence
-            )
-            known = at_least(depth, settings.min_range) & at_most(depth, settings.max_range)
-        else:
-            depth, confidence = estimate.log_depth.exp(), estimate.confidence
-            known, overruled = is_known(sensor).any().expand_as(depth), torch.zeros_like(is_finite)
-        tally = torch.stack([overruled.int(), is_finite.int()])
-        depth, confidence = only(depth, known), confidence * as_float(known)
-        done("filter")
-        return depth, confidence, tally
-
     def _on_device(self, view: View) -> Callable[[Tensor, Tensor], tuple[Tensor, ...]]:
         """The whole frame as a function of the raw depth and colour."""
         rectify = view.rectifier.on_device(self.device.device)
+        # Not through self: a cycle would leave the graph to the collector, even amid a capture.
+        enhance = partial(_enhance, self.engine, self.settings, view)
 
-        def enhance(depth: Tensor, color: Tensor) -> tuple[Tensor, ...]:
+        def whole_frame(depth: Tensor, color: Tensor) -> tuple[Tensor, ...]:
             color = rectify(color)
-            return *self._enhance(view, depth, color, lambda stage: None), color
+            return *enhance(depth, color), color
 
-        return enhance
+        return whole_frame
 
     def _view_for(self, calibration: Calibration | None, color: Size, depth: Size) -> View:
         if calibration is None:
@@ -144,11 +118,49 @@ class Pipeline:
         if self.settings.registered is True:
             calibration = replace(calibration, depth_to_color=np.eye(4))
         if self._view is None or self._view.calibration != calibration:
-            self._view = View(calibration, self.settings, self.device.device)
-            if self.device.device.type != "cpu":
-                frame = self._on_device(self._view)
-                self._runner = DeviceRunner(frame, self.device.device, self.engine.can_be_captured)
+            self._view = self._runner = None  # so that a failure leaves no half of the old view
+            device = self.device.device
+            view = View(calibration, self.settings, device)
+            if device.type != "cpu":
+                frame = self._on_device(view)
+                self._runner = DeviceRunner(frame, device, self.engine.can_be_captured)
+            self._view = view
         return self._view
+
+
+def _enhance(
+    engine: Engine,
+    settings: Settings,
+    view: View,
+    depth: Tensor,
+    color: Tensor,
+    done: Callable[[str], None] = lambda stage: None,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Depth, confidence, and a tally of overruled pixels and whether all was finite.
+
+    A CUDA graph holds this, so no value of a tensor may reach Python here.
+    """
+    sensor, surfaces = view.register(depth)
+    done("register")
+    planes = prepare(color, sensor, view.scale)
+    done("prepare")
+    prediction = engine(planes)
+    padded = (prediction.log_depth, prediction.confidence(), planes.smooth)
+    estimate = Estimate(*(plane[0, 0, : len(sensor), : sensor.shape[1]] for plane in padded))
+    is_finite = (estimate.log_depth.sum() + estimate.confidence.sum()).isfinite()
+    done("network")
+    if settings.filter:
+        depth, confidence, overruled = judge(
+            estimate, surfaces, view.scale, settings.min_confidence
+        )
+        known = at_least(depth, settings.min_range) & at_most(depth, settings.max_range)
+    else:
+        depth, confidence = estimate.log_depth.exp(), estimate.confidence
+        known, overruled = is_known(sensor).any().expand_as(depth), torch.zeros_like(is_finite)
+    tally = torch.stack([overruled.int(), is_finite.int()])
+    depth, confidence = only(depth, known), confidence * as_float(known)
+    done("filter")
+    return depth, confidence, tally
 
 
 def _checked_color(color: Color) -> Color:

@@ -1,6 +1,7 @@
 """The GPU's way through a frame: its logic on the CPU, and itself where there is CUDA."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -47,6 +48,19 @@ def test_the_gpus_operations_give_the_cpus_result(monkeypatch, settings):
     found = [pipeline.process(*frame(number)) for number in range(3)]
     for pair in zip(found, expected, strict=True):
         assert_alike(*pair)
+
+
+def test_a_failed_change_of_view_leaves_nothing_of_the_old_one(monkeypatch):
+    pipeline = exact()
+    pipeline.process(*frame(0))
+    pipeline._runner = DeviceRunner(pipeline._on_device(pipeline._view), CPU, may_capture=True)
+    moved = replace(RIG, depth_to_color=np.eye(4))
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "device", DeviceChoice(META, "meta"))
+        patch.setattr(pipeline, "_on_device", Mock(side_effect=MemoryError))
+        with pytest.raises(MemoryError):
+            pipeline.process(*frame(0, moved))
+    assert_alike(pipeline.process(*frame(0, moved)), exact().process(*frame(0, moved)))
 
 
 class NoHostTensors(TorchDispatchMode):

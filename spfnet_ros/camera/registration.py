@@ -98,16 +98,17 @@ class Registration:
         """
         output, (tx, ty, tz) = self._output, self._translation
         inverse = depth.reciprocal()
-        # Whatever misses the image, or has no depth, lands on a border one pixel wide.
+        # Whatever misses the image, or has no depth, lands on a border one pixel wide. The latter
+        # keeps its column, because a GPU's threads would queue for a single place.
         column, row = (
-            torch.addcmul(focal * ray + (centre + 1), focal * (shift - ray * tz), inverse)
+            torch.addcmul(focal * ray + (centre + 1), focal * (shift - ray * tz), nearness)
             .nan_to_num_()
             .clamp_(0, extent + 1)
             .round_()
             .int()
-            for ray, shift, focal, centre, extent in (
-                (self._x, tx, output.fx, output.cx, output.width),
-                (self._y, ty, output.fy, output.cy, output.height),
+            for ray, nearness, shift, focal, centre, extent in (
+                (self._x, inverse.nan_to_num(), tx, output.fx, output.cx, output.width),
+                (self._y, inverse, ty, output.fy, output.cy, output.height),
             )
         )
         target = column.add_(row, alpha=output.width + 2).long()

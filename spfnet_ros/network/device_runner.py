@@ -33,9 +33,9 @@ class DeviceRunner:
 
     def __call__(self, *arrays: Array) -> list[Array]:
         if not self._inputs:
-            self._inputs = [(getattr(torch, a.dtype.name), torch.Size(a.shape)) for a in arrays]
             self._staged = self._host_bytes(sum(array.nbytes for array in arrays))
             self._uploaded = torch.empty_like(self._staged, device=self._device)
+            self._inputs = [(getattr(torch, a.dtype.name), torch.Size(a.shape)) for a in arrays]
         elif self._will_capture:
             # Not for a first frame: some cameras change their calibration with every one.
             self._capture()
@@ -62,11 +62,13 @@ class DeviceRunner:
         self._will_capture = False
         with torch.cuda.device(self._device):
             graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-            with torch.cuda.stream(stream):
-                self._run()  # libraries set up their workspace for each stream on first use
+            stream.wait_stream(torch.cuda.current_stream())
             try:
-                with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-                    self._packed = self._run()
+                # A capture that fails does not restore the stream by itself.
+                with torch.cuda.stream(stream):
+                    self._run()  # libraries set up their workspace for each stream on first use
+                    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+                        self._packed = self._run()
             except RuntimeError as error:
                 warnings.warn(f"frames will run without a CUDA graph: {error}", stacklevel=2)
             else:

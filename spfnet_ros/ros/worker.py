@@ -1,6 +1,7 @@
 """A thread that always works on the newest job."""
 
 import threading
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
@@ -37,4 +38,7 @@ class NewestWins(Generic[Job]):
         with self._lock:
             job, self._waiting = self._waiting, None
         assert job is not None
-        self._work(job)
+        try:
+            self._work(job)
+        except Exception:  # nobody reads the future that would hold it
+            traceback.print_exc()

@@ -32,7 +32,7 @@ def choose_engine(
             raise DeviceError(f"engine is {engine}, which needs: pip install {' '.join(missing)}")
         return choice, _start(engine, network, choice.device, allows_half, may_use_gpu)
 
-    for name in _fastest_first(choice.device, allows_half, may_use_gpu):
+    for name in _fastest_first(choice.device, may_use_gpu):
         try:
             return choice, _start(name, network, choice.device, allows_half, may_use_gpu)
         except Exception as error:  # a broken extra must not keep a robot from seeing
@@ -40,17 +40,15 @@ def choose_engine(
     return choice, _start("torch", network, choice.device, allows_half, may_use_gpu)
 
 
-def _fastest_first(device: torch.device, allows_half: bool, may_use_gpu: bool) -> list[str]:
+def _fastest_first(device: torch.device, may_use_gpu: bool) -> list[str]:
     """The installed engines that beat torch. docs/performance.md has the measurements."""
     if device.type == "cuda":
         return []  # only torch lets one CUDA graph hold the whole frame
     names = ["openvino"]
-    if not (allows_half and has_fast_bfloat16()):
-        names.append("onnxruntime")
     # pip gives a Jetson a torch without CUDA, and ONNX Runtime may still reach the GPU.
     if may_use_gpu and not _missing("onnxruntime") and _has_gpu_provider():
         names.insert(0, "onnxruntime")
-    return [name for name in dict.fromkeys(names) if not _missing(name)]
+    return [name for name in names if not _missing(name)]
 
 
 def _start(

@@ -1,5 +1,6 @@
 """ONNX Runtime, on the CPU or through its CUDA and TensorRT providers."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import Any
@@ -36,23 +37,22 @@ class OnnxRuntimeEngine(Engine):
         """`gpu` is the index of the CUDA device, for the providers that use one."""
         if not has_provider(provider):
             raise DeviceError(f"this ONNX Runtime has no {provider}: install onnxruntime-gpu")
-        is_half = provider == TENSORRT and allows_half
-        providers: list[Any] = [CPU] if provider == CPU else [(CUDA, {"device_id": gpu}), CPU]
+        model, providers = export_trunk(network), list[Any]([CPU])
+        if provider != CPU:
+            providers.insert(0, (CUDA, {"device_id": gpu, "use_tf32": int(allows_half)}))
         if provider == TENSORRT:
-            cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "spfnet_ros")
+            # A built engine holds its weights, so each model has a folder of its own.
+            home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+            cache = Path(home, "spfnet_ros", hashlib.sha256(model).hexdigest()[:16])
             cache.mkdir(parents=True, exist_ok=True)
-            options = {
-                "device_id": gpu,
-                "trt_fp16_enable": is_half,
-                "trt_timing_cache_enable": True,  # of kernels, so it holds for any weights
-                "trt_timing_cache_path": str(cache),
-            }
-            providers.insert(0, (TENSORRT, options))
-        self._session = open_session(export_trunk(network), providers)
+            # No float16: it would take in APP, whose products of energies can overflow.
+            options = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}
+            providers.insert(0, (TENSORRT, {"device_id": gpu, **options}))
+        self._session = open_session(model, providers)
         if provider not in self._session.get_providers():  # it falls back with a mere warning
             raise DeviceError(f"ONNX Runtime could not start {provider}: its message is above")
         name = provider.removesuffix("ExecutionProvider")
-        self.description = f"onnxruntime {name}, {'float16' if is_half else 'float32'}"
+        self.description = f"onnxruntime {name}, float32"
 
     def head(self, *inputs: Tensor) -> Tensor:
         inputs = tuple(tensor.contiguous() for tensor in inputs)

@@ -1,5 +1,6 @@
 """Plain torch, on any device."""
 
+from contextlib import nullcontext
 from copy import deepcopy
 
 import torch
@@ -18,4 +19,7 @@ class TorchEngine(Engine):
         self.description = f"torch, {str(dtype).removeprefix('torch.')}"
 
     def head(self, *inputs: Tensor) -> Tensor:
-        return self._network.trunk(*inputs)[0].to(torch.float32).contiguous()
+        # By default cuDNN would round float32 to the ten bits of TF32.
+        is_exact = inputs[0].is_cuda and self._network.head.weight.dtype == torch.float32
+        with torch.backends.cudnn.flags(True, allow_tf32=False) if is_exact else nullcontext():
+            return self._network.trunk(*inputs)[0].to(torch.float32).contiguous()
