@@ -7,7 +7,6 @@ from support import ROOT
 from support.datasets import write_folder
 
 from spfnet_ros import Pipeline, Settings
-from spfnet_ros.cli.main import main
 from spfnet_ros.ros.isolation import DOMAINS, confine_to_this_machine
 
 confine_to_this_machine()
@@ -43,6 +42,8 @@ def folder(tmp_path):
 @pytest.fixture
 def run(capsys, monkeypatch, tmp_path):
     """The `spfnet` command in this process, which spares the seconds that torch takes to load."""
+    from spfnet_ros.cli.main import main  # not above: the gpu tests need few of its libraries
+
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0):
