@@ -93,7 +93,7 @@ def test_rectifying_a_tensor_is_opencvs(camera, size):
     found = rectifier.on_device(CPU)(torch.from_numpy(color)).numpy()
     gaps = np.abs(found.astype(int) - rectifier.rectify(color))
     assert gaps.mean() < 0.3
-    assert gaps.max() <= 6  # OpenCV 4 places its samples to 1/32 of a pixel
+    assert gaps.max() <= 1
 
 
 def test_the_fast_masks_are_torchs_own():

@@ -35,6 +35,9 @@ def test_a_real_capture_gives_the_same_depth_offline_as_live(bench, run, data, t
             publishers[link.topic] = bench.node.create_publisher(kind, topic, qos)
         messages = [(publishers[link.topic], at, raw) for link, at, raw in reader.messages()]
 
+    # Behind a large image DDS can lose an info, and resend it after the node has used the last.
+    messages.sort(key=lambda message: "image" in message[0].topic_name)
+
     def play(moment):
         for publisher, at, raw in messages:
             # The node takes the latest info, so that of an unpaired frame must not be in flight.

@@ -14,6 +14,7 @@ _DEPTH_HEADER = struct.Struct("<4xff")  # an unused enum, then A and B of z = A 
 _RVL_HEADER = struct.Struct("<II")  # width, height
 _MOST_PIXELS = 8192**2  # a few bytes of RVL can claim an image of any size
 _PNG, _JPEG = b"\x89PNG", b"\xff\xd8\xff"
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 
 
 def decode_file(contents: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
@@ -31,6 +32,13 @@ def decode_color_file(contents: bytes) -> Color:
     """As the sensor saw it: depth and calibration know nothing of a rotation in EXIF."""
     image = decode_file(contents, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
+def unpack_color(data: bytes) -> Color:
+    # OpenCV 4 would fill the rest of a cut JPEG with grey.
+    if data.startswith(_JPEG) and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):
+        raise InputError("it is cut off")
+    return decode_color_file(data)
 
 
 def source_encoding(image_format: str) -> str:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array, Color, Depth, to_metres
-from spfnet_ros.camera.compressed import decode_color_file, source_encoding, unpack_depth
+from spfnet_ros.camera.compressed import source_encoding, unpack_color, unpack_depth
 from spfnet_ros.errors import InputError, blaming
 
 # Channels, and the conversion to RGB.
@@ -24,7 +24,7 @@ def decode_color(message: Any) -> Color:
     encoding = encoding_of(message)
     if _is_compressed(message) and not encoding.startswith("bayer"):  # a mosaic stays one in a file
         with blaming(f"the colour image is {message.format!r}"):
-            return decode_color_file(bytes(message.data))
+            return unpack_color(bytes(message.data))
     if encoding not in _COLOR_ENCODINGS:
         raise _unknown_encoding("colour", encoding, list(_COLOR_ENCODINGS))
     channels, conversion = _COLOR_ENCODINGS[encoding]

@@ -24,6 +24,8 @@ class ColorRectifier:
                 np.where(abs(place - (extent - 1) / 2) <= extent / 2, place.clip(0, extent - 1), -2)
                 for place, extent in zip(reduced.project(*self.camera.rays()), size, strict=True)
             )
+            # OpenCV 4 samples to 1/32 of a pixel. So then do OpenCV 5 and the GPU.
+            columns, rows = (np.rint(32 * place) / 32 for place in (columns, rows))
             self._maps = columns.astype(np.float32), rows.astype(np.float32)
 
     def rectify(self, color: Color) -> Color:
