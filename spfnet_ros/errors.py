@@ -1,5 +1,6 @@
 """Faults that the user can mend. Each message names the cause and, where there is one, the cure."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -26,6 +27,11 @@ class DeviceError(SpfnetError):
 
 class NetworkError(SpfnetError):
     """The network's answer for a frame is unusable."""
+
+
+def without_figures(message: str) -> str:
+    """What two messages of one cause have in common."""
+    return re.sub(r"[-+\d]", "", message)
 
 
 @contextmanager

@@ -82,10 +82,10 @@ class Pipeline:
 
     def explain_emptiness(self, depth: Depth) -> str:
         """Why `process` gave nothing for `depth`, in metres."""
-        known, limits = depth[np.isfinite(depth)], self.settings
+        known = depth[np.isfinite(depth)]
         if not known.size:
             return "the depth is unknown everywhere"
-        if not ((known >= limits.min_range) & (known <= limits.max_range)).any():
+        if not self.settings.is_in_range(known).any():
             return (
                 f"the depth reads {known.min():g} to {known.max():g} m, all outside min_range and "
                 "max_range. If it is in another unit, give --depth-unit"

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from spfnet_ros.arrays import Array
 from spfnet_ros.camera.transforms import between_cameras
 from spfnet_ros.errors import InputError
 from spfnet_ros.validation import describe
@@ -67,6 +68,9 @@ class Settings(BaseModel):
             super().__init__(**values)
         except ValidationError as error:
             raise InputError(f"invalid setting: {describe(error)}") from None
+
+    def is_in_range(self, metres: Array) -> Array:
+        return (metres >= self.min_range) & (metres <= self.max_range)
 
     def is_rectified(self, stream: Literal["color", "depth"]) -> bool:
         return self.rectified in (True, stream)

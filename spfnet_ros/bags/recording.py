@@ -1,6 +1,5 @@
 """The camera in a bag, as a series of decoded and calibrated frames."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +20,7 @@ from spfnet_ros.camera.images import decode_color, decode_depth, stamp_of
 from spfnet_ros.camera.info_files import read_camera_info
 from spfnet_ros.camera.rig import Rig, Stream, camera_from_info
 from spfnet_ros.camera.transforms import TransformTree, distance_between, frame_name, pose_to_matrix
-from spfnet_ros.errors import CalibrationError, InputError, SpfnetError, blaming
+from spfnet_ros.errors import CalibrationError, InputError, SpfnetError, blaming, without_figures
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.settings import NodeSettings
 
@@ -56,7 +55,7 @@ class Refusals:
         return self._counts.total()
 
     def add(self, error: SpfnetError) -> None:
-        kind = re.sub(r"[-+\d]", "", str(error))  # new figures are no new cause
+        kind = without_figures(str(error))
         self._counts[kind] += 1
         self._examples.setdefault(kind, str(error))
 

@@ -12,7 +12,7 @@ from spfnet_ros.arrays import Size
 from spfnet_ros.cli.options import ENGINE_SETTINGS, Given, with_settings
 from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track
 from spfnet_ros.errors import InputError
-from spfnet_ros.files import write_whole
+from spfnet_ros.files import check_output, write_whole
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
 
@@ -52,8 +52,7 @@ def bench(
     sizes = sorted({_parse_size(text) for text in size or _SIZES}, key=lambda s: s[0] * s[1])
     if depth not in _KINDS:
         raise InputError(f"--depth must be registered, unregistered or both, not {depth!r}")
-    if out.suffix.lower() != ".json":
-        raise InputError(f"{out} must end in .json")
+    check_output(out, (".json",), may_replace=True)
     given |= {"max_width": str(WIDEST_OUTPUT)}
     pipeline = Pipeline(Settings(**given))
     report_pipeline(pipeline)
@@ -72,7 +71,6 @@ def bench(
         found["live"] = {"size": sizes[0], **timed}
     elif live:
         error_console.print("The live node is not timed: this Python has no rclpy")
-    out.parent.mkdir(parents=True, exist_ok=True)
     write_whole(out, (text := json.dumps(found, indent=2)).encode())
     if prints_json:
         print(text)

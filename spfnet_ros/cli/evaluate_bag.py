@@ -70,7 +70,6 @@ def _present(findings: Findings, folder: Path, prints_json: bool) -> None:
         print_table(title, findings.report.methods, sections(findings))
         points = (f"  {point.grade:9}{point.text}" for point in verdict.points)
         console.print("\n".join([verdict.headline, *points, *verdict.remarks]))
-    folder.mkdir(parents=True, exist_ok=True)
     page = folder / "spfnet_report.html"
     write_whole(page.with_suffix(".json"), figures.encode())
     write_whole(page, render_page(findings, verdict).encode())

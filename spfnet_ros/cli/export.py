@@ -8,8 +8,8 @@ import typer
 
 from spfnet_ros.cli.options import Force, Given, with_settings
 from spfnet_ros.cli.output import console
-from spfnet_ros.errors import InputError, SpfnetError
-from spfnet_ros.files import write_whole
+from spfnet_ros.errors import SpfnetError
+from spfnet_ros.files import check_output, write_whole
 from spfnet_ros.network.export import export_whole
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS, load_weights
 
@@ -31,14 +31,10 @@ def export(
         raise SpfnetError("exporting needs: pip install onnx onnxruntime")
     from spfnet_ros.evaluation.export_check import check_export
 
-    if out.suffix.lower() != ".onnx":
-        raise InputError(f"{out} must end in .onnx")
-    if out.exists() and not force:
-        raise InputError(f"{out} exists. Choose another name, or replace it with --force")
+    check_output(out, (".onnx",), force)
     network, _ = load_weights(Path(given.get("weights", DEFAULT_WEIGHTS)).expanduser())
     model = export_whole(network, (scale, scale))
     gap = check_export(model, network, scale)
-    out.parent.mkdir(parents=True, exist_ok=True)
     write_whole(out, model)
     console.print(f"Wrote {out}, for scale {scale:g}. Its depth is within {gap:.1e} of torch's")
     console.print("It is the network alone: without the filter, its depth is not safe to map")

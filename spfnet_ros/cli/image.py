@@ -23,7 +23,7 @@ from spfnet_ros.cli.options import (
 )
 from spfnet_ros.cli.output import console, report_pipeline
 from spfnet_ros.errors import CalibrationError, InputError, blaming
-from spfnet_ros.files import write_whole
+from spfnet_ros.files import check_output, write_whole
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.ply import cloud_as_ply
 from spfnet_ros.settings import NodeSettings
@@ -66,7 +66,6 @@ def image(
     if ply and result.camera:
         files[ply] = cloud_as_ply(colored_points(result.depth, result.color, result.camera))
     for path, contents in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, contents)
         console.print(f"Wrote {path}")
     width, height = size_of(result.depth)
@@ -84,12 +83,9 @@ def _check_outputs(
 ) -> None:
     taken = {path.resolve() for path in inputs}
     for path, suffixes in outputs:
-        if path.suffix.lower() not in suffixes:
-            raise InputError(f"{path} must end in {' or '.join(suffixes)}")
         if path.resolve() in taken:
             raise InputError(f"{path} is an input, or another output. Choose another name")
-        if path.exists() and not force:
-            raise InputError(f"{path} exists. Choose another name, or replace it with --force")
+        check_output(path, suffixes, force)
         taken.add(path.resolve())
 
 

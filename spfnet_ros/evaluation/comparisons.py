@@ -1,6 +1,7 @@
 """One frame of a bag by each method, as recorded and after a degradation."""
 
 import time
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -44,9 +45,13 @@ class Comparer:
         self.is_filtered = degradation.is_filtered and not is_dense
         as_scored = settings.model_copy(update={"filter": self.is_filtered})
         self.pipeline = Pipeline(as_scored if degradation is Degradation.REAL else settings)
-        # A pipeline keeps one view, and to rebuild it for every frame would spoil the timing.
-        self._recovering = Pipeline(as_scored.model_copy(update={"max_width": WIDEST_OUTPUT}))
         self._is_warm = False
+
+    @cached_property
+    def _recovering(self) -> Pipeline:
+        """A pipeline keeps one view, and to rebuild it for every frame would spoil the timing."""
+        changes = {"filter": self.is_filtered, "max_width": WIDEST_OUTPUT}
+        return Pipeline(self.pipeline.settings.model_copy(update=changes))
 
     def as_recorded(self, frame: recording.Frame) -> tuple[Comparison, float]:
         if not self._is_warm:
@@ -87,6 +92,4 @@ class Comparer:
 
     def _in_range(self, depth: Depth) -> Depth:
         """The node's limits hold for every method, so that they cost it no coverage."""
-        settings = self.pipeline.settings
-        is_within = (depth >= settings.min_range) & (depth <= settings.max_range)
-        return np.where(is_within, depth, np.nan)
+        return np.where(self.pipeline.settings.is_in_range(depth), depth, np.nan)

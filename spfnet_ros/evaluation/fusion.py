@@ -10,6 +10,7 @@ from spfnet_ros.arrays import Array
 from spfnet_ros.camera.calibration import Camera
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.evaluation.agreement import Sight
+from spfnet_ros.files import write_whole
 from spfnet_ros.ply import mesh_as_ply
 
 try:
@@ -47,7 +48,7 @@ class Mesh:
         return triangles, hits["primitive_normals"].numpy() @ camera_to_world[:3, :3]
 
     def write(self, path: Path) -> None:
-        path.write_bytes(mesh_as_ply(self._vertices, self._triangles))
+        write_whole(path, mesh_as_ply(self._vertices, self._triangles))
 
     @cached_property
     def _scene(self) -> Any:

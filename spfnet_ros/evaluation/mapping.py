@@ -57,7 +57,6 @@ class MapBuilder:
         return Maps(self._voxel, self._reach, len(self._viewpoints), scores, views, recorded)
 
     def _publish(self, name: str, mesh: Mesh, is_stray: Array | None = None) -> list[Color]:
-        self._folder.mkdir(parents=True, exist_ok=True)
         mesh.write(self._folder / f"spfnet_map_{name.replace(' ', '_')}.ply")
         paint = np.full((len(mesh.areas) + 1, 3), _GREY, np.uint8)
         if is_stray is not None:

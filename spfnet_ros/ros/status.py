@@ -1,7 +1,6 @@
 """Tell the user how frames are faring, in the log and on /diagnostics."""
 
 import math
-import re
 import threading
 import time
 from collections import Counter
@@ -11,6 +10,7 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from spfnet_ros.errors import without_figures
 from spfnet_ros.pipeline import Pipeline, Result
 from spfnet_ros.settings import NodeSettings
 
@@ -120,7 +120,7 @@ class Status:
         )
 
     def _is_due(self, text: str) -> bool:
-        now, key = time.monotonic(), re.sub(r"[-+\d]", "", text)  # new figures are no new message
+        now, key = time.monotonic(), without_figures(text)
         self._logged = {old: at for old, at in self._logged.items() if now - at < _REPEAT}
         is_due = key not in self._logged
         self._logged.setdefault(key, now)

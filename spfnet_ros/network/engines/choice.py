@@ -59,14 +59,21 @@ def _start(
 
         return OpenVinoEngine(network, allows_half)
     if name == "torch":
-        half = torch.float16 if device.type == "cuda" else has_fast_bfloat16() and torch.bfloat16
-        return TorchEngine(network, device, (allows_half and half) or torch.float32)
+        return TorchEngine(
+            network, device, _fastest_dtype(device) if allows_half else torch.float32
+        )
     from spfnet_ros.network.engines import onnx_runtime
 
     provider = onnx_runtime.TENSORRT if name == "tensorrt" else onnx_runtime.CPU
     if name == "onnxruntime" and (device.type == "cuda" or (may_use_gpu and _has_gpu_provider())):
         provider = onnx_runtime.CUDA
     return onnx_runtime.OnnxRuntimeEngine(network, provider, device.index or 0, allows_half)
+
+
+def _fastest_dtype(device: torch.device) -> torch.dtype:
+    if device.type == "cuda":
+        return torch.float16
+    return torch.bfloat16 if has_fast_bfloat16() else torch.float32
 
 
 def _has_gpu_provider() -> bool:
