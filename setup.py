@@ -18,12 +18,14 @@ setup(
     package_data={
         "spfnet_ros": ["py.typed"],
         "spfnet_ros.evaluation.report": ["*.html"],
+        "spfnet_ros.ros": ["*.xml"],
         "spfnet_ros.weights": ["*.safetensors"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/spfnet_ros"]),
         (SHARE, ["package.xml"]),
-        (f"{SHARE}/config", glob("config/*")),
+        (f"{SHARE}/config", [*glob("config/*.*"), "spfnet_ros/ros/fastdds.xml"]),
+        (f"{SHARE}/config/cameras", glob("config/cameras/*.yaml")),
         (f"{SHARE}/hook", ["resource/commands_on_path.dsv"]),
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
     ],

@@ -40,5 +40,15 @@
     # Metres per step of the input depth. 0 takes 16-bit as millimetres, floats as metres. (from 0
     # to 1)
     depth_unit: 0.0
+    # Whether the input is distance along each ray, not depth along the optical axis. auto takes
+    # depth, and refuses a topic that is named as distance. (auto, true, false)
+    radial: "auto"
+    # D leads from pixels to rays, as ifm's driver fills it, and not the reverse.
+    inverse_distortion: false
+    # After this many seconds of depth without colour, publish the sensor's own depth. 0 never does.
+    # (from 0 to 60)
+    color_timeout: 0.5
+    # Configure and activate at once. False waits for a lifecycle manager.
+    autostart: true
     # Output depth: metres with NaN unknown, or millimetres with 0 unknown. (32FC1, 16UC1)
     depth_encoding: "32FC1"

@@ -13,9 +13,13 @@ INTRODUCTION = """\
 <!-- Written by scripts/write_reference.py from spfnet_ros/settings.py. -->
 
 Give them as launch arguments (`max_range:=5`), in a file like
-[config/spfnet.yaml](../config/spfnet.yaml) (`params_file:=FILE`), or with `--ros-args -p`. They are
-read once, at the start. A value out of range stops the node with the cause, as does a name that is
-nearly a parameter's. `ros2 launch` ignores a misspelt argument before the node can see it.
+[config/spfnet.yaml](../config/spfnet.yaml) (`params_file:=FILE`), or with `--ros-args -p`. At the
+start, a value out of range stops the node with the cause, as does a name that is nearly a
+parameter's. `ros2 launch` ignores a misspelt argument before the node can see it.
+
+`ros2 param set /spfnet max_range 5` holds from the next frame, and an invalid value is refused with
+its range. The parameters from `weights` to `threads` change only while the node is
+[unconfigured](topics.md#lifecycle).
 """
 POSE_NOTE = """
 ROS refuses a list that mixes `0` and `0.5`, so write `depth_to_color` with decimal points

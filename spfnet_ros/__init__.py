@@ -1,8 +1,28 @@
 """Colour-guided super-resolution of time-of-flight depth. Importing this does not import ROS."""
 
-from spfnet_ros.camera.calibration import Calibration, Camera
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from spfnet_ros.errors import SpfnetError
-from spfnet_ros.pipeline import Pipeline, Result
-from spfnet_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from spfnet_ros.camera.calibration import Calibration, Camera
+    from spfnet_ros.pipeline import Pipeline, Result
+    from spfnet_ros.settings import Settings
 
 __all__ = ["Calibration", "Camera", "Pipeline", "Result", "Settings", "SpfnetError"]
+
+_HOMES = {
+    "Calibration": "camera.calibration",
+    "Camera": "camera.calibration",
+    "Pipeline": "pipeline",
+    "Result": "pipeline",
+    "Settings": "settings",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import late: `ros2 launch` may have no torch, and the node must catch Ctrl-C early."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

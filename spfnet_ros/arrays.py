@@ -15,11 +15,19 @@ Depth = NDArray[Any]
 Size = tuple[int, int]
 """Width and height, in OpenCV's order."""
 
+# Pixels a side. An Azure Kinect's largest image, depth in the colour view included, is 4096x3072.
+LARGEST_COLOR, LARGEST_DEPTH = 8192, 4096
+
 _ASPECT_TOLERANCE = 0.03
 
 
 def size_of(image: Array) -> Size:
     return image.shape[1], image.shape[0]
+
+
+def check_size(size: Size, largest: int) -> None:
+    if max(size) > largest:
+        raise InputError(f"{size[0]}x{size[1]} is past the limit of {largest} pixels a side")
 
 
 def have_one_shape(first: Size, second: Size) -> bool:

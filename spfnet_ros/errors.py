@@ -17,6 +17,10 @@ class CalibrationError(InputError):
     """The cameras' geometry is missing, ambiguous, or does not fit the images."""
 
 
+class MissingInfoError(CalibrationError):
+    """A camera has sent no CameraInfo."""
+
+
 class WeightsError(SpfnetError):
     """A weight file cannot be trusted."""
 

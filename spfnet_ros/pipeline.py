@@ -12,15 +12,15 @@ from torch import Tensor
 
 from spfnet_ros.arrays import Array, Color, Depth, Size, size_of, to_metres
 from spfnet_ros.camera.calibration import Calibration, Camera
-from spfnet_ros.errors import CalibrationError, InputError, NetworkError
+from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.masks import as_float, at_least, at_most, is_known, only
 from spfnet_ros.network.device_runner import DeviceRunner
 from spfnet_ros.network.engines.base import Engine
 from spfnet_ros.network.engines.choice import choose_engine
 from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS, load_weights
-from spfnet_ros.settings import Settings
-from spfnet_ros.trust.filter import Estimate, judge
+from spfnet_ros.settings import ENGINE_SETTINGS, Settings
+from spfnet_ros.trust.filter import SENSOR_CONFIDENCE, Estimate, judge
 from spfnet_ros.view import View
 
 
@@ -76,9 +76,36 @@ class Pipeline:
             depth, confidence, tally = (plane.numpy() for plane in planes)
         overruled, is_finite = tally.tolist()
         if not is_finite:
-            raise NetworkError("the network gave values that are not finite")
+            raise NetworkError(
+                "the network gave values that are not finite. Try precision full, or other weights"
+            )
         camera = view.rectifier.camera if calibration else None
         return Result(depth, confidence, color, camera, overruled)
+
+    @torch.inference_mode()
+    def register(self, depth: Array, calibration: Calibration) -> Result:
+        """The sensor's own depth in the output's view, for when there is no colour image.
+
+        The filter still removes mixed pixels. No hole is filled, and `color` is plain grey.
+        """
+        metres = to_metres(np.asarray(depth))
+        view = self._view_for(calibration, calibration.color.size, size_of(metres))
+        sensor, surfaces = view.register(torch.from_numpy(metres).to(self.device.device))
+        if self.settings.filter:
+            sensor = only(surfaces.anchor, surfaces.solid | surfaces.thin)
+            sensor = only(sensor, _is_in_range(sensor, self.settings))
+        confidence = (SENSOR_CONFIDENCE * as_float(is_known(sensor))).cpu().numpy()
+        grey = np.full((*sensor.shape, 3), 128, np.uint8)
+        return Result(sensor.cpu().numpy(), confidence, grey, view.rectifier.camera, 0)
+
+    def adjust(self, settings: Settings) -> None:
+        """Use `settings` from the next frame on. The network stays as it was loaded."""
+        if settings is self.settings:
+            return
+        for name in ENGINE_SETTINGS:
+            if getattr(settings, name) != getattr(self.settings, name):
+                raise InputError(f"to change {name}, make a new Pipeline")
+        self.settings, self._view, self._runner = settings, None, None
 
     def explain_emptiness(self, depth: Depth) -> str:
         """Why `process` gave nothing for `depth`, in metres."""
@@ -88,7 +115,7 @@ class Pipeline:
         if not self.settings.is_in_range(known).any():
             return (
                 f"the depth reads {known.min():g} to {known.max():g} m, all outside min_range and "
-                "max_range. If it is in another unit, give --depth-unit"
+                "max_range. If it is in another unit, set depth_unit (--depth-unit)"
             )
         return "no surface of the depth lies in the colour view: check the calibration"
 
@@ -109,8 +136,8 @@ class Pipeline:
             # Any pinhole will do for images of one view: only its sizes matter.
             unit = Camera(1, 1, fx=1, fy=1, cx=0, cy=0)
             calibration = Calibration(unit.resized(color), unit.resized(depth), np.eye(4))
-        _check_size("colour", color, calibration.color)
-        _check_size("depth", depth, calibration.depth)
+        calibration.color.check_fit("colour", color)
+        calibration.depth.check_fit("depth", depth)
         if self.settings.is_rectified("color"):
             calibration = replace(calibration, color=calibration.color.pinhole())
         if self.settings.is_rectified("depth"):
@@ -153,7 +180,7 @@ def _enhance(
         depth, confidence, overruled = judge(
             estimate, surfaces, view.scale, settings.min_confidence
         )
-        known = at_least(depth, settings.min_range) & at_most(depth, settings.max_range)
+        known = _is_in_range(depth, settings)
     else:
         depth, confidence = estimate.log_depth.exp(), estimate.confidence
         known, overruled = is_known(sensor).any().expand_as(depth), torch.zeros_like(is_finite)
@@ -163,16 +190,12 @@ def _enhance(
     return depth, confidence, tally
 
 
+def _is_in_range(depth: Tensor, settings: Settings) -> Tensor:
+    return at_least(depth, settings.min_range) & at_most(depth, settings.max_range)
+
+
 def _checked_color(color: Color) -> Color:
     color = np.asarray(color)
     if color.dtype != np.uint8 or color.ndim != 3 or color.shape[2] != 3 or color.size == 0:
         raise InputError(f"colour must be HxWx3 uint8 RGB, not {color.dtype} of {color.shape}")
     return np.ascontiguousarray(color)
-
-
-def _check_size(stream: str, size: Size, camera: Camera) -> None:
-    if size != camera.size:
-        raise CalibrationError(
-            f"the {stream} image is {size[0]}x{size[1]}, but its CameraInfo describes "
-            f"{camera.width}x{camera.height}: the calibration must be for the mode in use"
-        )

@@ -12,6 +12,8 @@ from spfnet_ros.validation import describe
 
 WIDEST_OUTPUT = 8192  # pixels
 
+ENGINE_SETTINGS = "weights", "device", "engine", "precision", "threads"  # fixed once loaded
+
 _TRUTH = {"true": True, "false": False}
 
 
@@ -67,7 +69,9 @@ class Settings(BaseModel):
         try:
             super().__init__(**values)
         except ValidationError as error:
-            raise InputError(f"invalid setting: {describe(error)}") from None
+            names = {str(fault["loc"][0]) for fault in error.errors() if fault["loc"]}
+            ranges = [_range_of(name) for name in sorted(names & _SCHEMAS.keys())]
+            raise InputError(f"invalid setting: {describe(error)}{''.join(ranges)}") from None
 
     def is_in_range(self, metres: Array) -> Array:
         return (metres >= self.min_range) & (metres <= self.max_range)
@@ -87,7 +91,7 @@ class Settings(BaseModel):
             raise ValueError("must be auto, cpu, cuda or cuda:N")
         return value
 
-    @field_validator("registered", "rectified", mode="before")
+    @field_validator("registered", "rectified", "radial", mode="before", check_fields=False)
     @classmethod
     def _truth_from_text(cls, value: Any) -> Any:
         return _TRUTH.get(value.lower(), value) if isinstance(value, str) else value
@@ -124,6 +128,28 @@ class NodeSettings(Settings):
             le=1,
         ),
     ] = 0.0
+    radial: Annotated[
+        Literal["auto", True, False],
+        _about(
+            "Whether the input is distance along each ray, not depth along the optical axis. auto "
+            "takes depth, and refuses a topic that is named as distance."
+        ),
+    ] = "auto"
+    inverse_distortion: Annotated[
+        bool, _about("D leads from pixels to rays, as ifm's driver fills it, and not the reverse.")
+    ] = False
+    color_timeout: Annotated[
+        float,
+        _about(
+            "After this many seconds of depth without colour, publish the sensor's own depth. "
+            "0 never does.",
+            ge=0,
+            le=60,
+        ),
+    ] = 0.5
+    autostart: Annotated[
+        bool, _about("Configure and activate at once. False waits for a lifecycle manager.")
+    ] = True
     depth_encoding: Annotated[
         Literal["32FC1", "16UC1"],
         _about("Output depth: metres with NaN unknown, or millimetres with 0 unknown."),
@@ -158,6 +184,11 @@ def allowed_values(name: str) -> str:
         return ", ".join(as_text(choice) for choice in schema["enum"])
     words = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "to"}
     return " ".join(f"{word} {schema[key]:g}" for key, word in words.items() if key in schema)
+
+
+def _range_of(name: str) -> str:
+    is_ranged = "enum" not in _SCHEMAS[name] and allowed_values(name)  # choices are told already
+    return f". {name} is a number {allowed_values(name)}" if is_ranged else ""
 
 
 def as_text(value: object) -> str:

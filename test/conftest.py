@@ -1,6 +1,7 @@
 import os
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from support import ROOT
@@ -8,6 +9,7 @@ from support.datasets import write_folder
 
 from spfnet_ros import Pipeline, Settings
 from spfnet_ros.ros.isolation import DOMAINS, confine_to_this_machine
+from spfnet_ros.ros.transport import PROFILE_VARIABLES, carry_large_messages
 
 confine_to_this_machine()
 if worker := os.environ.get("PYTEST_XDIST_WORKER"):
@@ -48,7 +50,7 @@ def run(capsys, monkeypatch, tmp_path):
 
     def run(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["spfnet", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
+        with patch.dict(os.environ), pytest.raises(SystemExit) as stop:  # bench picks a domain
             main()
         output = capsys.readouterr()
         assert stop.value.code == status, output.err
@@ -61,7 +63,10 @@ def run(capsys, monkeypatch, tmp_path):
 def _ros():
     import rclpy
 
+    carry_large_messages()  # as the docs ask of a camera's process
     rclpy.init(args=[])
+    for name in PROFILE_VARIABLES:  # the node must find the profile by itself
+        os.environ.pop(name, None)
     yield
     rclpy.try_shutdown()
 
@@ -73,3 +78,12 @@ def bench(_ros, tmp_path):
     bench = Bench(tmp_path)
     yield bench
     bench.close()
+
+
+@pytest.fixture
+def driver(bench):
+    """A camera that registers its depth, and a listener to the node's."""
+    from support.ros import IMAGES, REGISTERED, RIG, Driver
+
+    bench.listen("depth/image")
+    return Driver(bench, *IMAGES, RIG, REGISTERED)

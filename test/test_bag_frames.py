@@ -22,7 +22,7 @@ from support.bags import (
     without,
 )
 from support.codecs import encode_compressed_depth, encode_file
-from support.scenes import pinhole, transform
+from support.scenes import pinhole, rays, transform
 
 from spfnet_ros.bags.messages import header
 from spfnet_ros.camera.images import decode_color, decode_depth, stamp_of
@@ -181,6 +181,18 @@ def test_depth_in_another_unit(enhance, pipeline, out):
     assert "--depth-unit" in enhance(floats, status=1).err
 
 
+def test_distance_along_each_ray_is_refused_until_it_is_declared(enhance, pipeline, out):
+    lengths, topic = np.linalg.norm(rays(bags.RIG.depth), axis=2), "/cam/depth/distance"
+    events = without(EVENTS, DEPTH) + [
+        (topic, at, bags.image(stamp_of(m), "tof", np.float32(decode_depth(m) * lengths)))
+        for _, at, m in moved(EVENTS, DEPTH, DEPTH)
+    ]
+    assert "named as distance, not depth. Set radial" in enhance(events, status=1).err
+    enhance(events, "--radial", "true")
+    expected = pipeline.process(*bags.images(), bags.RIG).depth
+    assert np.nanmax(np.abs(decode_depth(bags.read(out)[bags.OUTPUT][0]) - expected)) < 0.002
+
+
 def test_images_without_stamps_are_refused(enhance):
     events = recording()
     for _, _, image in moved(events, DEPTH, DEPTH):
@@ -189,9 +201,9 @@ def test_images_without_stamps_are_refused(enhance):
 
 
 def test_doubtful_choices_draw_a_warning_or_a_refusal(enhance):
-    radial = without(EVENTS, DEPTH) + moved(EVENTS, DEPTH, "/cam/depth/distance")
-    assert "it has no depth image" in enhance(radial, status=1).err
-    assert "named as distance" in enhance(radial, "--depth-topic", "/cam/depth/distance").err
+    infrared = without(EVENTS, DEPTH) + moved(EVENTS, DEPTH, "/cam/depth/amplitude")
+    assert "it has no depth image" in enhance(infrared, status=1).err
+    assert "named as amplitude" in enhance(infrared, "--depth-topic", "/cam/depth/amplitude").err
     assert "6.0 cm and 2.0 degrees" in enhance(EVENTS, "--depth-to-color", "-0.03 0 0 0 0 0 1").err
     assert "qx qy qz qw" in enhance(EVENTS, "--depth-to-color", "0.03 0 0 1 0 0 0", status=1).err
     both = "--depth-to-color", "0.03 0 0 0 0 0 1", "--registered", "true"

@@ -26,6 +26,9 @@ def test_every_figure_is_there_and_the_stages_add_up(run, tmp_path):
     live = found["live"]
     assert 0 < live["outside_pipeline_ms"] < live["publish_to_receive_ms"]["median"]
     assert live["decode_and_publish_ms"] > 0
+    assert 0 < live["output_age_ms"]["median"] <= live["output_age_ms"]["p99"]
+    assert 0 < live["large_images_received"] <= 1
+    assert min(live[f"{name}_ms"] for name in ("fill_message", "explain_silence", "exit")) > 0
     assert found["machine"]["engine"] in output.out
 
 

@@ -13,6 +13,7 @@ from support.scenes import (
     distance_to_plane,
     flat_color,
     pinhole,
+    rays,
     render,
     shrunk,
     transform,
@@ -45,6 +46,43 @@ def test_lenses_project_as_opencv_does(distortion, model):
     expected, _ = project(points[:, None], zero, zero, camera.matrix, np.array(distortion, float))
     found = np.column_stack(camera.project(points[:, 0], points[:, 1]))
     np.testing.assert_allclose(found, expected.reshape(-1, 2), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("distortion", "model"),
+    [
+        *LENSES,
+        ((0.37, 0.5, 0.001, -0.002, 0), "inverse_plumb_bob"),
+        ((0.12, -0.03, 0.01, 0), "inverse_equidistant"),
+    ],
+)
+def test_each_lens_leads_from_pixels_to_rays_and_back(distortion, model):
+    camera = Camera(64, 48, 60, 61, 32, 24, distortion, model)
+    true = rays(camera)
+    columns, rows = camera.project(true[..., 0], true[..., 1])
+    np.testing.assert_allclose(np.array([rows, columns]), np.indices((48, 64)), atol=1e-3)
+    distance = (2 * np.linalg.norm(true, axis=2)).astype(np.float32)
+    np.testing.assert_allclose(camera.along_axis(distance), 2, atol=1e-4)
+
+
+def test_distance_is_unknown_where_a_fisheye_looks_sideways():
+    camera = Camera(65, 1, 16, 16, 32, 0, (0, 0, 0, 0), "equidistant")
+    depth = camera.along_axis(np.ones((1, 65), np.float32))[0, 32:]
+    np.testing.assert_allclose(depth[:25], np.cos(np.arange(25) / 16), atol=1e-5)
+    assert np.isnan(depth[25:]).all()
+
+
+def test_the_sensors_own_depth_is_registered_without_its_mixed_pixels(pipeline):
+    rig = Calibration(pinhole(320, 240), pinhole(80, 60), transform((0.03, 0, 0)))
+    _, depth = capture([Panel(3), Panel(1, x=(-0.2, 0.2))], rig)
+    depth[:, 25], depth[10:20, 60:70], depth[50:, :10] = 2, np.nan, 40
+    result = pipeline.register(depth, rig)
+    known = np.isfinite(result.depth)
+    assert set(np.unique(result.depth[known])) == {1, 3}
+    assert 0.85 < known.mean() < 0.96
+    assert (result.depth[120, 115:208] == 1).all()
+    assert (result.confidence == 0.5 * known).all()
+    assert result.camera == rig.color
 
 
 def test_a_fisheye_in_orbbecs_eight_slots_is_the_same_lens():

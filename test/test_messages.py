@@ -1,9 +1,13 @@
 """Images and clouds on the wire."""
 
+import struct
+import zlib
+
 import numpy as np
 import pytest
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
+from support.codecs import encode_file
 from support.scenes import pinhole
 
 from spfnet_ros.arrays import to_millimetres
@@ -17,11 +21,11 @@ MILLIMETRES = np.arange(35).reshape(5, 7) * 1500
 METRES = np.where(MILLIMETRES > 0, MILLIMETRES / 1000, np.nan).astype(np.float32)
 
 
-def wire_image(pixels, encoding, padding=0):
+def wire_image(pixels, encoding, padding=0, height=None):
     rows = [row.tobytes() + b"\xff" * padding for row in pixels]
     return Image(
-        height=5,
-        width=7,
+        height=height or len(pixels),
+        width=pixels.shape[1],
         encoding=encoding,
         is_bigendian=int(pixels.dtype.byteorder == ">"),
         step=len(rows[0]),
@@ -43,6 +47,63 @@ def test_grey_decodes_to_three_equal_channels():
     np.testing.assert_array_equal(decoded, RGB[..., [0, 0, 0]])
 
 
+PAINT = (200, 90, 30)
+Y, U, V = 116, 85, 181  # that paint in BT.601's studio range
+
+
+@pytest.mark.parametrize("padding", [0, 4])
+@pytest.mark.parametrize(
+    ("encoding", "pixels"),
+    [
+        *((name, np.tile([[U, Y], [V, Y]], (4, 3, 1))) for name in ("uyvy", "yuv422")),
+        *((name, np.tile([[Y, U], [Y, V]], (4, 3, 1))) for name in ("yuyv", "yuv422_yuy2")),
+        ("nv12", np.vstack([np.full((4, 6), Y), np.tile([U, V], (2, 3))])),
+        ("nv21", np.vstack([np.full((4, 6), Y), np.tile([V, U], (2, 3))])),
+    ],
+)
+def test_yuv_decodes_to_rgb(encoding, pixels, padding):
+    decoded = decode_color(wire_image(pixels.astype(np.uint8), encoding, padding, height=4))
+    np.testing.assert_allclose(decoded, np.tile(PAINT, (4, 6, 1)), atol=3)
+
+
+@pytest.mark.parametrize("kind", ["u1", "<u2", ">u2", "png"])
+@pytest.mark.parametrize("pattern", ["rggb", "bggr", "gbrg", "grbg"])
+def test_a_mosaic_decodes_to_rgb(pattern, kind):
+    cell = np.reshape([PAINT["rgb".index(letter)] for letter in pattern], (2, 2))
+    mosaic, bits = np.tile(cell, (3, 4)), 16 if "2" in kind else 8
+    if kind == "png":
+        data = encode_file(".png", mosaic.astype("u1"))
+        message = CompressedImage(format=f"bayer_{pattern}8; png compressed ", data=data)
+    else:
+        message = wire_image((mosaic << bits - 8).astype(kind), f"bayer_{pattern}{bits}", 2)
+    np.testing.assert_array_equal(decode_color(message), np.tile(PAINT, (6, 8, 1)))
+
+
+@pytest.mark.parametrize("side", [8193, 60_000])
+@pytest.mark.parametrize(
+    ("decode", "image_format", "prefix"),
+    [
+        (decode_color, "png", b""),
+        (decode_depth, "16UC1; png compressed ", b""),
+        (decode_depth, "16UC1; compressedDepth png", bytes(12)),
+    ],
+)
+def test_a_file_that_claims_a_huge_size_is_refused_unread(decode, image_format, prefix, side):
+    file = bytearray(encode_file(".png", MILLIMETRES.astype("u2")))
+    file[16:24] = struct.pack(">II", side, side)
+    file[29:33] = struct.pack(">I", zlib.crc32(file[12:29]))
+    with pytest.raises(InputError, match="past the limit of"):
+        decode(CompressedImage(format=image_format, data=prefix + bytes(file)))
+
+
+def test_the_size_limit_lets_the_largest_real_frames_pass():
+    assert decode_depth(wire_image(np.ones((2, 4096), "u2"), "16UC1")).shape == (2, 4096)
+    with pytest.raises(InputError, match="4097x2 is past the limit of 4096"):
+        decode_depth(wire_image(np.ones((2, 4097), "u2"), "16UC1"))
+    with pytest.raises(InputError, match="8193x2 is past the limit of 8192"):
+        decode_color(wire_image(np.ones((2, 8193), "u1"), "mono8"))
+
+
 @pytest.mark.parametrize("padding", [0, 3])
 @pytest.mark.parametrize("order", "<>")
 def test_depth_decodes_to_metres(order, padding):
@@ -57,6 +118,8 @@ def test_unknown_and_corrupt_images_are_refused():
         decode_depth(wire_image(RGB[..., 0], "mono8"))
     with pytest.raises(InputError, match="colour image's encoding is '16UC1'"):
         decode_color(wire_image(MILLIMETRES.astype("u2"), "16UC1"))
+    with pytest.raises(InputError, match="corrupt: yuyv cannot be 7x5"):
+        decode_color(wire_image(RGB[..., :2], "yuyv"))
     cut = wire_image(RGB, "rgb8")
     cut.data.pop()
     with pytest.raises(InputError, match="corrupt"):

@@ -1,6 +1,5 @@
 """The node in its own process, over real DDS."""
 
-import signal
 from dataclasses import replace
 
 import numpy as np
@@ -11,23 +10,12 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from support import ROOT
-from support.ros import LATCHED, MILLISECOND, OUTPUTS, Driver
+from support.ros import IMAGES, LATCHED, MILLISECOND, OUTPUTS, REGISTERED, RIG, Driver
 from support.scenes import Panel, capture, pinhole
 
-from spfnet_ros import Calibration
 from spfnet_ros.camera.images import decode_color, decode_depth, stamp_of
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS
 from spfnet_ros.settings import NodeSettings
-
-RIG = Calibration(pinhole(160, 120), pinhole(40, 30), np.eye(4))
-IMAGES = capture([Panel(3), Panel(1, x=(-0.2, 0.2), paint=(200, 30, 30))], RIG)
-REGISTERED = ("eye", "eye")
-
-
-@pytest.fixture
-def driver(bench):
-    bench.listen("depth/image")
-    return Driver(bench, *IMAGES, RIG, REGISTERED)
 
 
 def test_every_output_matches_the_pipeline_and_shares_one_header(bench, pipeline):
@@ -72,7 +60,7 @@ def test_the_info_is_a_plain_pinhole_for_the_output_size(bench, driver):
 def test_best_effort_cameras_and_listeners_and_latched_info_work(bench):
     driver = Driver(bench, *IMAGES, RIG, REGISTERED, qos=qos_profile_sensor_data)
     for name in ("color/camera_info", "depth/camera_info"):
-        bench.node.destroy_publisher(driver.publishers[name])
+        driver.quit(name)
         bench.node.create_publisher(CameraInfo, name, LATCHED).publish(driver.messages.pop(name))
     bench.start(use_sim_time=True)
     bench.listen(*OUTPUTS, qos=qos_profile_sensor_data)
@@ -83,7 +71,7 @@ def test_best_effort_cameras_and_listeners_and_latched_info_work(bench):
 def test_pairing_goes_on_when_a_bag_loops(bench, driver, sync):
     if sync != "nearest":
         pytest.importorskip("message_filters")
-    bench.start(sync=sync)
+    bench.start(sync=sync, color_timeout=0)
     driver.color_offset = 0 if sync == "exact" else 5 * MILLISECOND
     bench.frame(driver)
     # Leave more unpaired frames behind than a synchroniser's queue holds.
@@ -99,16 +87,7 @@ def test_pairing_goes_on_when_a_bag_loops(bench, driver, sync):
     bench.received["depth/image"].clear()
     driver.stamp = 10**9
     assert stamp_of(bench.frame(driver)["depth/image"]) < 10**11
-
-
-@pytest.mark.parametrize(("sync", "offset"), [("nearest", 50), ("nearest", 750), ("exact", 5)])
-def test_stamps_too_far_apart_are_not_fused_and_the_gap_is_told(bench, driver, sync, offset):
-    if sync != "nearest":
-        pytest.importorskip("message_filters")
-    bench.start(sync=sync)
-    driver.color_offset = offset * MILLISECOND
-    assert f"sync {sync}" in bench.complaint(driver, "nothing pairs: depth stamps run")
-    assert not bench.received["depth/image"]
+    bench.wait_for(lambda: bench.counter("dropped_unpaired") >= 25 and not bench.counter("pending"))
 
 
 def test_the_newest_frame_wins_while_the_executor_keeps_listening(bench):
@@ -127,38 +106,11 @@ def test_the_newest_frame_wins_while_the_executor_keeps_listening(bench):
     assert len(bench.received["depth/image"].keys() & burst) < len(burst)
     bench.wait_for(
         lambda: (
-            bench.counter("superseded")
-            and bench.counter("paired") == bench.counter("published") + bench.counter("superseded")
+            bench.counter("dropped_superseded")
+            and bench.counter("paired")
+            == bench.counter("published") + bench.counter("dropped_superseded")
         )
     )
-
-
-def test_bad_frames_are_refused_by_name_and_the_next_one_works(bench, driver):
-    bench.start()
-    driver.show(*IMAGES, replace(RIG, depth=pinhole(1280, 720)), REGISTERED)
-    assert "1280x720" in bench.complaint(driver, "depth image is 40x30")
-    driver.show(*IMAGES, RIG, REGISTERED)
-    driver.messages["depth/camera_info"].k = np.zeros(9)
-    assert "depth/camera_info" in bench.complaint(driver, "not calibrated")
-    driver.messages["depth/image"].encoding = "8UC1"
-    driver.messages["depth/camera_info"].k = RIG.depth.matrix.ravel()
-    bench.wait_for(lambda: bench.status and "'8UC1'" in bench.status.message, driver.send)
-    assert not bench.received["depth/image"]
-
-    driver.show(*IMAGES, replace(RIG, depth=pinhole(80, 60)), REGISTERED)
-    info = driver.messages["depth/camera_info"]
-    info.binning_x = info.binning_y = 2
-    assert bench.depth(driver).shape == (120, 160)
-
-
-def test_silence_names_the_topics_and_ctrl_c_ends_cleanly(bench):
-    bench.start(remappings=["depth/image:=/tof/image_raw"])
-    bench.wait_for(
-        lambda: f"no images on {bench.namespace}/color/image or /tof/image_raw" in bench.log
-    )
-    bench.process.send_signal(signal.SIGINT)
-    assert bench.process.wait(30) == 0
-    assert "Traceback" not in bench.log
 
 
 @pytest.mark.parametrize(
@@ -184,22 +136,13 @@ def test_a_bad_start_exits_with_the_cause(bench, driver, monkeypatch, tmp_path, 
 
 def test_every_setting_is_a_described_parameter(bench):
     bench.start(max_range=5, depth_to_color="0.5 0 0 0 0 0 1")
-
-    def call(kind, service, names):
-        client = bench.node.create_client(kind, f"spfnet/{service}")
-        bench.wait_for(client.service_is_ready)
-        answers = []  # a request sent before discovery is mutual gets no answer, so ask again
-        bench.wait_for(
-            lambda: any(answer.done() for answer in answers),
-            lambda: answers.append(client.call_async(kind.Request(names=names))),
-            period=1,
-        )
-        return next(answer for answer in answers if answer.done()).result()
-
     fields = NodeSettings.model_fields
-    described = call(DescribeParameters, "describe_parameters", list(fields)).descriptors
+    described = bench.call(
+        DescribeParameters, "describe_parameters", names=list(fields)
+    ).descriptors
     assert [item.description for item in described] == [f.description for f in fields.values()]
-    limit, pose = call(GetParameters, "get_parameters", ["max_range", "depth_to_color"]).values
+    names = ["max_range", "depth_to_color"]
+    limit, pose = bench.call(GetParameters, "get_parameters", names=names).values
     assert (limit.double_value, list(pose.double_array_value)) == (5, [0.5, 0, 0, 0, 0, 0, 1])
 
 

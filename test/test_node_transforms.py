@@ -35,7 +35,7 @@ def test_static_tf_sent_before_the_start_aligns(bench, driver):
 def test_a_missing_transform_is_named_until_it_comes(bench, driver):
     bench.start()
     assert "depth frame 'tof' to colour frame 'eye'" in bench.complaint(driver, "no transform")
-    bench.wait_for(lambda: bench.counter("refused") >= 5, driver.send)
+    bench.wait_for(lambda: bench.counter("dropped_uncalibrated") >= 30, driver.send)
     assert bench.log.count("no transform") == 1
     assert not bench.received["depth/image"]
     resend = bench.publish_tf([("eye", "tof", RIGHT)], topic="/tf")

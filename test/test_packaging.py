@@ -9,6 +9,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from support import ROOT
+from support.drivers import PARTS, SCENE, assert_shows_the_scene
 from support.ros import Driver
 from support.scenes import Panel, capture, pinhole
 
@@ -42,6 +43,7 @@ def check_node(bench, command, prefix, **options):
     bench.listen("depth/image")
     assert np.abs(bench.depth(Driver(bench, *IMAGES, RIG, ("eye", "eye"))) - 2).max() < 0.01
     assert f" with {prefix}" in bench.log
+    assert "XMLPARSER" not in bench.log  # Fast DDS found its profile
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
@@ -89,8 +91,10 @@ def test_colcon_installs_both_commands_and_the_weights(bench, workspace):
     prefix = workspace / "install" / "spfnet_ros"
     commands = prefix / "lib" / "spfnet_ros"  # where `ros2 run` looks
     assert run(*sourced(workspace, "which", "spfnet")).strip() == str(commands / "spfnet")
-    for shared in ("launch/spfnet.launch.py", "launch/replay.launch.py", "config/spfnet.rviz"):
-        assert (prefix / "share" / "spfnet_ros" / shared).is_file()
+    share = prefix / "share" / "spfnet_ros"
+    for shared in [*ROOT.glob("launch/*.py"), *ROOT.glob("config/**/*.*")]:
+        assert (share / shared.relative_to(ROOT)).is_file()
+    assert (share / "config" / "fastdds.xml").is_file()
     check_node(bench, sourced(workspace, commands / "spfnet_node"), prefix, cwd=workspace)
 
 
@@ -115,6 +119,16 @@ def test_the_launch_file_remaps_and_arguments_overrule_the_file(bench, workspace
     depth = bench.depth(Driver(bench, *IMAGES, RIG, topics=TOPICS))
     assert depth.shape == (60, 80)
     assert np.nanmedian(depth) == pytest.approx(2.5, abs=0.01)
+
+
+@needs_launch
+@pytest.mark.parametrize("camera", PARTS)
+def test_one_launch_line_serves_each_camera(bench, workspace, camera):
+    arguments = f"camera:={camera}", f"namespace:={bench.namespace}"
+    command = sourced(workspace, "ros2", "launch", "spfnet_ros", "spfnet.launch.py", *arguments)
+    bench.run(command, cwd=workspace)
+    bench.listen("depth/image", "depth/camera_info", "color/image")
+    assert_shows_the_scene(bench.frame(PARTS[camera].play(bench, SCENE)))
 
 
 @needs_launch

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spfnet_ros.camera.pairing import NearestPairer
+from spfnet_ros.camera.pairing import ColorWatch, NearestPairer
 
 
 def play(events, tolerance=0.02):
@@ -12,7 +12,10 @@ def play(events, tolerance=0.02):
         add = pairer.add_color if stream == "color" else pairer.add_depth
         add(stamp, round(stamp * 1e6), arrival / 1000)
         pairs += pairer.take_pairs(arrival / 1000)
-    return pairs + pairer.take_pairs(arrival / 1000 + 0.2)
+    pairs += pairer.take_pairs(arrival / 1000 + 0.2)
+    depths = sum(stream == "depth" for _, stream, _ in events)
+    assert len(pairs) + pairer.take_unpaired() + pairer.waiting == depths
+    return pairs
 
 
 def stream(name, period, count, offset=0, delay=0):
@@ -35,6 +38,28 @@ def test_clocks_that_drifted_apart_never_pair(offset):
 
 def test_a_gap_past_the_tolerance_does_not_pair():
     assert play(stream("color", 200, 9) + stream("depth", 200, 9, offset=21)) == []
+
+
+def test_a_flood_of_depth_is_counted():
+    assert play(stream("depth", 1, 200)) == []
+
+
+@pytest.mark.parametrize(
+    ("stamps", "timeout", "first_alone"),
+    [
+        (range(0, 1000, 30), 0.5, 17),
+        (range(0, 9000, 1000), 0.5, 4),  # a slow camera, whose colour may be just behind
+        ([9000, 0, 30, 60], 0.5, None),  # a loop
+        (range(0, 1000, 30), 0, None),
+    ],
+)
+def test_colour_has_stopped_once_depth_has_gone_on_without_it(stamps, timeout, first_alone):
+    watch = ColorWatch()
+    watch.saw_color()
+    stopped = [watch.has_stopped(stamp * 10**6, timeout) for stamp in stamps]
+    assert next((number for number, flag in enumerate(stopped) if flag), None) == first_alone
+    watch.saw_color()
+    assert not watch.has_stopped(0, timeout)
 
 
 def test_a_lone_pair_is_not_held_for_ever():

@@ -6,9 +6,10 @@ from std_msgs.msg import Header
 from support.scenes import FEMTO, Panel, capture, pinhole, render, transform
 
 from spfnet_ros import Calibration, Camera
+from spfnet_ros.camera.readings import as_depth
 from spfnet_ros.camera.rig import Rig, Stream, camera_from_info
 from spfnet_ros.camera.transforms import matrix_to_pose
-from spfnet_ros.errors import CalibrationError
+from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.ros.messages import build
 from spfnet_ros.settings import NodeSettings
 
@@ -83,6 +84,22 @@ def test_a_topic_named_rect_with_distortion_is_ambiguous():
     assert make_rig("/image_rect", rectified=False).calibration("eye", "eye").depth == FEMTO.depth
 
 
+def test_a_topic_named_distance_is_ambiguous():
+    with pytest.raises(CalibrationError, match="/tof/distance is named as distance"):
+        make_rig("/tof/distance").calibration("eye", "eye")
+    assert make_rig("/distance_cam/depth").calibration("eye", "eye").depth == FEMTO.depth
+    assert make_rig("/tof/distance", radial=False).calibration("eye", "eye").depth == FEMTO.depth
+
+
+@pytest.mark.parametrize("factor", [1000, 100, 0.001])
+def test_depth_in_a_wrong_unit_is_refused_though_some_readings_would_pass(factor):
+    metres = np.full((576, 640), 2, np.float32)
+    metres[0, :9] = 0.02 if factor > 1 else 200
+    assert as_depth(metres, FEMTO.depth, NodeSettings()) is metres
+    with pytest.raises(InputError, match=f"reads {2 * factor:g} m at the median"):
+        as_depth(metres * factor, FEMTO.depth, NodeSettings())
+
+
 def test_a_rectified_image_is_described_by_p():
     rig = make_rig("/image_rect", rectified="depth")
     rig.depth.info.p[0] = 400.0
@@ -102,6 +119,9 @@ def test_missing_or_blank_info_is_named_by_topic():
     rig = make_rig()
     rig.depth.info.k = np.zeros(9)
     with pytest.raises(CalibrationError, match="/depth/camera_info: the camera is not calibrated"):
+        rig.calibration("eye", "eye")
+    rig.color.info.height = 10**6
+    with pytest.raises(InputError, match="/color/camera_info: 640x1000000 is past the limit"):
         rig.calibration("eye", "eye")
     rig.color.info = None
     with pytest.raises(CalibrationError, match="no CameraInfo has come on /color/camera_info"):

@@ -3,10 +3,21 @@
 import numpy as np
 import pytest
 import torch
-from support.scenes import Panel, blotchy_color, enlarged, flat_color, pinhole, render, shrunk
+from support.scenes import (
+    Panel,
+    blotchy_color,
+    enlarged,
+    flat_color,
+    pinhole,
+    render,
+    shrunk,
+    transform,
+)
 
 from spfnet_ros import Pipeline, Settings
+from spfnet_ros.datasets.frames import Scene
 from spfnet_ros.network.spfnet_d import Prediction
+from spfnet_ros.simulation.tof import TofSensor
 
 
 def wall(distance, width=80, height=60):
@@ -279,3 +290,18 @@ def test_depth_out_of_range_is_unknown_and_is_not_filled_from_behind():
     assert np.isnan(result.depth[120:128, 200:208]).all()
     assert np.abs(result.depth[:100, 90:] - 2).max() < 0.01
     assert ((result.confidence > 0) == np.isfinite(result.depth)).all()
+
+
+@pytest.mark.parametrize("milliseconds", [-15, 5, 15])
+def test_a_panning_camera_whose_colour_is_off_in_time_keeps_clean_edges(pipeline, milliseconds):
+    camera, sensor = pinhole(640, 480), pinhole(160, 120)
+    scene = [Panel(3), Panel(1, x=(-0.21, 0.17), y=(-0.16, 0.13), paint=(220, 60, 40))]
+    color, _ = render(scene, camera, transform(degrees=(0, 90 * milliseconds / 1000, 0)))
+    _, truth = render(scene, camera)
+    measured = TofSensor().measure(Scene(color, truth), sensor.size, np.random.default_rng(0))
+    depth = pipeline.process(color, measured).depth
+    is_wrong = np.abs(depth / truth - 1) > 0.03
+    is_inside = shrunk(truth == 1, 4) | shrunk(truth == 3, 4)  # by one sensor pixel
+    assert not (is_wrong & is_inside).any()
+    assert not ((depth > 1.1) & (depth < 2.8)).any()
+    assert np.isfinite(depth[shrunk(truth == 1, 4)]).mean() > 0.98

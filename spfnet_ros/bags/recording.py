@@ -18,7 +18,8 @@ from spfnet_ros.bags.streams import Choices, Role, Source, doubts_about, find_so
 from spfnet_ros.camera.calibration import Calibration
 from spfnet_ros.camera.images import decode_color, decode_depth, stamp_of
 from spfnet_ros.camera.info_files import read_camera_info
-from spfnet_ros.camera.rig import Rig, Stream, camera_from_info
+from spfnet_ros.camera.readings import as_depth
+from spfnet_ros.camera.rig import Rig, Stream, camera_of
 from spfnet_ros.camera.transforms import TransformTree, distance_between, frame_name, pose_to_matrix
 from spfnet_ros.errors import CalibrationError, InputError, SpfnetError, blaming, without_figures
 from spfnet_ros.progress import Track, untracked
@@ -185,7 +186,8 @@ class Recording:
         rig.color.info, rig.depth.info = infos["color"], infos["depth"]
         calibration = rig.calibration(frames["color"], frames["depth"])
         color = decode_color(images["color"])
-        depth = decode_depth(images["depth"], self.depth_unit)
+        readings = decode_depth(images["depth"], self.depth_unit)
+        depth = as_depth(readings, calibration.depth, self.settings)
         decoding = time.perf_counter() - started
         truth = None
         if "truth" in images:
@@ -208,7 +210,7 @@ class Recording:
         if to_color is None:
             raise CalibrationError(f"no transform from its frame {frame!r} to {frames['color']!r}")
         if info is not None:
-            camera = camera_from_info(info, self.settings.is_rectified(like))
+            camera = camera_of(like, info, self.settings)
         if camera is None or not have_one_shape(camera.size, size_of(depth)):
             raise CalibrationError("no CameraInfo fits it. Name one with --truth-info-topic")
         camera = camera.resized(size_of(depth))

@@ -15,15 +15,15 @@ from spfnet_ros.camera.rig import image_size_of
 from spfnet_ros.camera.transforms import frame_name
 from spfnet_ros.errors import InputError
 from spfnet_ros.settings import NodeSettings
+from spfnet_ros.topics import TRANSPORTS, info_beside, is_named_radial, split_transport, words_of
 
 Role = Literal["color", "depth", "truth"]
 
 OUTPUT_PREFIX = "/spfnet/"
 WORDS: dict[Role, str] = {"color": "colour", "depth": "depth", "truth": "ground truth"}
 
-_TRANSPORTS = ("", "compressedDepth", "compressed")  # of one image, the first is the best
 _NOT_DEPTH = re.compile(
-    r"ir\d?|infra(red)?\d?|amplitude|intensity|confidence|disparity|distance|radial"
+    r"ir\d?|infra(red)?\d?|amplitude|intensity|confidence|disparity|noise|reflectivity"
 )
 _ADVICE = "Choose the camera's own image before one that the driver aligned or rectified:"
 _TRUTH = re.compile(r"gt|(ground)?truth")
@@ -46,7 +46,7 @@ class Source(NamedTuple):
     @property
     def base(self) -> str:
         """The image's topic without its transport."""
-        return _split_transport(self.image)[0]
+        return split_transport(self.image)[0]
 
 
 def find_sources(
@@ -95,15 +95,16 @@ class _Finder:
 
     def fitting(self, role: Role) -> list[str]:
         given = (name for other, name in self._choices.images.items() if other != role)
-        taken = {_split_transport(name.strip("/"))[0] for name in given}
+        taken = {split_transport(name.strip("/"))[0] for name in given}
         names = [
             name
             for name, message in self._images.items()
-            if _role_of(name, message) == role and _split_transport(name.strip("/"))[0] not in taken
+            if _role_of(name, message) == role and split_transport(name.strip("/"))[0] not in taken
         ]
         for is_better in (
             lambda name: OUTPUT_PREFIX not in name,  # the node ran while this was recorded
             lambda name: encoding_of(self._images[name]) not in ("mono8", "8UC1"),
+            lambda name: not is_named_radial(name),
             lambda name: bool(self._fitting_infos(name)),
         ):
             names = list(filter(is_better, names)) or names  # type: ignore[no-untyped-call]
@@ -112,7 +113,7 @@ class _Finder:
     def _image_topic(self, role: Role) -> str | None:
         option = f"--{role}-topic"
         if given := self._choices.images.get(role):
-            bases = [name for name in self._images if _is_named(_split_transport(name)[0], given)]
+            bases = [name for name in self._images if _is_named(split_transport(name)[0], given)]
             exact = [name for name in self._images if _is_named(name, given)]
             names, lack = exact or _best_transports(bases), f"it has no images on {given}"
         else:
@@ -138,8 +139,8 @@ class _Finder:
             lack = f"it has no CameraInfo for the {WORDS[role]} on {image}"
             if not names and role == "truth":
                 return None
-            if not names and _beside(image) in self.infos:
-                return _beside(image)  # the pipeline tells how its size is wrong
+            if not names and info_beside(image) in self.infos:
+                return info_beside(image)  # the pipeline tells how its size is wrong
         if len({lens_of(self.infos[name]) for name in names}) == 1:
             return names[0]
         if names:
@@ -154,8 +155,8 @@ class _Finder:
         """The one beside the image as ROS expects it, or else those of its frame and size."""
         size, frame = _size_of(self._images[image]), frame_name(self._images[image].header.frame_id)
         sized = [name for name, info in self.infos.items() if size in (None, image_size_of(info))]
-        if _beside(image) in sized:
-            return [_beside(image)]
+        if info_beside(image) in sized:
+            return [info_beside(image)]
         # The node's own info has the colour frame too, but not its distortion.
         others = (name for name in sized if OUTPUT_PREFIX not in name)
         return [n for n in others if frame and frame_name(self.infos[n].header.frame_id) == frame]
@@ -181,19 +182,15 @@ def lens_of(info: Any) -> tuple[object, ...]:
 def _role_of(topic: str, message: Any) -> Role | None:
     if not _is_depth(message):
         return None if topic.endswith("/compressedDepth") else "color"
-    if any(map(_TRUTH.fullmatch, _words(topic))):
+    if any(map(_TRUTH.fullmatch, words_of(topic))):
         return "truth"
     return "depth" if _quantity(topic) == "depth" else None
 
 
 def _quantity(topic: str) -> str:
     """What comes last counts: /ir_camera/depth is depth, and /depth_camera/ir is not."""
-    telling = [word for word in _words(topic) if word == "depth" or _NOT_DEPTH.fullmatch(word)]
+    telling = [word for word in words_of(topic) if word == "depth" or _NOT_DEPTH.fullmatch(word)]
     return telling[-1] if telling else "depth"
-
-
-def _words(topic: str) -> list[str]:
-    return re.split(r"[^a-z0-9]+", topic.lower())
 
 
 def _is_depth(message: Any) -> bool:
@@ -213,18 +210,9 @@ def _size_of(message: Any) -> Size | None:
     return None
 
 
-def _split_transport(topic: str) -> tuple[str, str]:
-    base, _, last = topic.rpartition("/")
-    return (base, last) if last in _TRANSPORTS else (topic, "")
-
-
 def _best_transports(topics: list[str]) -> list[str]:
-    ranked = sorted(topics, key=lambda name: -_TRANSPORTS.index(_split_transport(name)[1]))
-    return sorted({_split_transport(name)[0]: name for name in ranked}.values())
-
-
-def _beside(image: str) -> str:
-    return "".join(_split_transport(image)[0].rpartition("/")[:2]) + "camera_info"
+    ranked = sorted(topics, key=lambda name: -TRANSPORTS.index(split_transport(name)[1]))
+    return sorted({split_transport(name)[0]: name for name in ranked}.values())
 
 
 def _is_named(topic: str, given: str) -> bool:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spfnet_ros.arrays import Array, Size
+from spfnet_ros.arrays import Array, Depth, Size, size_of
 from spfnet_ros.camera.lens import Lens
 from spfnet_ros.camera.transforms import between_cameras
 from spfnet_ros.errors import CalibrationError
@@ -75,6 +76,25 @@ class Camera:
         """The column and row where the rays (x, y, 1) land through the lens."""
         x, y = self.lens.distort(x, y)
         return self.fx * x + self.cx, self.fy * y + self.cy
+
+    def along_axis(self, distance: Depth) -> Depth:
+        """Depth along the optical axis, from an image of the distance along each pixel's ray."""
+        self.check_fit("depth", size_of(distance))
+        return np.asarray(distance * _cosines(self))
+
+    def check_fit(self, stream: str, size: Size) -> None:
+        if size != self.size:
+            raise CalibrationError(
+                f"the {stream} image is {size[0]}x{size[1]}, but its CameraInfo describes "
+                f"{self.width}x{self.height}. Give the CameraInfo of the mode in use; depth that "
+                "the driver aligned to colour takes the colour camera's"
+            )
+
+
+@lru_cache(maxsize=2)
+def _cosines(camera: Camera) -> Array:
+    x, y = camera.lens.undistort(*camera.rays())
+    return np.asarray((1 + x * x + y * y) ** -0.5, np.float32)
 
 
 @dataclass(frozen=True, eq=False)

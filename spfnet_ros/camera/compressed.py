@@ -2,19 +2,23 @@
 
 import math
 import struct
+import warnings
+from io import BytesIO
 
 import cv2
 import numpy as np
+import PIL.Image
 
-from spfnet_ros.arrays import Array, Color
+from spfnet_ros.arrays import LARGEST_COLOR, LARGEST_DEPTH, Array, Color, check_size
+from spfnet_ros.camera.colors import COLOR_ENCODINGS, to_rgb
 from spfnet_ros.camera.rvl import decode_rvl
 from spfnet_ros.errors import InputError
 
 _DEPTH_HEADER = struct.Struct("<4xff")  # an unused enum, then A and B of z = A / (code - B)
 _RVL_HEADER = struct.Struct("<II")  # width, height
-_MOST_PIXELS = 8192**2  # a few bytes of RVL can claim an image of any size
 _PNG, _JPEG = b"\x89PNG", b"\xff\xd8\xff"
 _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+_UNREADABLE = "it is cut off, or not a readable image"
 
 
 def decode_file(contents: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
@@ -24,7 +28,7 @@ def decode_file(contents: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
     except cv2.error:  # an empty file, or an impossible size
         image = None
     if image is None:
-        raise InputError("it is cut off, or not a readable image")
+        raise InputError(_UNREADABLE)
     return image
 
 
@@ -34,11 +38,16 @@ def decode_color_file(contents: bytes) -> Color:
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
 
 
-def unpack_color(data: bytes) -> Color:
+def unpack_color(image_format: str, data: bytes) -> Color:
+    _check_claimed_size(data, LARGEST_COLOR)
     # OpenCV 4 would fill the rest of a cut JPEG with grey.
     if data.startswith(_JPEG) and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):
         raise InputError("it is cut off")
-    return decode_color_file(data)
+    encoding = source_encoding(image_format)
+    if not (encoding.startswith("bayer") and encoding in COLOR_ENCODINGS):
+        return decode_color_file(data)
+    pixels = decode_file(data)  # a mosaic stays one in a file, unless the format ends in bgr8
+    return to_rgb(pixels, encoding) if pixels.ndim == 2 else decode_color_file(data)
 
 
 def source_encoding(image_format: str) -> str:
@@ -55,7 +64,7 @@ def unpack_depth(image_format: str, data: bytes) -> Array:
         return _unpack_compressed_depth(image_format, data)
     if data.startswith(_JPEG):
         raise InputError("JPEG keeps only 8 bits. Record the raw or the compressedDepth topic")
-    pixels = _single_plane(decode_file(data))
+    pixels = _unpack_plane(data)
     if encoding == "32FC1" and pixels.dtype != np.float32:
         raise InputError(f"it holds {pixels.dtype}, so its metres were rounded to whole numbers")
     return pixels
@@ -69,7 +78,7 @@ def _unpack_compressed_depth(image_format: str, data: bytes) -> Array:
     if len(data) < _DEPTH_HEADER.size + _RVL_HEADER.size:
         raise InputError(f"it is cut off after {len(data)} bytes")
     payload = data[_DEPTH_HEADER.size :]
-    codes = _unpack_rvl(payload) if codec == "rvl" else _single_plane(decode_file(payload))
+    codes = _unpack_rvl(payload) if codec == "rvl" else _unpack_plane(payload)
     if encoding != "32FC1":
         return codes  # A and B are uninitialised here
     a, b = _DEPTH_HEADER.unpack_from(data)
@@ -81,12 +90,29 @@ def _unpack_compressed_depth(image_format: str, data: bytes) -> Array:
 
 def _unpack_rvl(payload: bytes) -> Array:
     width, height = _RVL_HEADER.unpack_from(payload)
-    if not 0 < width * height <= _MOST_PIXELS:
-        raise InputError(f"its RVL header claims {width}x{height} pixels")
+    if not width * height or max(width, height) > LARGEST_DEPTH:
+        raise InputError(
+            f"its RVL header claims {width}x{height} pixels; the limit is {LARGEST_DEPTH} a side"
+        )
     return decode_rvl(payload[_RVL_HEADER.size :], width * height).reshape(height, width)
 
 
-def _single_plane(pixels: Array) -> Array:
+def _check_claimed_size(contents: bytes, largest: int) -> None:
+    """A few bytes can claim an image of any size. Pillow reads that without decoding it."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            size = PIL.Image.open(BytesIO(contents)).size
+    except PIL.Image.DecompressionBombError as error:
+        raise InputError(f"it is far past the limit of {largest} pixels a side") from error
+    except (OSError, ValueError) as error:
+        raise InputError(_UNREADABLE) from error
+    check_size(size, largest)
+
+
+def _unpack_plane(contents: bytes) -> Array:
+    _check_claimed_size(contents, LARGEST_DEPTH)
+    pixels = decode_file(contents)
     if pixels.ndim != 2 or pixels.dtype not in (np.uint16, np.float32):
         raise InputError("it holds an 8-bit or colour picture, not metric depth")
     return pixels

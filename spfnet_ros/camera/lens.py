@@ -1,32 +1,39 @@
-"""Lens distortion, from ideal to recorded coordinates. Both are divided by the focal length."""
+"""Lens distortion, between ideal and recorded coordinates. Both are divided by the focal length."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.errors import CalibrationError
 
+INVERSE = "inverse_"  # before a model's name: its polynomial leads from recorded to ideal
+
 _POLYNOMIAL_MODELS = ("plumb_bob", "rational_polynomial")
 _ANGLES = np.radians(np.arange(0, 89, 0.25))
 _FOLD_SAMPLES = 8  # a shorter fall is a pole and a zero that nearly cancel, not a fold
+_TABLE_SIZE = 4096
+_TANGENTIAL_PASSES = 4
 
 
 @dataclass(frozen=True)
 class Lens:
-    """No distortion, OpenCV's k1 k2 p1 p2 k3 k4 k5 k6, or a fisheye's k1 k2 k3 k4."""
+    """No distortion, or OpenCV's k1 k2 p1 p2 k3 k4 k5 k6, or a fisheye's k1 k2 k3 k4."""
 
     coefficients: tuple[float, ...] = ()
     is_fisheye: bool = False
+    is_inverse: bool = False
 
     @classmethod
     def parse(cls, model: str, values: Sequence[float]) -> "Lens":
         """Go by the number of values as well as the name: drivers label eight `plumb_bob`."""
+        is_inverse, model = model.startswith(INVERSE), model.removeprefix(INVERSE)
         if not np.isfinite(values).all():
             raise CalibrationError(f"the distortion coefficients are not finite: {list(values)}")
         if model == "equidistant" and len(values):
-            return cls(_fisheye_coefficients(tuple(values)), is_fisheye=True)
+            return cls(_fisheye_coefficients(tuple(values)), True, is_inverse)
         if not any(values):
             return cls()
         if model not in _POLYNOMIAL_MODELS:
@@ -36,7 +43,7 @@ class Lens:
             )
         if len(values) in (1, 2, 3, 6, 7) or any(values[8:]):
             raise CalibrationError(f"{model} takes 4, 5 or 8 coefficients, not {len(values)}")
-        return cls((*values, 0.0, 0.0, 0.0, 0.0)[:8])
+        return cls((*values, 0.0, 0.0, 0.0, 0.0)[:8], False, is_inverse)
 
     @property
     def distorts(self) -> bool:
@@ -46,31 +53,73 @@ class Lens:
         """NaN beyond the angle at which the model folds back into the image."""
         if not self.distorts:
             return x, y
+        if self.is_fisheye:
+            radius = _radius(x, y)
+            x, y = (axis * (np.arctan(radius) / radius) for axis in (x, y))
+        return self._unbend(x, y) if self.is_inverse else self._bend(x, y)
+
+    def undistort(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """NaN where no ray from in front of the camera lands."""
+        if not self.distorts:
+            return x, y
+        x, y = self._bend(x, y) if self.is_inverse else self._unbend(x, y)
+        if self.is_fisheye:
+            angle = _radius(x, y)
+            gain = np.where(angle <= _ANGLES[-1], np.tan(angle) / angle, np.nan)
+            return x * gain, y * gain
+        return x, y
+
+    def _bend(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """The model's polynomial. For a fisheye, x and y are angles."""
         radius2 = x * x + y * y
         gain = np.where(radius2 <= self._fold_radius() ** 2, self._radial_gain(radius2), np.nan)
-        if self.is_fisheye:
-            return x * gain, y * gain
-        p1, p2 = self.coefficients[2:4]
-        shared = gain + 2 * (p1 * y + p2 * x)
+        shift_x, shift_y = self._tangential(x, y)
+        return x * gain + shift_x, y * gain + shift_y
+
+    def _unbend(self, bent_x: Array, bent_y: Array) -> tuple[Array, Array]:
+        # A table, because iterating the radial part diverges at the rim of a wide lens.
+        radii = np.tan(np.linspace(0, np.arctan(self._fold_radius()), _TABLE_SIZE))
+        bent_radii = np.maximum.accumulate(_without_spikes(radii * self._radial_gain(radii**2)))
+        x, y = bent_x, bent_y
+        is_radial = self.is_fisheye or not any(self.coefficients[2:4])
+        for _ in range(1 if is_radial else _TANGENTIAL_PASSES):
+            shift_x, shift_y = self._tangential(x, y)
+            x, y = bent_x - shift_x, bent_y - shift_y
+            radius = _radius(x, y)
+            gain = np.interp(radius, bent_radii, radii, right=np.nan) / radius
+            x, y = x * gain, y * gain
+        return x, y
+
+    def _tangential(self, x: Array, y: Array) -> tuple[Array, Array]:
+        p1, p2 = (0, 0) if self.is_fisheye else self.coefficients[2:4]
+        shared, radius2 = 2 * (p1 * y + p2 * x), x * x + y * y
         return x * shared + p2 * radius2, y * shared + p1 * radius2
 
     def _radial_gain(self, radius2: Array) -> Array:
         polynomial = np.polynomial.polynomial.polyval
         if self.is_fisheye:
-            radius = np.sqrt(np.maximum(radius2, 1e-20))
-            angle = np.arctan(radius)
-            return np.asarray(angle / radius * polynomial(angle**2, (1, *self.coefficients)))
+            return np.asarray(polynomial(radius2, (1, *self.coefficients)))
         k1, k2, _, _, k3, k4, k5, k6 = self.coefficients
         with np.errstate(divide="ignore", invalid="ignore"):
             gain = polynomial(radius2, (1, k1, k2, k3)) / polynomial(radius2, (1, k4, k5, k6))
         return np.asarray(gain)
 
     def _fold_radius(self) -> float:
-        radii = np.tan(_ANGLES)
+        radii = _ANGLES if self.is_fisheye else np.tan(_ANGLES)
         recorded = radii * self._radial_gain(radii**2)
         wrong = (np.diff(recorded) <= 0) | (recorded[1:] <= 0)
         folds = np.lib.stride_tricks.sliding_window_view(wrong, _FOLD_SAMPLES).all(1)
         return float(radii[folds.argmax()] if folds.any() else radii[-1])
+
+
+def _radius(x: Array, y: Array) -> Array:
+    return np.asarray(np.maximum(np.hypot(x, y), 1e-10))
+
+
+def _without_spikes(curve: Array) -> Array:
+    """A running median leaves a rising curve as it is, but for a pole that a zero cancels."""
+    side = 2 * round(_FOLD_SAMPLES * _TABLE_SIZE / len(_ANGLES)) + 1
+    return np.asarray(median_filter(curve, side, mode="nearest"))
 
 
 def _fisheye_coefficients(values: tuple[float, ...]) -> tuple[float, ...]:

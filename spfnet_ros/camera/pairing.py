@@ -30,18 +30,36 @@ class NearestPairer(Generic[Message]):
         self._tolerance = round(tolerance * 1e9)
         self._colors: deque[_Frame[Message]] = deque(maxlen=_MOST_KEPT)
         self._depths: deque[_Frame[Message]] = deque(maxlen=_MOST_KEPT)
+        self._unpaired = 0
+
+    @property
+    def waiting(self) -> int:
+        """Depth frames that may still pair."""
+        return len(self._depths)
 
     def add_color(self, message: Message, stamp: int, now: float) -> None:
         self._colors.append(_Frame(stamp, now, message))
 
     def add_depth(self, message: Message, stamp: int, now: float) -> None:
+        self._unpaired += len(self._depths) == _MOST_KEPT
         self._depths.append(_Frame(stamp, now, message))
+
+    def take_unpaired(self) -> int:
+        """How many depth frames have been given up since the last call."""
+        count, self._unpaired = self._unpaired, 0
+        return count
+
+    def give_up(self) -> None:
+        """On every depth frame that waits."""
+        self._unpaired += len(self._depths)
+        self._depths.clear()
 
     def take_pairs(self, now: float) -> list[tuple[Message, Message]]:
         """The (colour, depth) pairs that are settled. Call after each message, and now and then."""
         for frames in (self._colors, self._depths):
             while len(frames) > _ALWAYS_KEPT and now - frames[0].arrival > _LIFETIME:
                 frames.popleft()
+                self._unpaired += frames is self._depths
         pairs = []
         waiting = list(self._depths)
         self._depths.clear()
@@ -51,6 +69,8 @@ class NearestPairer(Generic[Message]):
                 for older in self._depths:
                     if partner := self._nearest(older):
                         pairs.append((partner.message, older.message))
+                    else:
+                        self._unpaired += 1
                 self._depths.clear()
                 pairs.append((color.message, depth.message))
             else:
@@ -70,3 +90,23 @@ class NearestPairer(Generic[Message]):
         has_waited = now - max(depth.arrival, best.arrival) >= PATIENCE
         # Within half a period, no frame still to come can be nearer.
         return best if 2 * gap <= period or has_waited else None
+
+
+class ColorWatch:
+    """Tell colour that has stopped from a bag that is paused or slowed, by the depth stamps."""
+
+    def __init__(self) -> None:
+        self._alone: float | None = None  # seconds of depth since the last colour; None before any
+        self._last_stamp: int | None = None
+
+    def saw_color(self) -> None:
+        self._alone = 0.0
+
+    def has_stopped(self, depth_stamp: int, timeout: float) -> bool:
+        """Call it for each depth frame. A `timeout` of 0 never passes."""
+        previous, self._last_stamp = self._last_stamp, depth_stamp
+        if self._alone is None or previous is None:
+            return False
+        # One jump is a seek, a loop or a slow camera's frame, and colour may be just behind it.
+        self._alone += min(abs(depth_stamp - previous) / 1e9, timeout / 3)
+        return self._alone > timeout > 0

@@ -1,15 +1,17 @@
 """Work out a frame's calibration from CameraInfo, frame ids, TF and the settings. Never guess."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Size
+from spfnet_ros.arrays import LARGEST_COLOR, Array, Size, check_size
 from spfnet_ros.camera.calibration import Calibration, Camera
+from spfnet_ros.camera.lens import INVERSE
 from spfnet_ros.camera.transforms import TransformTree, frame_name, pose_to_matrix
-from spfnet_ros.errors import CalibrationError, blaming
+from spfnet_ros.errors import CalibrationError, MissingInfoError, blaming
 from spfnet_ros.settings import NodeSettings
+from spfnet_ros.topics import is_named_radial, is_named_rectified
 
 
 @dataclass
@@ -25,25 +27,31 @@ class Rig:
         self.color, self.depth = color, depth
         self.transforms = TransformTree()
         self.tf_advice = "Publish it on /tf_static or /tf"
-        self._settings = settings
+        self.settings = settings
 
     def calibration(self, color_frame: str, depth_frame: str) -> Calibration:
         """The frames are the `frame_id`s of the two images."""
         color_frame, depth_frame = frame_name(color_frame), frame_name(depth_frame)
         color, depth = self._camera(self.color), self._camera(self.depth)
-        if self._settings.registered is not True and color_frame != depth_frame:
+        if self.settings.radial == "auto" and is_named_radial(self.depth.image_topic):
+            raise CalibrationError(
+                f"{self.depth.image_topic} is named as distance, not depth. Set radial to true if "
+                "it is measured along each ray, or to false if along the optical axis. An ifm O3R "
+                "needs both radial and inverse_distortion set to true"
+            )
+        if self.settings.registered is not True and color_frame != depth_frame:
             _check_not_swapped(self.color, depth_frame)
             _check_not_swapped(self.depth, color_frame)
         return Calibration(color, depth, self._depth_to_color(color_frame, depth_frame))
 
     def _camera(self, stream: Stream) -> Camera:
         if stream.info is None:
-            raise CalibrationError(f"no CameraInfo has come on {stream.info_topic}")
+            raise MissingInfoError(f"no CameraInfo has come on {stream.info_topic}")
         with blaming(f"CameraInfo on {stream.info_topic}"):
-            camera = camera_from_info(stream.info, self._settings.is_rectified(stream.name))
+            camera = camera_of(stream.name, stream.info, self.settings)
         # image_proc leaves D in the info of what it rectified; some drivers call raw images rect.
-        is_named_rectified = "rect" in stream.image_topic.rpartition("/")[2].split("_")
-        if self._settings.rectified == "auto" and is_named_rectified and camera.lens.distorts:
+        is_doubtful = is_named_rectified(stream.image_topic) and camera.lens.distorts
+        if self.settings.rectified == "auto" and is_doubtful:
             raise CalibrationError(
                 f"{stream.image_topic} is named as rectified, but its CameraInfo has distortion. "
                 "Set rectified to true (both images are), color, depth, or false (neither is)"
@@ -51,7 +59,7 @@ class Rig:
         return camera
 
     def _depth_to_color(self, color_frame: str, depth_frame: str) -> Array:
-        registered, pose = self._settings.registered, self._settings.depth_to_color
+        registered, pose = self.settings.registered, self.settings.depth_to_color
         is_one_frame = bool(color_frame) and color_frame == depth_frame
         if registered is True:
             return np.eye(4)
@@ -93,8 +101,16 @@ def image_size_of(info: Any) -> Size:
     return width // max(info.binning_x, 1), height // max(info.binning_y, 1)
 
 
+def camera_of(stream: Literal["color", "depth"], info: Any, settings: NodeSettings) -> Camera:
+    camera = camera_from_info(info, settings.is_rectified(stream))
+    if settings.inverse_distortion:
+        return replace(camera, distortion_model=INVERSE + camera.distortion_model)
+    return camera
+
+
 def camera_from_info(info: Any, is_rectified: bool = False) -> Camera:
     """The camera of the images as sent: K and D, or P if rectified, after ROI and binning."""
+    check_size(image_size_of(info), LARGEST_COLOR)
     matrix = np.reshape(info.k, (3, 3))
     if is_rectified and info.p[0] != 0:
         matrix = np.reshape(info.p, (3, 4))

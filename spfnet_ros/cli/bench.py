@@ -9,12 +9,12 @@ from typing import Annotated, Any
 import typer
 
 from spfnet_ros.arrays import Size
-from spfnet_ros.cli.options import ENGINE_SETTINGS, Given, with_settings
+from spfnet_ros.cli.options import Given, with_settings
 from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track
 from spfnet_ros.errors import InputError
 from spfnet_ros.files import check_output, write_whole
 from spfnet_ros.pipeline import Pipeline
-from spfnet_ros.settings import WIDEST_OUTPUT, Settings
+from spfnet_ros.settings import ENGINE_SETTINGS, WIDEST_OUTPUT, Settings
 
 _SIZES = ["640x480", "1280x720", "1920x1080"]
 _KINDS = {"registered": [True], "unregistered": [False], "both": [True, False]}
@@ -107,7 +107,12 @@ def _print(found: dict[str, Any]) -> None:
             "Live node at {size[0]}x{size[1]}: {rate_hz:.1f} Hz from a {camera_hz:.0f} Hz camera\n"
             "  publish to receive: {median:.1f} / {p99:.1f} ms\n"
             "  of that, outside the pipeline: {outside_pipeline_ms:.1f} ms, with transport\n"
-            "  of that, to decode and publish: {decode_and_publish_ms:.1f} ms".format(
-                **live, **live["publish_to_receive_ms"]
+            "  of that, to decode and publish: {decode_and_publish_ms:.1f} ms\n"
+            "  age of its output at that rate: {age[median]:.1f} / {age[p99]:.1f} ms\n"
+            "  1280x720 best-effort images that reach it: {large_images_received:.1%}\n"
+            "  to fill a 1280x720 32FC1 message: {fill_message_ms:.1f} ms\n"
+            "  from silence to its explanation: {explain_silence_ms:.0f} ms\n"
+            "  from Ctrl-C to its exit: {exit_ms:.0f} ms".format(
+                **live, **live["publish_to_receive_ms"], age=live["output_age_ms"]
             )
         )

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from spfnet_ros.cli.options import ENGINE_SETTINGS, Given, with_settings
+from spfnet_ros.cli.options import Given, with_settings
 from spfnet_ros.cli.output import console, print_scores
 from spfnet_ros.evaluation.tables import scores_as_json
 from spfnet_ros.ros import require_ros
-from spfnet_ros.settings import Settings
+from spfnet_ros.settings import ENGINE_SETTINGS, Settings
 
 
 @with_settings(*ENGINE_SETTINGS, "filter", "min_confidence", "max_hole")
@@ -32,7 +32,7 @@ def demo(
     out.mkdir(parents=True, exist_ok=True)
     scene = load_demo_scene(scale)
     with live_node(scene.camera, given) as camera:
-        output, rate = camera.play(scene.color, scene.sensor, seconds)
+        output, rate, _ = camera.play(scene.color, scene.sensor, seconds)
         misled = camera.play(scene.wrong_color, scene.sensor, 0).depth
     scores = score_demo(scene, output, misled)
 

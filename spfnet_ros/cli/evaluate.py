@@ -11,7 +11,6 @@ from spfnet_ros.cli import bag_options
 from spfnet_ros.cli.evaluate_bag import BagRequest, score_bag
 from spfnet_ros.cli.options import (
     DATA_HELP,
-    ENGINE_SETTINGS,
     FRAME_SETTINGS,
     ColorInfo,
     DepthInfo,
@@ -27,7 +26,7 @@ from spfnet_ros.evaluation import scoring
 from spfnet_ros.evaluation.protocols import DEFAULT_SCALE, Degradation
 from spfnet_ros.evaluation.tables import accuracy_sections, report_as_json
 from spfnet_ros.pipeline import Pipeline
-from spfnet_ros.settings import WIDEST_OUTPUT, Settings
+from spfnet_ros.settings import ENGINE_SETTINGS, WIDEST_OUTPUT, Settings
 
 _DEGRADE_HELP = (
     "How the coarse depth is made. noise is the paper's test on depth, noise-both on colour too; "

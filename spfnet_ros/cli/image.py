@@ -11,7 +11,7 @@ from spfnet_ros.camera.calibration import Calibration
 from spfnet_ros.camera.cloud import colored_points
 from spfnet_ros.camera.image_files import DEPTH_SUFFIXES, encode_depth, read_color, read_depth
 from spfnet_ros.camera.info_files import read_camera_info
-from spfnet_ros.camera.rig import Rig, Stream, camera_from_info
+from spfnet_ros.camera.rig import Rig, Stream, camera_of
 from spfnet_ros.cli.options import (
     FRAME_SETTINGS,
     ColorInfo,
@@ -52,8 +52,12 @@ def image(
     _check_outputs([(path, ends) for path, ends in outputs if path], [color, depth], force)
     if ply and not color_info:
         raise InputError("--ply needs the camera's focal length: give --color-info")
+    if settings.radial is True and not color_info:
+        raise InputError("--radial needs the camera's focal length: give --color-info")
     colors, sensor = read_color(color), read_depth(depth, settings.depth_unit)
     calibration = _calibration(color_info, depth_info, size_of(colors), size_of(sensor), settings)
+    if calibration and settings.radial is True:
+        sensor = calibration.depth.along_axis(sensor)
 
     pipeline = Pipeline(settings)
     report_pipeline(pipeline)
@@ -119,6 +123,6 @@ def _calibration(
         return None
     info = read_camera_info(color_file)
     with blaming(color_file):
-        color_camera = camera_from_info(info, given.is_rectified("color"))
-        depth_camera = camera_from_info(info, given.is_rectified("depth")).resized(depth)
+        color_camera = camera_of("color", info, given)
+        depth_camera = camera_of("depth", info, given).resized(depth)
     return Calibration(color_camera, depth_camera, np.eye(4))

@@ -9,15 +9,14 @@ from typing import Annotated, Any
 import typer
 
 from spfnet_ros.errors import InputError
-from spfnet_ros.settings import NodeSettings, as_text, help_text
+from spfnet_ros.settings import ENGINE_SETTINGS, NodeSettings, as_text, help_text
 
 DATA_HELP = "A folder with rgb/ and depth/, an RGB-D-D or TOFDSR folder, or NYU's labelled .mat."
 
-ENGINE_SETTINGS = "weights", "device", "engine", "precision", "threads"
 FRAME_SETTINGS = (  # those that shape a frame from a real camera
     *ENGINE_SETTINGS,
     *("max_width", "min_range", "max_range", "min_confidence", "max_hole"),
-    *("registered", "rectified", "depth_to_color", "depth_unit"),
+    *("registered", "rectified", "depth_to_color", "depth_unit", "radial", "inverse_distortion"),
 )
 
 _INFO_HELP = "The {} CameraInfo, as YAML from camera_calibration or `ros2 topic echo`."

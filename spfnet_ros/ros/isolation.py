@@ -3,6 +3,8 @@
 import os
 import secrets
 
+from spfnet_ros.ros.transport import PROFILE_VARIABLES
+
 DOMAINS = range(60, 101)  # valid on every platform, and above the ids that people tend to pick
 
 
@@ -17,8 +19,7 @@ def confine_to_this_machine() -> None:
         "ROS_SUPER_CLIENT",
         "ROS_LOCALHOST_ONLY",
         "CYCLONEDDS_URI",
-        "FASTRTPS_DEFAULT_PROFILES_FILE",
-        "FASTDDS_DEFAULT_PROFILES_FILE",
+        *PROFILE_VARIABLES,
     ):
         os.environ.pop(name, None)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"

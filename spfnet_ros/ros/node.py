@@ -1,138 +1,158 @@
-"""The node: pair on the executor's thread, enhance and publish on another."""
+"""The lifecycle node: pair on the executor's thread, enhance and publish on another."""
 
-import math
+import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
+from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import Header
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from spfnet_ros.camera.calibration import Calibration
-from spfnet_ros.camera.images import decode_color, decode_depth, stamp_of
-from spfnet_ros.camera.rig import Rig, Stream
-from spfnet_ros.camera.transforms import frame_name
-from spfnet_ros.errors import CalibrationError, SpfnetError
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.errors import InputError
+from spfnet_ros.ros.enhancer import Enhancer
+from spfnet_ros.ros.inputs import Frame, Inputs
+from spfnet_ros.ros.ledger import Drop, Ledger, describe_error
 from spfnet_ros.ros.outputs import Outputs
-from spfnet_ros.ros.parameters import declare_settings
+from spfnet_ros.ros.parameters import Parameters
 from spfnet_ros.ros.status import Status
-from spfnet_ros.ros.subscriptions import MatchedSubscription, listen_to_tf
-from spfnet_ros.ros.sync import make_pairer
 from spfnet_ros.ros.worker import NewestWins
+from spfnet_ros.settings import ENGINE_SETTINGS, NodeSettings
 
-_CALIBRATION_WAIT = 1.0  # seconds that pairs may fail before it is a fault: info and TF can lag
-
-
-class Frame(NamedTuple):
-    color: Image
-    depth: Image
-    calibration: Calibration
+_LAST_FRAME = 0.7  # seconds that the frame in hand may delay Ctrl-C
 
 
-class SpfnetNode(Node):
-    def __init__(self) -> None:
-        super().__init__("spfnet", automatically_declare_parameters_from_overrides=True)
+class SpfnetNode(LifecycleNode):
+    """Configured, it holds the network and gathers calibration. Active, it also takes images."""
+
+    def __init__(self, stop: threading.Event) -> None:
+        self._stop = stop
         # First, because Kilted calls destroy_node even if the rest of this fails.
-        self._worker = NewestWins(self._enhance)
-        self._settings = declare_settings(self)
-        self._pairer = make_pairer(self._settings)
-        # Each thread that uses torch gets a pool of its own, and two pools halve the speed.
-        self._pipeline = self._worker.call(lambda: Pipeline(self._settings))
-        self._worker.call(self._pipeline.warm_up)
-        self._outputs = Outputs(self, self._settings.depth_encoding)
-        self._status = Status(self, self._pipeline, self._settings)
-        self._pair: tuple[Image, Image] | None = None  # paired, and waiting for its calibration
-        self._uncalibrated_since = math.inf
-
-        self._inputs: list[MatchedSubscription] = []
-        self._rig = Rig(
-            self._subscribe(Stream("color"), self._pairer.add_color),
-            self._subscribe(Stream("depth"), self._pairer.add_depth),
-            self._settings,
-        )
-        if not listen_to_tf(self, self._rig.transforms):
-            self._rig.tf_advice = "Install tf2_msgs"
-
+        self._worker = NewestWins(self._enhance, stop)
+        super().__init__("spfnet", automatically_declare_parameters_from_overrides=True)
+        self._settings = Parameters(self, self._change_settings)
+        self._ledger = Ledger()
+        self._status = Status(self, self._ledger)
+        self._inputs: Inputs | None = None
+        self._outputs: Outputs | None = None
+        self._enhancer: Enhancer | None = None
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = self._refusing_politely(service.callback)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # runs on while a bag is paused
-        self.create_timer(0.05, self._dispatch, clock=steady)
-        self.create_timer(0.2, self._match_publishers, clock=steady)
-        self.create_timer(1.0, self._status.report, clock=steady)
+        self.create_timer(0.025, lambda: self._inputs and self._inputs.dispatch(), clock=steady)
+        self.create_timer(0.2, lambda: self._inputs and self._inputs.connect(), clock=steady)
+        self.create_timer(1.0, lambda: self._status.report(self._inputs), clock=steady)
 
-        device = self._pipeline.device
-        if device.warning:
-            self.get_logger().warning(device.warning)
+    def run(self) -> None:
+        """Until `stop` is set."""
+        if self._settings.current.autostart:
+            self._configure()  # outside the transition, so that a failure ends the process
+            self.trigger_configure()
+            self.trigger_activate()
+        else:
+            self.get_logger().info("autostart is false: waiting to be configured and activated")
+        executor = SingleThreadedExecutor()
+        executor.add_node(self)
+        while not self._stop.is_set():
+            try:
+                executor.spin_once(timeout_sec=0.1)
+            except Exception as error:  # such as a message whose text is not UTF-8
+                self._ledger.fault(f"A callback failed: {describe_error(error)}")
+
+    def on_configure(self, state: Any) -> Any:
+        try:
+            if not self._enhancer:
+                self._configure()
+        except Exception as error:
+            self._release()
+            self._ledger.fault(f"Cannot configure: {describe_error(error)}")
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: Any) -> Any:
+        assert self._inputs
+        assert self._enhancer
+        self._ledger.active_since = time.monotonic()
+        self._inputs.start()
+        color, depth = (source.image.topic for source in self._inputs.sources)
+        pipeline = self._enhancer.pipeline
         # replay.launch.py starts its bag when it reads the first words of this line.
         self.get_logger().info(
-            f"Running SPFNet-D on {self._pipeline.description} with {self._pipeline.weights_path}; "
-            f"listening to {self._rig.color.image_topic} and {self._rig.depth.image_topic}"
+            f"Running SPFNet-D on {pipeline.description} with {pipeline.weights_path}; "
+            f"listening to {color} and {depth}"
         )
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: Any) -> Any:
+        if self._inputs:
+            self._inputs.stop()
+        self._ledger.dropped(Drop.INACTIVE, self._worker.withdraw())
+        self._worker.call(lambda: None)  # so that nothing is published after the answer
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: Any) -> Any:
+        self._release()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: Any) -> Any:
+        self.on_deactivate(state)
+        return self.on_cleanup(state)
+
+    on_error = on_shutdown
 
     def destroy_node(self) -> None:
-        self._worker.stop()
+        self._worker.finish(_LAST_FRAME)
         super().destroy_node()
+        # rclpy leaves this holding the DDS participant, whose segment would stay in /dev/shm.
+        self._state_machine = None
 
-    def _subscribe(self, stream: Stream, add: Callable[[Image, int, float], None]) -> Stream:
-        def on_image(image: Image) -> None:
-            now, stamp = time.monotonic(), stamp_of(image)
-            self._status.received(stream.name, stamp)
-            add(image, stamp, now)
-            self._dispatch()
+    def _configure(self) -> None:
+        settings = self._settings.current
+        self._inputs = Inputs(self, settings, self._ledger, self._submit)
+        self._outputs = outputs = Outputs(self)
+        # Each thread that uses torch gets a pool of its own, and two pools halve the speed.
+        self._enhancer = self._worker.call(lambda: Enhancer(settings, outputs, self._ledger))
+        if warning := self._enhancer.pipeline.device.warning:
+            self.get_logger().warning(warning)
 
-        def on_info(info: CameraInfo) -> None:
-            stream.info = info
+    def _release(self) -> None:
+        for part in (self._inputs, self._outputs):
+            if part:
+                part.close()
+        self._inputs = self._outputs = self._enhancer = None
+        self._worker.call(Enhancer.free_memory)
 
-        # Info first: of messages that come together, the executor serves the older subscription.
-        info = MatchedSubscription(self, CameraInfo, f"{stream.name}/camera_info", on_info)
-        image = MatchedSubscription(self, Image, f"{stream.name}/image", on_image)
-        stream.image_topic, stream.info_topic = image.topic, info.topic
-        self._inputs += [image, info]
-        self._status.watch(stream.name, image.topic)
-        return stream
-
-    def _match_publishers(self) -> None:
-        for subscription in self._inputs:
-            subscription.match_publishers()
-
-    def _dispatch(self) -> None:
-        now = time.monotonic()
-        for pair in self._pairer.take_pairs(now):
-            self._status.paired()
-            if self._pair:
-                self._status.count("superseded")
-            self._pair = pair
-        if self._pair is None:
-            return
-        color, depth = self._pair
-        try:
-            calibration = self._rig.calibration(color.header.frame_id, depth.header.frame_id)
-        except CalibrationError as error:
-            self._uncalibrated_since = min(self._uncalibrated_since, now)
-            if now - self._uncalibrated_since > _CALIBRATION_WAIT:
-                self._pair = None
-                self._status.refused(str(error))
-            return
-        self._pair, self._uncalibrated_since = None, math.inf
-        if self._worker.submit(Frame(color, depth, calibration)):
-            self._status.count("superseded")
+    def _submit(self, frame: Frame) -> None:
+        self._ledger.dropped(Drop.SUPERSEDED, self._worker.submit(frame))
 
     def _enhance(self, frame: Frame) -> None:
-        started = time.monotonic()
-        header = Header(
-            stamp=frame.depth.header.stamp, frame_id=frame_name(frame.color.header.frame_id)
-        )
-        try:
-            color = decode_color(frame.color)
-            depth = decode_depth(frame.depth, self._settings.depth_unit)
-            decoded = time.monotonic()
-            result = self._pipeline.process(color, depth, frame.calibration)
-            in_pipeline = time.monotonic() - decoded
-            self._outputs.publish(header, result)
-        except SpfnetError as error:
-            self._status.refused(str(error))
-        except Exception as error:  # out of memory, say: the next frame may still work
-            self._status.refused(f"{type(error).__name__}: {error}")
-        else:
-            self._status.published(result, header.frame_id, time.monotonic() - started, in_pipeline)
+        assert self._enhancer
+        self._enhancer.handle(frame)
+
+    def _change_settings(self, old: NodeSettings, new: NodeSettings) -> None:
+        if not self._inputs:
+            return
+        for name in ENGINE_SETTINGS:
+            if getattr(old, name) != getattr(new, name):
+                raise InputError(
+                    f"{name} can change only while the node is unconfigured: deactivate it and "
+                    "clean it up first, or start it again"
+                )
+        self._inputs.change_settings(new)
+
+    def _refusing_politely(self, change_state: Callable[[Any, Any], Any]) -> Any:
+        """rclpy raises at a transition that the state forbids, and its caller waits for ever."""
+
+        def answer(request: Any, response: Any) -> Any:
+            try:
+                return change_state(request, response)
+            except RuntimeError:
+                self.get_logger().warning(
+                    f"Refused transition {request.transition.id}: the node's state forbids it. "
+                    "Under a lifecycle manager, set autostart to false"
+                )
+                return response
+
+        return answer

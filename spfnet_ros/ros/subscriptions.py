@@ -1,55 +1,102 @@
-"""Subscriptions that follow their publishers' QoS, and TF."""
+"""Subscriptions that follow their publishers' type, transport and QoS, and TF."""
 
 from collections.abc import Callable
-from functools import partial
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from spfnet_ros.camera.transforms import TransformTree
+from spfnet_ros.topics import split_transport
+
+INFO_TYPES = {"sensor_msgs/msg/CameraInfo": CameraInfo}
+IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 
 _QUEUE = 5
 _TF_QUEUE = 100
 
 
+class _Terms(NamedTuple):
+    topic: str
+    kind: Any
+    reliability: ReliabilityPolicy = ReliabilityPolicy.RELIABLE
+    durability: DurabilityPolicy = DurabilityPolicy.VOLATILE
+
+
 class MatchedSubscription:
     """Reliable where the camera is, since best effort loses large images, and latched if it is."""
 
-    def __init__(self, node: Node, kind: Any, name: str, callback: Callable[[Any], None]) -> None:
-        self._node = node
-        self._subscribe = partial(node.create_subscription, kind, name, callback)
-        self._policies = ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE
-        self._subscription = self._subscribe(QoSProfile(depth=_QUEUE))
-        self.topic: str = self._subscription.topic_name  # after remapping
+    def __init__(
+        self,
+        node: Node,
+        name: str,
+        callback: Callable[[Any], None],
+        types: dict[str, Any],
+        transports: tuple[str, ...] = (),
+    ) -> None:
+        """`transports` are the topics below `name` to take while nobody publishes on it."""
+        self._node, self._callback, self.types = node, callback, types
+        self.topic: str = node.resolve_topic_name(name)
+        is_compressed = bool(split_transport(self.topic)[1])
+        self._topics = [self.topic, *(f"{self.topic}/{t}" for t in transports if not is_compressed)]
+        self._terms = _Terms(self.topic, list(types.values())[-1 if is_compressed else 0])
+        self._subscription: Any = None
 
-    def match_publishers(self) -> None:
-        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.topic)]
-        if not offers:
-            return
-        is_lossy = any(qos.reliability == ReliabilityPolicy.BEST_EFFORT for qos in offers)
-        is_latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
-        policies = (
-            ReliabilityPolicy.BEST_EFFORT if is_lossy else ReliabilityPolicy.RELIABLE,
-            DurabilityPolicy.TRANSIENT_LOCAL if is_latched else DurabilityPolicy.VOLATILE,
-        )
-        if policies != self._policies:
-            self._policies = reliability, durability = policies
+    @property
+    def is_open(self) -> bool:
+        return self._subscription is not None
+
+    @property
+    def is_lossy(self) -> bool:
+        return bool(self._terms.reliability == ReliabilityPolicy.BEST_EFFORT)
+
+    def open(self) -> None:
+        """Or open anew, if the publishers have changed."""
+        terms = self._offered() or self._terms
+        if terms != self._terms:
             self._node.get_logger().info(
-                f"Matching the publisher's QoS on {self.topic}: "
-                f"{reliability.name}, {durability.name}"
+                f"Matching the publisher on {terms.topic}: {terms.kind.__name__}, "
+                f"{terms.reliability.name}, {terms.durability.name}"
             )
+            self.close()
+        if not self.is_open:
+            qos = QoSProfile(
+                depth=_QUEUE, reliability=terms.reliability, durability=terms.durability
+            )
+            self._terms = terms
+            self._subscription = self._node.create_subscription(
+                terms.kind, terms.topic, self._callback, qos
+            )
+
+    def close(self) -> None:
+        if self.is_open:
             self._node.destroy_subscription(self._subscription)
-            self._subscription = self._subscribe(
-                QoSProfile(depth=_QUEUE, reliability=reliability, durability=durability)
-            )
+            self._subscription = None
+
+    def publishers(self) -> list[Any]:
+        """Of any type, on the topic and its transports."""
+        return [p for name in self._topics for p in self._node.get_publishers_info_by_topic(name)]
+
+    def _offered(self) -> _Terms | None:
+        for topic in self._topics:
+            publishers = self._node.get_publishers_info_by_topic(topic)
+            for name, kind in self.types.items():
+                if offers := [p.qos_profile for p in publishers if p.topic_type == name]:
+                    terms = _Terms(topic, kind)
+                    if any(qos.reliability == ReliabilityPolicy.BEST_EFFORT for qos in offers):
+                        terms = terms._replace(reliability=ReliabilityPolicy.BEST_EFFORT)
+                    if all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers):
+                        terms = terms._replace(durability=DurabilityPolicy.TRANSIENT_LOCAL)
+                    return terms
+        return None
 
 
-def listen_to_tf(node: Node, tree: TransformTree) -> bool:
-    """Keep `tree` up to date. False where tf2_msgs is not installed, as with the PyPI wheels."""
+def listen_to_tf(node: Node, tree: TransformTree) -> list[Any]:
+    """Subscriptions that keep `tree` up to date; none without tf2_msgs, as with the PyPI wheels."""
     if find_spec("tf2_msgs") is None:
-        return False
+        return []
     from tf2_msgs.msg import TFMessage
 
     def store(message: Any) -> None:
@@ -57,7 +104,8 @@ def listen_to_tf(node: Node, tree: TransformTree) -> bool:
             tree.add(link)
 
     latched = QoSProfile(depth=_TF_QUEUE, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    node.create_subscription(TFMessage, "/tf_static", store, latched)
     lossy = QoSProfile(depth=_TF_QUEUE, reliability=ReliabilityPolicy.BEST_EFFORT)
-    node.create_subscription(TFMessage, "/tf", store, lossy)
-    return True
+    return [
+        node.create_subscription(TFMessage, "/tf_static", store, latched),
+        node.create_subscription(TFMessage, "/tf", store, lossy),
+    ]

@@ -6,23 +6,31 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from pathlib import Path
 
+import numpy as np
 import pytest
 import rclpy
 import yaml
 from builtin_interfaces.msg import Time
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
+from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from std_msgs.msg import Header
 
+from spfnet_ros import Calibration
 from spfnet_ros.camera.images import decode_depth, stamp_of
 from spfnet_ros.camera.transforms import matrix_to_pose
 from spfnet_ros.ros.messages import build
+from support.scenes import Panel, capture, pinhole
 
 NODE = [sys.executable, "-m", "spfnet_ros.ros.main"]
+FAULTY_NODE = [sys.executable, str(Path(__file__).with_name("faulty_node.py"))]
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 OUTPUTS = {
     "depth/image": Image,
@@ -33,6 +41,9 @@ OUTPUTS = {
     "points": PointCloud2,
 }
 MILLISECOND = 10**6
+RIG = Calibration(pinhole(160, 120), pinhole(40, 30), np.eye(4))
+IMAGES = capture([Panel(3), Panel(1, x=(-0.2, 0.2), paint=(200, 30, 30))], RIG)
+REGISTERED = ("eye", "eye")
 _PATIENCE = 90  # seconds; only a failing test waits this long
 
 
@@ -48,18 +59,20 @@ class Bench:
         self.received = defaultdict(dict)  # by topic, then by stamp
         self.status = None
         self._folder = folder
+        self.clients = {}
         self._log = folder / "node.log"
         self._log.touch()
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
-    def start(self, remappings=(), **parameters):
+    def start(self, remappings=(), node=NODE, **parameters):
         file = self._folder / "parameters.yaml"
-        parameters = {"use_sim_time": False, **parameters}
+        # torch starts in half the time of the other engines, which the presets' tests take.
+        parameters = {"use_sim_time": False, "engine": "torch", **parameters}
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
         arguments = ["--ros-args", "--params-file", str(file)]
         for rule in (f"__ns:={self.namespace}", *remappings):
             arguments += ["-r", rule]
-        self.run([*NODE, *arguments])
+        self.run([*node, *arguments])
 
     def run(self, command, **options):
         with self._log.open("wb") as log:
@@ -79,9 +92,36 @@ class Bench:
     def log(self):
         return self._log.read_text()
 
+    @property
+    def values(self):
+        return {item.key: item.value for item in self.status.values} if self.status else {}
+
     def counter(self, name):
-        values = {item.key: item.value for item in self.status.values} if self.status else {}
-        return int(values.get(name, 0))
+        return int(self.values.get(name, 0))
+
+    def diagnosis(self, level, words, meanwhile=lambda: None):
+        self.wait_for(
+            lambda: self.status and self.status.level == level and words in self.status.message,
+            meanwhile,
+        )
+        return self.status.message
+
+    def call(self, kind, service, **request):
+        if not (client := self.clients.get(service)):
+            client = self.clients[service] = self.node.create_client(kind, f"spfnet/{service}")
+            answers = []  # a request sent before discovery is mutual gets no answer, so ask again
+            self.wait_for(
+                lambda: any(answer.done() for answer in answers),
+                lambda: answers.append(client.call_async(kind.Request())),
+                period=0.5,
+            )
+        answer = client.call_async(kind.Request(**request))
+        self.wait_for(answer.done)
+        return answer.result()
+
+    def set(self, name, value):
+        parameter = Parameter(name, value=value).to_parameter_msg()
+        return self.call(SetParameters, "set_parameters", parameters=[parameter]).results[0]
 
     def listen(self, *outputs, qos=10):
         for output in outputs:
@@ -140,18 +180,33 @@ class Bench:
 
 
 class Driver:
-    """Publishes one colour and depth pair again and again, with rising stamps."""
+    """Publishes one colour and depth pair again and again, with rising stamps.
+
+    With `qos` None it waits for `advertise`, so that its messages can be changed first.
+    """
 
     def __init__(self, bench, color, depth, calibration, frames=("eye", "tof"), qos=5, topics=None):
         self.stamp = 1000 * 10**9
         self.color_offset = 0
         self.messages = {}
         self.show(color, depth, calibration, frames)
-        topics = topics or {}
-        self.publishers = {
-            name: bench.node.create_publisher(type(message), topics.get(name, name), qos)
-            for name, message in self.messages.items()
-        }
+        self.publishers = {}
+        self._node, self._topics = bench.node, topics or {}
+        if qos is not None:
+            self.advertise(qos)
+
+    def advertise(self, qos):
+        for name, message in self.messages.items():
+            topic = self._topics.get(name, name)
+            self.publishers[name] = self._node.create_publisher(type(message), topic, qos)
+
+    def quit(self, *names):
+        for name in names or list(self.publishers):
+            self._node.destroy_publisher(self.publishers.pop(name))
+
+    def compress(self, name, image_format, data):
+        header = self.messages[name].header
+        self.messages[name] = CompressedImage(header=header, format=image_format, data=data)
 
     def show(self, color, depth, calibration, frames=("eye", "tof")):
         color_header, depth_header = (Header(frame_id=frame) for frame in frames)
@@ -168,7 +223,7 @@ class Driver:
 
     def send(self):
         self.stamp += 100 * MILLISECOND
-        for name in self.messages:
+        for name in self.publishers:
             self.send_one(name, self.stamp + (self.color_offset if "color" in name else 0))
 
     def send_one(self, name, stamp):

@@ -49,7 +49,9 @@ def rays(camera):
     pixels = np.dstack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)))
     pixels = pixels.reshape(-1, 1, 2).astype(float)
     lens = np.array(camera.distortion or [0.0] * 4)
-    if camera.distortion_model == "equidistant":
+    if camera.distortion_model.startswith("inverse_"):
+        ideal = _through_ifm_lens(camera, pixels, lens)
+    elif camera.distortion_model == "equidistant":
         ideal = cv2.fisheye.undistortPoints(pixels, camera.matrix, lens)
     else:
         # OpenCV 5 folded undistortPointsIter into undistortPoints.
@@ -58,6 +60,16 @@ def rays(camera):
         ideal = undistort(pixels, camera.matrix, lens, R=None, P=None, criteria=criteria)
     ideal = ideal.reshape(camera.height, camera.width, 2)
     return np.dstack([ideal, np.ones(ideal.shape[:2])])
+
+
+def _through_ifm_lens(camera, pixels, lens):
+    """ifm's models put OpenCV's polynomials on the way from a pixel to its ray."""
+    recorded = (pixels[:, 0] - (camera.cx, camera.cy)) / (camera.fx, camera.fy)
+    if camera.distortion_model == "inverse_plumb_bob":
+        points, zero = np.column_stack([recorded, np.ones(len(recorded))]), np.zeros(3)
+        return cv2.projectPoints(points, zero, zero, np.eye(3), lens)[0]
+    radius = np.linalg.norm(recorded, axis=1, keepdims=True) + 1e-12
+    return recorded / radius * np.tan(radius * np.polyval([*lens[::-1], 1], radius**2))
 
 
 def render(panels, camera, camera_to_color=None):

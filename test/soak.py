@@ -1,0 +1,147 @@
+"""Feed the live node at 30 Hz with faults mixed in, and fail unless it holds up. Not for CI."""
+
+import itertools
+import os
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import psutil
+import rclpy
+import typer
+from sensor_msgs.msg import Image
+from support.faults import FAULTS, FaultyCamera
+from support.ros import FAULTY_NODE, Bench
+
+from spfnet_ros.camera.images import decode_depth, stamp_of
+from spfnet_ros.ros.isolation import confine_to_this_machine
+from spfnet_ros.ros.transport import carry_large_messages
+
+PERIOD = 1 / 30
+GOOD_SECONDS = 3  # between two faults
+MOST_GROWTH = 30  # MB
+TRANSPORT = 0.05  # seconds allowed beyond two inference times
+
+
+class Listener:
+    def __init__(self, bench, camera):
+        self.ages, self.wrong = {}, 0
+        self._camera = camera
+        bench.node.create_subscription(Image, "spfnet/depth/image", self._hear, 10)
+
+    def _hear(self, image):
+        stamp = stamp_of(image)
+        self.ages[stamp] = time.monotonic() - self._camera.sent[stamp]
+        depth = decode_depth(image)
+        is_right = (np.abs(depth - 1) < 0.03) | (np.abs(depth - 3) < 0.09)
+        self.wrong += bool((np.isfinite(depth) & ~is_right).any() or is_right.mean() < 0.8)
+
+
+def stream(bench, camera, seconds):
+    next_frame, end = time.monotonic(), time.monotonic() + seconds
+    while (now := time.monotonic()) < end:
+        if now >= next_frame:
+            next_frame = max(next_frame + PERIOD, now)
+            camera.send()
+        bench.executor.spin_once(timeout_sec=max(next_frame - time.monotonic(), 0))
+
+
+def feed(bench, camera, listener, seconds):
+    """The node's megabytes after each fault, and the faults after which it stayed silent."""
+    memory, fatal, end = [], [], time.monotonic() + seconds
+    for fault, duration in itertools.cycle(FAULTS):
+        with fault(camera):
+            stream(bench, camera, duration)
+        since = camera.stamp
+        stream(bench, camera, GOOD_SECONDS)
+        if bench.process.poll() is not None:
+            sys.exit(f"The node died after {fault.__name__}:\n{bench.log}")
+        if not any(since < stamp <= camera.stamp for stamp in listener.ages):
+            fatal.append(fault.__name__)
+        memory.append(psutil.Process(bench.process.pid).memory_info().rss / 2**20)
+        if time.monotonic() > end and len(memory) >= 2 * len(FAULTS):
+            break
+    return memory, fatal
+
+
+def beyond_two_inferences(ages, times_file):
+    """Seconds, for each output: its age less its own inference and the one before."""
+    rows = [line.split() for line in times_file.read_text().splitlines()]
+    pairs = itertools.pairwise(rows)
+    spent = {int(this[0]): float(before[1]) + float(this[1]) for before, this in pairs}
+    return np.array([age - spent[stamp] for stamp, age in ages.items() if stamp in spent])
+
+
+def soak(bench, folder, seconds):
+    """(what was measured, whether that is good enough)"""
+    camera = FaultyCamera(bench)
+    listener = Listener(bench, camera)
+    os.environ["TIMES_FILE"] = str(times_file := folder / "times")
+    bench.start(node=FAULTY_NODE, engine="auto", depth_to_color=camera.pose)
+    camera.connect()
+    bench.wait_for(lambda: listener.ages, camera.send)
+    started = time.monotonic()
+    memory, fatal = feed(bench, camera, listener, seconds)
+    elapsed = time.monotonic() - started
+    camera.is_paused = True
+    stream(bench, camera, 3)
+    received, published, dropped = map(bench.counter, ("depth_received", "published", "dropped"))
+    drops = {k.removeprefix("dropped_"): int(n) for k, n in bench.values.items() if "dropped_" in k}
+    bench.process.send_signal(signal.SIGINT)
+    started, status = time.monotonic(), bench.process.wait()
+    exiting = time.monotonic() - started
+
+    ages = 1000 * np.array(list(listener.ages.values()))
+    beyond = 1000 * beyond_two_inferences(listener.ages, times_file)
+    first, last = (max(lap) for lap in (memory[: len(FAULTS)], memory[-len(FAULTS) :]))
+    return [
+        (f"{len(memory)} faults in {elapsed:.0f} s; silent after: {fatal or 'none'}", not fatal),
+        (
+            f"peak memory: {first:.0f} MB in the first round, {last:.0f} in the last",
+            last - first < MOST_GROWTH,
+        ),
+        (
+            f"{len(ages)} outputs heard, {listener.wrong} wrong",
+            published == len(ages) and not listener.wrong,
+        ),
+        (
+            f"age: median {np.median(ages):.0f} ms, at most {ages.max():.0f}. Beyond two inference "
+            f"times: median {np.median(beyond):.0f} ms, 99.9 % {np.quantile(beyond, 0.999):.0f}, "
+            f"at most {beyond.max():.0f}",
+            beyond.max() <= 1000 * TRANSPORT,
+        ),
+        (
+            f"{len(camera.sent)} depth images sent, {received} received, {published} published, "
+            f"{dropped} dropped: {drops}",
+            received == published + dropped,
+        ),
+        (f"exit status {status}, {exiting:.1f} s after Ctrl-C", status == 0 and exiting < 2),
+        ("no traceback in the log", "Traceback" not in bench.log and "callback" not in bench.log),
+    ]
+
+
+def main(
+    seconds: Annotated[float, typer.Option(help="At least two rounds of faults are run.")] = 600,
+    model_ms: Annotated[float, typer.Option(help="Slow each frame down to this.")] = 0,
+):
+    confine_to_this_machine()
+    carry_large_messages()
+    os.environ["MODEL_SECONDS"] = str(model_ms / 1000)
+    rclpy.init(args=[])
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder))
+        try:
+            findings = soak(bench, Path(folder), seconds)
+        finally:
+            bench.close()
+    for text, is_good in findings:
+        print("ok    " if is_good else "FAILED", text)
+    sys.exit(not all(is_good for _, is_good in findings))
+
+
+if __name__ == "__main__":
+    typer.run(main)
