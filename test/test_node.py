@@ -19,7 +19,7 @@ from spfnet_ros.settings import NodeSettings
 
 
 def test_every_output_matches_the_pipeline_and_shares_one_header(bench, pipeline):
-    bench.start()
+    bench.start(engine="auto")
     bench.listen(*OUTPUTS)
     driver = Driver(bench, *IMAGES, RIG, REGISTERED)
     driver.color_offset = 3 * MILLISECOND

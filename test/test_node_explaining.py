@@ -11,7 +11,7 @@ from support.scenes import pinhole
 
 
 def test_diagnostics_give_the_figures_of_a_healthy_camera(bench, driver, pipeline):
-    bench.start()
+    bench.start(engine="auto")
     driver.color_offset = -7 * MILLISECOND
     bench.diagnosis(OK, "publishing", driver.send)
     values = bench.values

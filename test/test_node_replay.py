@@ -23,7 +23,7 @@ def test_a_real_capture_gives_the_same_depth_offline_as_live(bench, run, data, t
     run("bag", bag, "-o", "out", "--without", "points")
     offline = {stamp_of(image): image for image in bags.read(tmp_path / "out")[bags.OUTPUT]}
 
-    bench.start()
+    bench.start(engine="auto")
     bench.listen("depth/image")
     live = bench.received["depth/image"]
     with rosbag2.Reader(bag) as reader:
