@@ -40,6 +40,7 @@ setup(
         "openvino": ["onnx>=1.16", "openvino>=2025", "torch>=2.5"],  # the fastest engine on a CPU
         "onnx": ["onnx>=1.16", "onnxruntime>=1.20", "torch>=2.5"],  # an engine, and `spfnet export`
         "mapping": ["open3d>=0.19"],  # for `spfnet eval --map`
+        "priors": ["onnxruntime>=1.20", "transformers>=4.45"],  # SPFNet's frozen models
         # For distillation and NYU's .mat. timm brings torchvision, which a robot does not need.
         "train": ["h5py>=3.10", "huggingface-hub>=0.23", "timm>=1.0.9", "torch>=2.9"],
         # colcon runs pytest only if this extra names it. ROS's pytest plugins need version 8.

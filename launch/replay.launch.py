@@ -18,7 +18,7 @@ from launch.substitutions import LaunchConfiguration
 
 from launch import LaunchContext, LaunchDescription
 
-READY = b"Running SPFNet-D"
+READY = b"; listening to "
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,6 +1,6 @@
 """The package's image types, and the one place where depth units end."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,13 @@ Size = tuple[int, int]
 LARGEST_COLOR, LARGEST_DEPTH = 8192, 4096
 
 _ASPECT_TOLERANCE = 0.03
+
+
+class PriorMaps(NamedTuple):
+    """For SPFNet, at the colour image's size. Each may have any range of values."""
+
+    normal: Array  # HxWx3
+    semantic: Array  # HxW, a level for each segment
 
 
 def size_of(image: Array) -> Size:

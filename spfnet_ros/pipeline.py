@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import cv2
@@ -10,15 +10,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spfnet_ros.arrays import Array, Color, Depth, Size, size_of, to_metres
+from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Size, size_of, to_metres
 from spfnet_ros.camera.calibration import Calibration, Camera
+from spfnet_ros.completion import complete
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.masks import as_float, at_least, at_most, is_known, only
 from spfnet_ros.network.device_runner import DeviceRunner
 from spfnet_ros.network.engines.base import Engine
 from spfnet_ros.network.engines.choice import choose_engine
+from spfnet_ros.network.engines.paper_engine import PaperEngine
 from spfnet_ros.network.inputs import prepare
-from spfnet_ros.network.weights import DEFAULT_WEIGHTS, load_weights
+from spfnet_ros.network.papers.base import Shot
+from spfnet_ros.network.papers.frozen_models import FrozenModels
+from spfnet_ros.network.papers.spfnet import map_planes
+from spfnet_ros.network.registry import load_model
+from spfnet_ros.network.weights import DEFAULT_WEIGHTS
 from spfnet_ros.settings import ENGINE_SETTINGS, Settings
 from spfnet_ros.trust.filter import SENSOR_CONFIDENCE, Estimate, judge
 from spfnet_ros.view import View
@@ -40,7 +46,7 @@ class Pipeline:
             torch.set_num_threads(settings.threads)
             cv2.setNumThreads(settings.threads)
         self.weights_path = Path(settings.weights or DEFAULT_WEIGHTS).expanduser()
-        self.network, self.provenance = load_weights(self.weights_path)
+        self.network = load_model(self.weights_path)
         self.device, self.engine = choose_engine(
             self.network, settings.device, settings.engine, settings.precision
         )
@@ -54,25 +60,33 @@ class Pipeline:
 
     def warm_up(self) -> None:
         """Load the kernels and start the threads, which would otherwise delay the first frame."""
-        for _ in range(2):
+        for _ in range(1 if self.network.needs_maps else 2):  # SAM is as slow on a small frame
             self.process(np.zeros((96, 128, 3), np.uint8), np.ones((24, 32), np.float32))
 
     @torch.inference_mode()
-    def process(self, color: Color, depth: Array, calibration: Calibration | None = None) -> Result:
+    def process(
+        self,
+        color: Color,
+        depth: Array,
+        calibration: Calibration | None = None,
+        maps: PriorMaps | None = None,
+    ) -> Result:
         """Enhance `depth` (uint16 millimetres or float metres) with `color` (HxWx3 uint8 RGB).
 
-        Without a calibration the two images must show the same view, at any two sizes.
+        Without a calibration the two images must show the same view, at any two sizes. Only
+        SPFNet's own weights read `maps`, and without them take those of the frozen models.
         """
         color, metres = _checked_color(color), to_metres(np.asarray(depth))
         view = self._view_for(calibration, size_of(color), size_of(metres))
+        extra = [self._map_planes(view, color, maps)] if self.network.needs_maps else []
         if self._runner:
-            depth, confidence, tally, color = self._runner(metres, color)
+            depth, confidence, tally, color = self._runner(metres, *extra, color)
             self.on_stage_done("device")
         else:
             color = view.rectifier.rectify(color)
             self.on_stage_done("rectify")
-            tensors = torch.from_numpy(metres), torch.from_numpy(color)
-            planes = _enhance(self.engine, self.settings, view, *tensors, self.on_stage_done)
+            tensors = map(torch.from_numpy, (metres, color, *extra))
+            planes = _enhance(self.engine, self.settings, view, self.on_stage_done, *tensors)
             depth, confidence, tally = (plane.numpy() for plane in planes)
         overruled, is_finite = tally.tolist()
         if not is_finite:
@@ -119,15 +133,29 @@ class Pipeline:
             )
         return "no surface of the depth lies in the colour view: check the calibration"
 
-    def _on_device(self, view: View) -> Callable[[Tensor, Tensor], tuple[Tensor, ...]]:
-        """The whole frame as a function of the raw depth and colour."""
+    @cached_property
+    def _frozen_models(self) -> FrozenModels:
+        settings = self.settings
+        return FrozenModels(settings.normal_model, settings.semantic_model, self.device.device)
+
+    def _map_planes(self, view: View, color: Color, maps: PriorMaps | None) -> Array:
+        if maps is None:
+            color = view.rectifier.rectify(color)
+            planes = map_planes(self._frozen_models(color), color)
+        else:
+            planes = view.rectifier.rectify(map_planes(maps, color))
+        self.on_stage_done("maps")
+        return planes
+
+    def _on_device(self, view: View) -> Callable[..., tuple[Tensor, ...]]:
+        """The whole frame as a function of the raw depth, any maps, and the raw colour."""
         rectify = view.rectifier.on_device(self.device.device)
         # Not through self: a cycle would leave the graph to the collector, even amid a capture.
-        enhance = partial(_enhance, self.engine, self.settings, view)
+        enhance = partial(_enhance, self.engine, self.settings, view, lambda stage: None)
 
-        def whole_frame(depth: Tensor, color: Tensor) -> tuple[Tensor, ...]:
-            color = rectify(color)
-            return *enhance(depth, color), color
+        def whole_frame(depth: Tensor, *images: Tensor) -> tuple[Tensor, ...]:
+            color = rectify(images[-1])
+            return *enhance(depth, color, *images[:-1]), color
 
         return whole_frame
 
@@ -156,22 +184,27 @@ class Pipeline:
 
 
 def _enhance(
-    engine: Engine,
+    engine: Engine | PaperEngine,
     settings: Settings,
     view: View,
+    done: Callable[[str], None],
     depth: Tensor,
     color: Tensor,
-    done: Callable[[str], None] = lambda stage: None,
+    maps: Tensor | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Depth, confidence, and a tally of overruled pixels and whether all was finite.
 
     A CUDA graph holds this, so no value of a tensor may reach Python here.
     """
-    sensor, surfaces = view.register(depth)
+    is_authors_protocol = isinstance(engine, PaperEngine) and not settings.filter
+    sensor, surfaces = view.register(depth, keeps_speckles=is_authors_protocol)
     done("register")
     planes = prepare(color, sensor, view.scale)
     done("prepare")
-    prediction = engine(planes)
+    if isinstance(engine, PaperEngine):
+        prediction = engine(Shot.of(color, sensor, view.scale, maps, settings.network_range))
+    else:
+        prediction = engine(planes)
     padded = (prediction.log_depth, prediction.confidence(), planes.smooth)
     estimate = Estimate(*(plane[0, 0, : len(sensor), : sensor.shape[1]] for plane in padded))
     is_finite = (estimate.log_depth.sum() + estimate.confidence.sum()).isfinite()
@@ -180,10 +213,15 @@ def _enhance(
         depth, confidence, overruled = judge(
             estimate, surfaces, view.scale, settings.min_confidence
         )
-        known = _is_in_range(depth, settings)
     else:
         depth, confidence = estimate.log_depth.exp(), estimate.confidence
-        known, overruled = is_known(sensor).any().expand_as(depth), torch.zeros_like(is_finite)
+        overruled = torch.zeros_like(is_finite)
+    if settings.complete:
+        depth = depth if settings.filter else only(depth, is_known(sensor))
+        confidence = confidence * as_float(is_known(depth))
+        depth = complete(depth, color)
+    known = _is_in_range(depth, settings) if settings.filter else is_known(sensor).any()
+    known = known.expand_as(depth)
     tally = torch.stack([overruled.int(), is_finite.int()])
     depth, confidence = only(depth, known), confidence * as_float(known)
     done("filter")

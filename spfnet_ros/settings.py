@@ -12,7 +12,10 @@ from spfnet_ros.validation import describe
 
 WIDEST_OUTPUT = 8192  # pixels
 
-ENGINE_SETTINGS = "weights", "device", "engine", "precision", "threads"  # fixed once loaded
+ENGINE_SETTINGS = (  # fixed once loaded
+    *("weights", "normal_model", "semantic_model"),
+    *("device", "engine", "precision", "threads"),
+)
 
 _TRUTH = {"true": True, "false": False}
 
@@ -26,7 +29,15 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    weights: Annotated[str, _about("Weight file. Empty takes the one in the package.")] = ""
+    weights: Annotated[
+        str, _about("Weight file, which also chooses the model. Empty takes the package's.")
+    ] = ""
+    normal_model: Annotated[
+        str, _about("For SPFNet's own weights: an ONNX file that predicts surface normals.")
+    ] = ""
+    semantic_model: Annotated[
+        str, _about("For SPFNet's own weights: SAM, as a name on the Hugging Face hub or a folder.")
+    ] = "facebook/sam-vit-base"
     device: Annotated[
         str, _about("auto, cpu, cuda or cuda:N. auto takes CUDA where there is one.")
     ] = "auto"
@@ -56,6 +67,17 @@ class Settings(BaseModel):
     max_hole: Annotated[
         int, _about("Holes up to this many sensor pixels across are filled.", ge=0, le=16)
     ] = 3
+    complete: Annotated[
+        bool,
+        _about("Guess depth in all holes, however large, with confidence 0. Not safe to map."),
+    ] = False
+    network_range: Annotated[
+        tuple[float, ...],
+        _about(
+            "For SPFNet's and DORNet's own weights: the two depths in metres that they read as 0 "
+            "and 1. Empty goes by the weight file."
+        ),
+    ] = ()
     registered: Annotated[
         Literal["auto", True, False],
         _about("Whether depth is already in the colour view. auto goes by the frame ids."),
@@ -79,7 +101,7 @@ class Settings(BaseModel):
     def is_rectified(self, stream: Literal["color", "depth"]) -> bool:
         return self.rectified in (True, stream)
 
-    @field_validator("weights", mode="before")
+    @field_validator("weights", "normal_model", "semantic_model", mode="before")
     @classmethod
     def _path_as_text(cls, value: Any) -> str:
         return str(value or "")
@@ -95,6 +117,18 @@ class Settings(BaseModel):
     @classmethod
     def _truth_from_text(cls, value: Any) -> Any:
         return _TRUTH.get(value.lower(), value) if isinstance(value, str) else value
+
+    @field_validator("network_range", "depth_to_color", mode="before", check_fields=False)
+    @classmethod
+    def _numbers_from_text(cls, value: Any) -> Any:
+        return re.findall(r"[^\s,\[\]]+", value) if isinstance(value, str) else value
+
+    @field_validator("network_range")
+    @classmethod
+    def _is_range(cls, value: tuple[float, ...]) -> tuple[float, ...]:
+        if value and not (len(value) == 2 and 0 <= value[0] < value[1]):
+            raise ValueError('must be a near and a far depth in metres, such as "0 5"')
+        return value
 
     @model_validator(mode="after")
     def _ranges_in_order(self) -> "Settings":
@@ -154,11 +188,6 @@ class NodeSettings(Settings):
         Literal["32FC1", "16UC1"],
         _about("Output depth: metres with NaN unknown, or millimetres with 0 unknown."),
     ] = "32FC1"
-
-    @field_validator("depth_to_color", mode="before")
-    @classmethod
-    def _numbers_from_text(cls, value: Any) -> Any:
-        return re.findall(r"[^\s,\[\]]+", value) if isinstance(value, str) else value
 
     @field_validator("depth_to_color")
     @classmethod

@@ -48,9 +48,9 @@ class View:
         transform = np.asarray(calibration.depth_to_color)
         self._registration = Registration(calibration.depth, traced, transform, device)
 
-    def register(self, measured: Tensor) -> tuple[Tensor, Surfaces]:
+    def register(self, measured: Tensor, keeps_speckles: bool = False) -> tuple[Tensor, Surfaces]:
         """The sensor's readings and surfaces at the output's size, in the colour frame."""
-        depth = remove_speckles(measured)
+        depth = measured if keeps_speckles else remove_speckles(measured)
         surfaces = find_surfaces(depth, ~is_known(measured), self._max_hole, self._thin_radius)
         lines = self._registration.trace(placement(depth, surfaces))
         if self._oversampling > 1:

@@ -10,6 +10,8 @@ from torch.nn import functional
 from spfnet_ros.masks import is_exporting
 from spfnet_ros.network.blocks import conv, fixed_conv
 
+_FLOOR = 1e-8  # under the product of two patches' energies
+
 
 class Priors(NamedTuple):
     """One tensor for each scene prior, in the order in which they are embedded."""
@@ -19,7 +21,7 @@ class Priors(NamedTuple):
     rgb: Tensor
 
 
-def patch_similarity(prior: Tensor, depth: Tensor) -> Tensor:
+def patch_similarity(prior: Tensor, depth: Tensor, floor: float = _FLOOR) -> Tensor:
     """Equation 3: the cosine between the 3x3 patches at each place. NxCxHxW twice to Nx1xHxW."""
     products = [(prior * depth), prior.square(), depth.square()]
     if is_exporting():  # to sum over channels, an engine would change their layout and back
@@ -28,7 +30,15 @@ def patch_similarity(prior: Tensor, depth: Tensor) -> Tensor:
     else:
         sums = torch.cat([product.sum(1, keepdim=True) for product in products], 1)
         inner, prior_energy, depth_energy = functional.avg_pool2d(sums, 3, 1, 1).split(1, 1)
-    return inner * (prior_energy * depth_energy + 1e-8).rsqrt()
+    return inner * (prior_energy * depth_energy + floor).rsqrt()
+
+
+def similarity_weights(
+    priors: Priors, depth: Tensor, gammas: Tensor, floor: float = _FLOOR
+) -> Priors:
+    """Equation 4: an Nx1xHxW weight for each prior."""
+    normal, semantic, rgb = (patch_similarity(prior, depth, floor) for prior in priors)
+    return Priors(normal, semantic, rgb + gammas[0] * normal + gammas[1] * semantic)
 
 
 class PriorPropagation(nn.Module):
@@ -44,10 +54,7 @@ class PriorPropagation(nn.Module):
 
     def forward(self, depth: Tensor, priors: Priors) -> tuple[Priors, Priors]:
         """Return the enhanced priors and their Nx1xHxW similarity weights."""
-        projected = self.project(depth)
-        normal, semantic, rgb = (patch_similarity(prior, projected) for prior in priors)
-        rgb = rgb + self.gamma[0] * normal + self.gamma[1] * semantic  # equation 4
-        weights = Priors(normal, semantic, rgb)
+        weights = similarity_weights(priors, self.project(depth), self.gamma)
         enhanced = (
             prior + enhance(prior * weight)
             for prior, weight, enhance in zip(priors, weights, self.enhance, strict=True)

@@ -13,6 +13,7 @@ from spfnet_ros.network.inputs import CELL, COLOR_PLANES, DEPTH_PLANES, NetworkI
 from spfnet_ros.network.propagation import PriorPropagation, Priors
 
 CONFIDENCE_TOLERANCE = 0.02  # confidence is the chance of being within this share of the truth
+PRIOR_STRIDE = 8  # output pixels for each of a distilled prior's
 
 _PIXEL_OUTPUTS, _CELL_OUTPUTS = 4, 4  # see decode
 HEAD_PLANES = _PIXEL_OUTPUTS * CELL**2 + _CELL_OUTPUTS
@@ -79,6 +80,10 @@ def _prior_encoder(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class SpfnetD(nn.Module):
+    name = "SPFNet-D"
+    needs_maps = False
+    scale = None  # it serves any
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
@@ -119,6 +124,10 @@ class SpfnetD(nn.Module):
         """The head's values for each cell, and for distillation the priors as first encoded."""
         head, priors = self.trunk(*planes.for_trunk())
         return head.float().contiguous(), priors
+
+    @staticmethod
+    def decode(head: Tensor, planes: NetworkInput) -> Prediction:
+        return decode(head, planes)
 
     def set_trunk_precision(self, dtype: torch.dtype) -> None:
         """For inference. APP and OPE stay in float32, as they do in training."""

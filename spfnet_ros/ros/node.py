@@ -78,10 +78,10 @@ class SpfnetNode(LifecycleNode):
         self._inputs.start()
         color, depth = (source.image.topic for source in self._inputs.sources)
         pipeline = self._enhancer.pipeline
-        # replay.launch.py starts its bag when it reads the first words of this line.
+        # replay.launch.py starts its bag when it reads "listening to".
         self.get_logger().info(
-            f"Running SPFNet-D on {pipeline.description} with {pipeline.weights_path}; "
-            f"listening to {color} and {depth}"
+            f"Running {pipeline.network.name} on {pipeline.description} with "
+            f"{pipeline.weights_path}; listening to {color} and {depth}"
         )
         return TransitionCallbackReturn.SUCCESS
 

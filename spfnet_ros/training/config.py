@@ -1,20 +1,37 @@
 """The training recipe."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
 
 from spfnet_ros.errors import InputError
 from spfnet_ros.network.inputs import SIZE_MULTIPLE
+from spfnet_ros.network.papers.distilled import FullArchitecture
 from spfnet_ros.network.spfnet_d import Architecture
+from spfnet_ros.network.weights import AnyArchitecture
 from spfnet_ros.validation import describe
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 FINE_TUNING = {"steps": 2000, "learning_rate": 5e-4, "generated_share": 0.4, "bicubic_share": 0.0}
 """The defaults that differ when a run starts from trained weights."""
+
+_PAPERS_LEARNING_RATE = 1e-4
+
+
+def _model_of(architecture: Any) -> str:
+    fields = (
+        architecture if isinstance(architecture, dict) else getattr(architecture, "__dict__", {})
+    )
+    return "spfnet_d_full" if fields.keys() & FullArchitecture.model_fields.keys() else "spfnet_d"
+
+
+_Architecture = Annotated[
+    Annotated[Architecture, Tag("spfnet_d")] | Annotated[FullArchitecture, Tag("spfnet_d_full")],
+    Discriminator(_model_of),
+]
 
 
 class TrainingConfig(BaseModel):
@@ -39,7 +56,12 @@ class TrainingConfig(BaseModel):
     precision: Precision = "auto"
     compile: bool = False
     data_credit: str = ""
-    architecture: Architecture = Architecture()
+    architecture: _Architecture = Architecture()
+
+    @property
+    def fixed_scale(self) -> int | None:
+        """Only the paper-size model has one."""
+        return self.architecture.scale if isinstance(self.architecture, FullArchitecture) else None
 
     def differences(self, other: "TrainingConfig") -> list[str]:
         """The fields that would make a resumed run another run."""
@@ -47,7 +69,7 @@ class TrainingConfig(BaseModel):
         return [name for name, value in self if name not in free and value != getattr(other, name)]
 
 
-def read_config(path: Path | None, start: Architecture | None = None) -> TrainingConfig:
+def read_config(path: Path | None, start: AnyArchitecture | None = None) -> TrainingConfig:
     """`start` is the architecture of the weights to fine-tune, if any."""
     defaults = {**FINE_TUNING, "architecture": start} if start else {}
     try:
@@ -62,4 +84,8 @@ def read_config(path: Path | None, start: Architecture | None = None) -> Trainin
         raise InputError(f"{path}: {describe(error)}") from error
     if start and config.architecture != start:
         raise InputError(f"{path} has another architecture than the weights: leave it out")
+    if config.fixed_scale and config.crop % config.fixed_scale:
+        raise InputError(f"{path}: crop must be a multiple of the scale, {config.fixed_scale}")
+    if config.fixed_scale and "learning_rate" not in given:
+        return config.model_copy(update={"learning_rate": _PAPERS_LEARNING_RATE})
     return config

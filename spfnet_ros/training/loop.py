@@ -11,12 +11,11 @@ from torch.utils.data import DataLoader
 
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.files import write_whole
-from spfnet_ros.network.spfnet_d import SpfnetD
-from spfnet_ros.network.weights import Provenance, save_weights
+from spfnet_ros.network.weights import Provenance, Trainable, build_network, save_weights
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.training.batches import batches_from
 from spfnet_ros.training.checkpoint import Checkpoint, Record
-from spfnet_ros.training.config import Precision, TrainingConfig
+from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.data import Folders, load_data
 from spfnet_ros.training.loss import Objective
 from spfnet_ros.training.optimiser import Optimiser, learning_rate_factor
@@ -33,7 +32,7 @@ class Trainer:
         folders: Folders,
         config: TrainingConfig,
         process: Process,
-        start: tuple[SpfnetD, Provenance] | None = None,
+        start: tuple[Trainable, Provenance] | None = None,
         track: Track = untracked,
     ) -> None:
         """`start` is the network to fine-tune, as `load_weights` gives it."""
@@ -46,11 +45,15 @@ class Trainer:
         checkpoint = self._find_checkpoint()
 
         torch.manual_seed(config.seed)
-        self._network = start[0].train() if start else SpfnetD(config.architecture)
+        self._network = start[0].train() if start else build_network(config.architecture)
         self._objective = Objective(self._network, config.distillation, config.compile)
         self._objective.to(process.device)
-        self.dtype = _dtype_for(config.precision, process.device)
-        self._optimiser = Optimiser(self._objective, scale_loss=self.dtype == torch.float16)
+        self.dtype = _dtype_for(config, process.device)
+        self._optimiser = Optimiser(
+            self._objective,
+            scale_loss=self.dtype == torch.float16,
+            uses_muon=not config.fixed_scale,
+        )
 
         folders.out.mkdir(parents=True, exist_ok=True)
         self._data = load_data(folders, config, process, self.dtype, track)
@@ -150,9 +153,10 @@ class Trainer:
         return InputError(f"{path} is from a run with {difference}: use another folder")
 
 
-def _dtype_for(precision: Precision, device: torch.device) -> torch.dtype:
-    if precision != "auto":
-        return getattr(torch, precision)
-    if device.type != "cuda":
+def _dtype_for(config: TrainingConfig, device: torch.device) -> torch.dtype:
+    if config.precision != "auto":
+        return getattr(torch, config.precision)
+    # The paper-size model carries depth itself through its layers, which 16 bits would round.
+    if device.type != "cuda" or config.fixed_scale:
         return torch.float32
     return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16

@@ -1,5 +1,6 @@
 """What training minimises: equation 10, with a reconstruction term made for mixed samples."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -7,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv
-from spfnet_ros.network.spfnet_d import Prediction, SpfnetD, decode
+from spfnet_ros.network.spfnet_d import Prediction
+from spfnet_ros.network.weights import Trainable
 from spfnet_ros.training.feature_cache import COMPONENTS
 from spfnet_ros.training.samples import Sample
 
@@ -31,7 +33,7 @@ class Errors(NamedTuple):
 class Objective(nn.Module):
     """The network, with the two layers that only distillation needs."""
 
-    def __init__(self, network: SpfnetD, distillation: float, compiled: bool = False) -> None:
+    def __init__(self, network: Trainable, distillation: float, compiled: bool = False) -> None:
         super().__init__()
         self.network, self._distillation = network, distillation
         # They free a prior from the order, signs and number of a teacher's components.
@@ -43,7 +45,7 @@ class Objective(nn.Module):
 
     def forward(self, batch: Sample) -> Tensor:
         head, priors = self.network.encode(batch.planes)
-        loss = self._pixel_loss(head, batch)
+        loss = self._pixel_loss(self.network.decode, head, batch)
         if self._distillation:
             students = [self.adapters[0](priors.normal), self.adapters[1](priors.semantic)]
             divergence = channel_divergence(torch.cat(students, 1).float(), batch.teacher)
@@ -52,7 +54,7 @@ class Objective(nn.Module):
         return loss.mean()
 
 
-def _pixel_loss(head: Tensor, batch: Sample) -> Tensor:
+def _pixel_loss(decode: Callable[..., Prediction], head: Tensor, batch: Sample) -> Tensor:
     return measure_errors(decode(head, batch.planes), batch).loss
 
 

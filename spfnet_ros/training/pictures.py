@@ -8,7 +8,7 @@ import torch
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from spfnet_ros.network.spfnet_d import SpfnetD
+from spfnet_ros.network.weights import Trainable
 from spfnet_ros.training.checkpoint import Record
 from spfnet_ros.training.samples import Sample
 
@@ -39,7 +39,7 @@ def draw_curves(history: Sequence[Record], path: Path) -> None:
 
 
 @torch.no_grad()
-def draw_samples(network: SpfnetD, batch: Sample, path: Path) -> None:
+def draw_samples(network: Trainable, batch: Sample, path: Path) -> None:
     batch = batch.mapped(lambda plane: plane[:_SHOWN])
     prediction = network(batch.planes)
     planes = (batch.planes.sensor(), prediction.log_depth, batch.truth, prediction.confidence())

@@ -13,6 +13,7 @@ from torch.utils.data import Dataset
 from spfnet_ros.arrays import Array, Color, size_of
 from spfnet_ros.datasets.frames import Frame, Scene
 from spfnet_ros.network.inputs import NetworkInput, prepare
+from spfnet_ros.network.spfnet_d import PRIOR_STRIDE
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.simulation.scenes import generate_scene
@@ -24,7 +25,6 @@ from spfnet_ros.training.feature_cache import COMPONENTS
 from spfnet_ros.windows import window_min
 
 LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor reads mostly holes
-_PRIOR_STRIDE = 8  # output pixels for each of the priors'
 
 
 class Sample(NamedTuple):
@@ -71,10 +71,10 @@ class Samples(Dataset[Sample]):
         # Whole scales put sensor pixels on the network's own grid; registration puts them anywhere.
         side = len(draft.seen.truth)
         top = left = min(round(draft.scale), side - crop)
-        if not is_bicubic and random.random() < 0.4:
+        if not (is_bicubic or config.fixed_scale) and random.random() < 0.4:
             top, left = random.integers(0, side - crop + 1, 2).tolist()
         images = [image[top : top + crop, left : left + crop] for image in draft.seen]
-        cells = crop // _PRIOR_STRIDE
+        cells = crop // PRIOR_STRIDE
         teacher: Array = np.zeros((cells, cells, 2 * COMPONENTS), np.float32)
         if self._features and draft.window and images[0].std() > 0:
             inner = draft.window.part(left / side, top / side, crop / side)
@@ -106,7 +106,7 @@ class Samples(Dataset[Sample]):
 
     def _simulated(self, number: int | None, bicubic: bool, random: np.random.Generator) -> _Draft:
         """Observe frame `number`, or with None a generated scene."""
-        scale = faults.random_scale(random, bicubic=bicubic)
+        scale = self._config.fixed_scale or faults.random_scale(random, bicubic=bicubic)
         sensor_side = math.ceil(self._config.crop / scale) + 2
         side, window = round(sensor_side * scale), None
         if number is None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from torch import Tensor
 
 from spfnet_ros.errors import InputError
-from spfnet_ros.network.spfnet_d import SpfnetD
+from spfnet_ros.network.weights import Trainable
 from spfnet_ros.training.loss import measure_errors
 from spfnet_ros.training.samples import Sample
 
@@ -27,7 +27,7 @@ class Validation(BaseModel):
 
 
 @torch.no_grad()
-def validate(network: SpfnetD, batches: Sequence[Sample]) -> Validation:
+def validate(network: Trainable, batches: Sequence[Sample]) -> Validation:
     """In float32, as the node runs."""
     errors = [measure_errors(network(batch.planes), batch) for batch in batches]
     mae, rmse, loss = (torch.cat(values) for values in zip(*errors, strict=True))

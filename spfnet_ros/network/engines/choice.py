@@ -7,7 +7,9 @@ import torch
 from spfnet_ros.errors import DeviceError
 from spfnet_ros.network.device import DeviceChoice, choose_device, has_fast_bfloat16, has_nvidia_gpu
 from spfnet_ros.network.engines.base import Engine
+from spfnet_ros.network.engines.paper_engine import PaperEngine
 from spfnet_ros.network.engines.torch_engine import TorchEngine
+from spfnet_ros.network.papers.base import PaperModel
 from spfnet_ros.network.spfnet_d import SpfnetD
 
 _PACKAGES = {  # exporting the network for another engine takes onnx
@@ -19,8 +21,13 @@ _PACKAGES = {  # exporting the network for another engine takes onnx
 
 
 def choose_engine(
-    network: SpfnetD, device: str, engine: str, precision: str
-) -> tuple[DeviceChoice, Engine]:
+    network: SpfnetD | PaperModel, device: str, engine: str, precision: str
+) -> tuple[DeviceChoice, Engine | PaperEngine]:
+    if isinstance(network, PaperModel):
+        if engine not in ("auto", "torch"):
+            raise DeviceError(f"engine is {engine}, but {network.name} runs in torch alone")
+        choice = choose_device(device)
+        return choice, PaperEngine(network, choice.device)
     if engine == "openvino" and device.startswith("cuda"):
         raise DeviceError(f"engine is openvino, which runs on the CPU, but device is {device}")
     if engine == "tensorrt" and device == "cpu":

@@ -24,7 +24,7 @@ def has_provider(name: str) -> bool:
     return name in onnxruntime.get_available_providers()
 
 
-def open_session(model: bytes, providers: list[Any]) -> Any:
+def open_session(model: bytes | Path, providers: list[Any]) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     # Its threads would spin on the cores that torch needs next.

@@ -1,6 +1,6 @@
 """Plain torch, on any device."""
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 
 import torch
@@ -8,6 +8,11 @@ from torch import Tensor
 
 from spfnet_ros.network.engines.base import Engine
 from spfnet_ros.network.spfnet_d import SpfnetD
+
+
+def exact_float32(like: Tensor) -> AbstractContextManager[None]:
+    """By default cuDNN would round float32 to the ten bits of TF32."""
+    return torch.backends.cudnn.flags(True, allow_tf32=False) if like.is_cuda else nullcontext()
 
 
 class TorchEngine(Engine):
@@ -19,7 +24,6 @@ class TorchEngine(Engine):
         self.description = f"torch, {str(dtype).removeprefix('torch.')}"
 
     def head(self, *inputs: Tensor) -> Tensor:
-        # By default cuDNN would round float32 to the ten bits of TF32.
-        is_exact = inputs[0].is_cuda and self._network.head.weight.dtype == torch.float32
-        with torch.backends.cudnn.flags(True, allow_tf32=False) if is_exact else nullcontext():
+        is_exact = self._network.head.weight.dtype == torch.float32
+        with exact_float32(inputs[0]) if is_exact else nullcontext():
             return self._network.trunk(*inputs)[0].to(torch.float32).contiguous()

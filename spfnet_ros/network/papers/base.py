@@ -1,0 +1,66 @@
+"""What the papers' models have in common: their input, and its way to 0-1 and back."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from spfnet_ros.network.spfnet_d import Prediction
+from spfnet_ros.windows import Scale, window_max, window_min
+
+Range = tuple[float, ...]
+"""The metres that a model reads as 0 and 1. Empty stands for each frame's own extremes."""
+
+_LEAST_SPAN = 1e-3  # so that a constant image divides by something
+_NEAREST = 1e-3  # metres
+_LEAST_ERROR = 1e-3  # log depth
+
+
+class Shot(NamedTuple):
+    """One frame in the output's view."""
+
+    color: Tensor  # 1x3xHxW, from 0 to 1
+    sensor: Tensor  # 1x1xHxW metres: the reading that covers each pixel, or NaN
+    scale: Scale
+    maps: Tensor | None = None  # 1x4xHxW, from 0 to 1: normals, then segments
+    depth_range: Range = ()  # overrules the model's own
+
+    @classmethod
+    def of(
+        cls, color: Tensor, sensor: Tensor, scale: Scale, maps: Tensor | None, depth_range: Range
+    ) -> "Shot":
+        """From HxWx3 uint8 colour, HxW depth and HxWx4 maps."""
+        planes = None if maps is None else maps.permute(2, 0, 1)[None]
+        color = color.permute(2, 0, 1)[None] / 255
+        return cls(color, sensor[None, None], scale, planes, depth_range)
+
+
+class PaperModel(nn.Module, ABC):
+    name: str
+    needs_maps = False
+    scale: int | None = None  # where the layers are built for one
+
+    @abstractmethod
+    def predict(self, shot: Shot) -> Prediction: ...
+
+
+def stretched(image: Tensor) -> Tensor:
+    """From its own least and greatest value to 0 and 1, as the authors' loaders do."""
+    low, span = extent_of(image, ())
+    return (image - low) / span
+
+
+def extent_of(image: Tensor, given: Range) -> tuple[Tensor | float, Tensor | float]:
+    """The value that is to be read as 0, and the span up to 1."""
+    if given:
+        return given[0], given[1] - given[0]
+    low, high = image.aminmax()
+    return low, (high - low).clamp(min=_LEAST_SPAN)
+
+
+def judged_by_slope(metres: Tensor) -> Prediction:
+    """For models that predict no error: it is taken as what a slip of half a pixel would cost."""
+    log_depth = metres.clamp(min=_NEAREST).log()
+    across_two_pixels = window_max(log_depth, (1, 1)) - window_min(log_depth, (1, 1))
+    return Prediction(log_depth, torch.log(across_two_pixels / 4 + _LEAST_ERROR))

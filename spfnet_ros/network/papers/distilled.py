@@ -1,0 +1,81 @@
+"""SPFNet-D at the paper's size: SPFNet's depth branch, fed by two distilled encoders."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from spfnet_ros.network.blocks import conv
+from spfnet_ros.network.inputs import NetworkInput
+from spfnet_ros.network.papers.base import PaperModel, Shot
+from spfnet_ros.network.papers.blocks import enlargement_by, reduction_by, stem
+from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
+from spfnet_ros.network.propagation import Priors
+from spfnet_ros.network.spfnet_d import PRIOR_STRIDE, Prediction
+
+_FIRST_LOG_ERROR = -4.5  # about 1 %
+
+
+class FullArchitecture(BranchSize):
+    model: Literal["spfnet_d_full"] = "spfnet_d_full"
+
+    @property
+    def prior(self) -> int:
+        return self.width
+
+
+class _Encoder(nn.Module):
+    """Colour to features that a teacher can be held against, and those back to full size."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.encode = nn.Sequential(
+            conv(3, width),
+            nn.ReLU(),
+            conv(width, width),
+            nn.ReLU(),
+            reduction_by(PRIOR_STRIDE, width),
+        )
+        self.enlarge = enlargement_by(PRIOR_STRIDE, width)
+
+
+class FullSpfnetD(PaperModel):
+    def __init__(self, architecture: FullArchitecture) -> None:
+        super().__init__()
+        self.architecture, width = architecture, architecture.width
+        self.name, self.scale = f"SPFNet-D {width} wide x{architecture.scale}", architecture.scale
+        self.normal_encoder, self.semantic_encoder = _Encoder(width), _Encoder(width)
+        self.rgb_stem = stem(3, width)
+        self.branch = DepthBranch(architecture)
+        self.error = conv(width, 1)
+        for parameter in (*self.head.parameters(), *self.error.parameters()):
+            nn.init.zeros_(parameter)  # training starts from plain interpolation
+
+    @property
+    def head(self) -> nn.Conv2d:
+        return self.branch.head
+
+    def forward(self, planes: NetworkInput) -> Prediction:
+        return self.decode(self.encode(planes)[0], planes)
+
+    def predict(self, shot: Shot) -> Prediction:
+        return Prediction(*self._run(shot.color, shot.sensor.log())[0].split(1, 1))
+
+    def encode(self, planes: NetworkInput) -> tuple[Tensor, Priors]:
+        """Both planes of the prediction, and for distillation the priors as first encoded."""
+        return self._run(planes.color(), planes.sensor())
+
+    @staticmethod
+    def decode(head: Tensor, planes: NetworkInput) -> Prediction:
+        return Prediction(*head.split(1, 1))
+
+    def _run(self, color: Tensor, log_sensor: Tensor) -> tuple[Tensor, Priors]:
+        color, log_sensor = (self.branch.whole_blocks(x, PRIOR_STRIDE) for x in (color, log_sensor))
+        color, coarse = 2 * color - 1, self.branch.coarse(log_sensor)
+        # Unlike a frame's extremes, its mean is nearly that of a crop, and deaf to an outlier.
+        level = coarse.mean((2, 3), keepdim=True)
+        normal, semantic = self.normal_encoder, self.semantic_encoder
+        encoded = Priors(normal.encode(color), semantic.encode(color), self.rgb_stem(color))
+        flows = normal.enlarge(encoded.normal), semantic.enlarge(encoded.semantic), encoded.rgb
+        log_depth, hidden = self.branch(coarse - level, Priors(*flows))
+        return torch.cat([log_depth + level, self.error(hidden) + _FIRST_LOG_ERROR], 1), encoded

@@ -1,0 +1,57 @@
+"""SPFNet and SPFNet-T (Wang et al., IJCV 2026), which read a normal and a semantic map."""
+
+import re
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from spfnet_ros.arrays import Array, Color, PriorMaps
+from spfnet_ros.errors import InputError
+from spfnet_ros.network.papers.base import PaperModel, Shot, extent_of, judged_by_slope, stretched
+from spfnet_ros.network.papers.blocks import stem
+from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
+from spfnet_ros.network.papers.stage import through
+from spfnet_ros.network.propagation import Priors
+from spfnet_ros.network.spfnet_d import Prediction
+
+
+def map_planes(maps: PriorMaps, color: Color) -> Array:
+    """HxWx4 float32, each map from 0 to 1."""
+    planes = []
+    for name, image, count in zip(maps._fields, map(np.atleast_3d, maps), (3, 1), strict=True):
+        if image.shape != (wanted := (*color.shape[:2], count)):
+            raise InputError(f"the {name} map has the shape {image.shape}, and needs {wanted}")
+        if not np.isfinite(image).all():
+            raise InputError(f"the {name} map has values that are not finite")
+        planes.append(stretched(torch.from_numpy(image.astype(np.float32))).numpy())
+    return np.dstack(planes)
+
+
+class Spfnet(PaperModel):
+    needs_maps = True
+
+    def __init__(self, size: BranchSize) -> None:
+        super().__init__()
+        self.name, self.scale = f"SPFNet{'-T' * size.is_tiny} x{size.scale}", size.scale
+        planes = {"normal": 3, "semantic": 1, "rgb": 3}
+        self.stems = nn.ModuleDict({name: stem(n, size.width) for name, n in planes.items()})
+        self.branch = DepthBranch(size)
+
+    @classmethod
+    def shaped_like(cls, tensors: dict[str, Tensor]) -> "Spfnet":
+        doublings = sum(bool(re.fullmatch(r"branch.enlarge.0.\d+.0.bias", key)) for key in tensors)
+        size = {"width": len(tensors["branch.stem.0.bias"]), "scale": 2**doublings}
+        return cls(BranchSize.model_validate(size))
+
+    def forward(self, depth: Tensor, images: Priors) -> Tensor:
+        """All from 0 to 1, with `depth` smaller by the scale."""
+        return self.branch(depth, through(self.stems, images))[0]
+
+    def predict(self, shot: Shot) -> Prediction:
+        assert shot.maps is not None
+        images = (*shot.maps.split([3, 1], 1), stretched(shot.color))
+        coarse = self.branch.coarse(self.branch.whole_blocks(shot.sensor))
+        near, span = extent_of(coarse, shot.depth_range)
+        output = self((coarse - near) / span, Priors(*map(self.branch.whole_blocks, images)))
+        return judged_by_slope(near + span * output)
