@@ -22,7 +22,7 @@ ARGUMENTS = (
     ("depth_info_topic", "", "Empty takes the preset's, or camera_info beside depth_topic."),
     ("namespace", "", "Namespace of the node and its outputs."),
     ("params_file", "", "Parameters like config/spfnet.yaml. Arguments overrule them."),
-    ("use_sim_time", "false", "Take the time from /clock."),
+    ("use_sim_time", "", "Take the time from /clock. Empty leaves it false, or to params_file."),
     ("rviz", "false", "Show raw and enhanced depth in RViz."),
     ("fixed_frame", "", "RViz's fixed frame. Empty takes the preset's colour frame."),
 )
@@ -43,7 +43,8 @@ def generate_launch_description() -> LaunchDescription:
 def _nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     plan = plan_launch(given, CONFIG)
-    clock = {"use_sim_time": ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool)}
+    sim_time = ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool)
+    clock = {"use_sim_time": sim_time} if given["use_sim_time"] else {}
     # As text: launch would refuse a list like [0.03, 0, 0, 0, 0, 0, 1].
     settings = {
         name: ParameterValue(TextSubstitution(text=text), value_type=str)
@@ -54,7 +55,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
         package="spfnet_ros",
         executable="spfnet_node",
         name="spfnet",
-        parameters=[*filter(None, [plan.params_file]), clock | settings],
+        parameters=list(filter(None, [plan.params_file, clock | settings])),
         output="screen",
         on_exit=Shutdown(),
         **common,
@@ -63,7 +64,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
         package="rviz2",
         executable="rviz2",
         arguments=["-d", str(CONFIG / "spfnet.rviz"), "-f", plan.fixed_frame],
-        parameters=[clock],
+        parameters=[clock] if clock else [],
         condition=IfCondition(LaunchConfiguration("rviz")),
         **common,
     )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from spfnet_ros.errors import InputError
-from spfnet_ros.topics import info_beside
+from spfnet_ros.topics import info_beside, is_named_rectified
 
 _WITHOUT_PRESET = {
     "camera_namespace": "/camera",
@@ -49,14 +49,17 @@ def plan_launch(arguments: Mapping[str, str], config: Path) -> Plan:
     remappings = []
     for stream in ("color", "depth"):
         image = topic(f"{stream}_topic")
+        if is_named_rectified(image) != is_named_rectified(preset[f"{stream}_topic"]):
+            preset.pop("rectified", None)  # it was said of another kind of image
         info = topic(f"{stream}_info_topic") or info_beside(image)
         remappings += [(f"{stream}/image", image), (f"{stream}/camera_info", info)]
 
     defaults = default_parameters(config)
     file = Path(given["params_file"]).expanduser() if "params_file" in given else None
+    in_file = dict(_node_parameters(_read(file), given.get("namespace", ""))) if file else {}
     # Users copy the file of defaults whole, and that must not undo the preset.
-    in_file = _node_parameters(_read(file)) if file else ()
-    changed = {name for name, value in in_file if value != defaults.get(name)}
+    is_copy = len(in_file) > len(defaults) / 2
+    changed = {name for name in in_file if not is_copy or in_file[name] != defaults.get(name)}
     chosen = {name: value for name, value in preset.items() if name not in changed} | given
     parameters = {name: str(chosen[name]) for name in defaults if name in chosen}
     return Plan(remappings, file, parameters, chosen["fixed_frame"])
@@ -71,13 +74,19 @@ def _preset(camera: str, config: Path) -> dict[str, Any]:
     return dict(_read(config / "cameras" / f"{name}.yaml"))
 
 
-def _node_parameters(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """What a parameter file sets for a node named spfnet, in any namespace."""
+def _node_parameters(tree: Any, namespace: str = "", path: str = "") -> Iterator[tuple[str, Any]]:
+    """What a parameter file sets for the node in `namespace`."""
     for key, value in tree.items() if isinstance(tree, dict) else ():
         if key != "ros__parameters":
-            yield from _node_parameters(value, str(key))
-        elif isinstance(value, dict) and name.rpartition("/")[2] in ("spfnet", "*", "**"):
+            yield from _node_parameters(value, namespace, f"{path}/{str(key).strip('/')}")
+        elif isinstance(value, dict) and _is_named(path, f"/{namespace.strip('/')}/spfnet"):
             yield from value.items()
+
+
+def _is_named(pattern: str, node: str) -> bool:
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    parts = (wildcards.get(part, f"/{re.escape(part)}") for part in pattern.split("/") if part)
+    return bool(re.fullmatch("".join(parts), node.replace("//", "/")))
 
 
 def _read(path: Path) -> Any:

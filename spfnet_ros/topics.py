@@ -20,7 +20,8 @@ def words_of(topic: str) -> list[str]:
 
 
 def is_named_rectified(image: str) -> bool:
-    return "rect" in words_of(split_transport(image)[0].rpartition("/")[2])
+    words = words_of(split_transport(image)[0].rpartition("/")[2])
+    return bool({"rect", "rectified", "undistorted"}.intersection(words))
 
 
 def is_named_radial(image: str) -> bool:

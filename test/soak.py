@@ -76,12 +76,12 @@ def beyond_two_inferences(ages, times_file):
     return np.array([age - spent[stamp] for stamp, age in ages.items() if stamp in spent])
 
 
-def soak(bench, folder, seconds):
+def soak(bench, folder, seconds, engine):
     """(what was measured, whether that is good enough)"""
     camera = FaultyCamera(bench)
     listener = Listener(bench, camera)
     os.environ["TIMES_FILE"] = str(times_file := folder / "times")
-    bench.start(node=FAULTY_NODE, engine="auto", depth_to_color=camera.pose)
+    bench.start(node=FAULTY_NODE, engine=engine, depth_to_color=camera.pose)
     camera.connect()
     bench.wait_for(lambda: listener.ages, camera.send)
     started = time.monotonic()
@@ -127,6 +127,7 @@ def soak(bench, folder, seconds):
 def main(
     seconds: Annotated[float, typer.Option(help="At least two rounds of faults are run.")] = 600,
     model_ms: Annotated[float, typer.Option(help="Slow each frame down to this.")] = 0,
+    engine: Annotated[str, typer.Option(help="The node's parameter.")] = "auto",
 ):
     confine_to_this_machine()
     carry_large_messages()
@@ -135,7 +136,7 @@ def main(
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
         try:
-            findings = soak(bench, Path(folder), seconds)
+            findings = soak(bench, Path(folder), seconds, engine)
         finally:
             bench.close()
     for text, is_good in findings:

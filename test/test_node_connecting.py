@@ -71,6 +71,12 @@ def test_a_change_of_mode_holds_from_its_first_frame_whenever_the_info_comes(ben
     bench.listen("depth/camera_info")
     bench.frame(driver)
     images, infos = ["color/image", "depth/image"], ["color/camera_info", "depth/camera_info"]
+    driver.stamp += 100 * MILLISECOND  # one info that is very late changes nothing
+    for name in images:
+        driver.send_one(name, driver.stamp)
+    bench.wait_for(lambda: driver.stamp in bench.received["depth/image"])
+    for name in infos:
+        driver.send_one(name, driver.stamp)
     for rig, order in (
         (replace(RIG, color=pinhole(160, 120, 150)), images + infos),
         (replace(RIG, color=pinhole(200, 150), depth=pinhole(80, 60)), infos + images),

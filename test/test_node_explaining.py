@@ -25,6 +25,20 @@ def test_diagnostics_give_the_figures_of_a_healthy_camera(bench, driver, pipelin
     assert figures["color_hz"] > 0
 
 
+def test_clocks_that_differ_by_whole_frames_are_told(bench, driver):
+    bench.start()
+    bench.frame(driver)
+    driver.color_offset = 300 * MILLISECOND
+    bench.diagnosis(WARN, "the two clocks differ", driver.send)
+    assert float(bench.values["arrival_offset_ms"]) > 200
+
+
+def test_one_topic_for_an_image_and_its_info_stops_the_start(bench):
+    bench.start(["depth/image:=depth/camera_info"])
+    assert bench.process.wait(90) == 1
+    assert "depth/camera_info is named both for an image and for CameraInfo" in bench.log
+
+
 def test_a_wrong_topic_is_told_with_those_that_exist(bench):
     here = bench.namespace
     bench.start(["depth/image:=/tof/image_raw"])

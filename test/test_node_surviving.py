@@ -138,7 +138,16 @@ def test_when_colour_stops_the_sensors_depth_goes_on_and_that_is_said(bench, dri
     assert not colors
     assert "Colour has stopped" in bench.log
 
+    for transition in (Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_ACTIVATE):
+        assert bench.call(ChangeState, "change_state", transition=Transition(id=transition)).success
+    color_publishers["color/image"].publish(type(driver.messages["color/image"])())  # a last gasp
+    assert bench.frame(driver)["depth/image"].header.frame_id == "eye"
+
     driver.publishers |= color_publishers
+    driver.messages["color/image"].step += 1
+    bench.diagnosis(ERROR, "the sensor's own depth: the colour image is corrupt", driver.send)
+    np.testing.assert_array_equal(bench.depth(driver), depth)
+    driver.messages["color/image"].step -= 1
     bench.diagnosis(OK, "publishing", driver.send)
     bench.wait_for(lambda: colors, driver.send)
     assert bench.counter("published_without_color") > 0

@@ -55,11 +55,24 @@ def test_a_flood_of_depth_is_counted():
 )
 def test_colour_has_stopped_once_depth_has_gone_on_without_it(stamps, timeout, first_alone):
     watch = ColorWatch()
-    watch.saw_color()
+    watch.saw_color(0)
     stopped = [watch.has_stopped(stamp * 10**6, timeout) for stamp in stamps]
     assert next((number for number, flag in enumerate(stopped) if flag), None) == first_alone
-    watch.saw_color()
+    watch.saw_color(1)
     assert not watch.has_stopped(0, timeout)
+
+
+@pytest.mark.parametrize(
+    ("color_step", "depth_step", "stops"), [(0, 33, True), (None, 0, True), (0, 0, False)]
+)
+def test_a_frozen_stamp_keeps_colour_alive_only_if_depth_shares_it(color_step, depth_step, stops):
+    watch, stopped = ColorWatch(), []
+    watch.saw_color(0)
+    for number in range(30):
+        stopped.append(watch.has_stopped(number * depth_step * 10**6, 0.5))
+        if color_step is not None:
+            watch.saw_color(number * color_step * 10**6)
+    assert any(stopped) == stopped[-1] == stops
 
 
 def test_a_lone_pair_is_not_held_for_ever():

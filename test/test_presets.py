@@ -54,6 +54,28 @@ def test_a_copy_of_the_defaults_keeps_the_preset_and_a_change_overrules_it(tmp_p
 
 
 @pytest.mark.parametrize(
+    ("node", "is_ours"),
+    [("/rear/spfnet", True), ("/*/spfnet", True), ("/**", True), ("/front/spfnet", False)],
+)
+def test_a_short_file_overrules_the_preset_of_its_own_node_alone(tmp_path, node, is_ours):
+    (file := tmp_path / "a.yaml").write_text(f"{node}: {{ros__parameters: {{rectified: auto}}}}")
+    found = plan(camera="oak_tof", namespace="rear", params_file=file).parameters
+    assert found == ({} if is_ours else {"rectified": "depth"})
+
+
+@pytest.mark.parametrize(
+    ("topic", "rectified"),
+    [
+        ({"color_topic": "/kinect2/qhd/image_color"}, "depth"),
+        ({"color_topic": "/kinect2/qhd/image_color_rect"}, None),
+        ({"depth_topic": "/kinect2/sd/image_depth"}, None),
+    ],
+)
+def test_a_preset_says_nothing_of_another_kind_of_image(topic, rectified):
+    assert plan(camera="kinect_v2", **topic).parameters.get("rectified") == rectified
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ({"camera": "kinect"}, "choose one of azure_kinect, ifm_o3r"),

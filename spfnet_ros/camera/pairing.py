@@ -15,6 +15,7 @@ _LIFETIME = 0.5  # seconds that a frame waits for its partner
 PATIENCE = 0.1  # seconds that a good pair waits for a better colour frame
 _ALWAYS_KEPT = 2  # frames of each stream, so that a slowed or stepped bag still pairs
 _MOST_KEPT = 60
+_UNSTAMPED_PERIOD = 1 / 30  # seconds that a frame counts for if its stamp does not move
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +99,12 @@ class ColorWatch:
     def __init__(self) -> None:
         self._alone: float | None = None  # seconds of depth since the last colour; None before any
         self._last_stamp: int | None = None
+        self._color_stamp: int | None = None
 
-    def saw_color(self) -> None:
-        self._alone = 0.0
+    def saw_color(self, stamp: int) -> None:
+        """A frozen stamp is no sign of life, unless depth's stands still with it."""
+        if stamp != self._color_stamp or stamp == self._last_stamp:
+            self._alone, self._color_stamp = 0.0, stamp
 
     def has_stopped(self, depth_stamp: int, timeout: float) -> bool:
         """Call it for each depth frame. A `timeout` of 0 never passes."""
@@ -108,5 +112,5 @@ class ColorWatch:
         if self._alone is None or previous is None:
             return False
         # One jump is a seek, a loop or a slow camera's frame, and colour may be just behind it.
-        self._alone += min(abs(depth_stamp - previous) / 1e9, timeout / 3)
+        self._alone += min(abs(depth_stamp - previous) / 1e9 or _UNSTAMPED_PERIOD, timeout / 3)
         return self._alone > timeout > 0

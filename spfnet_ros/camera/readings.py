@@ -8,6 +8,7 @@ from spfnet_ros.errors import InputError
 from spfnet_ros.settings import NodeSettings
 
 _NEAREST, _FARTHEST = 0.02, 30.0  # metres that depth cameras measure, unless the settings say more
+_PAST_ANY_CAMERA = 200.0  # metres; a max_range beyond it only means no limit
 _LEAST_PLAUSIBLE = 0.01  # share of the readings
 
 
@@ -20,7 +21,8 @@ def as_depth(readings: Depth, camera: Camera, settings: NodeSettings) -> Depth:
 
 def _check_unit(metres: Depth, settings: NodeSettings) -> None:
     """Of float millimetres, the few values under `max_range` would pass as far points."""
-    nearest, farthest = min(_NEAREST, settings.min_range), max(_FARTHEST, settings.max_range)
+    nearest = min(_NEAREST, settings.min_range)
+    farthest = np.clip(settings.max_range, _FARTHEST, _PAST_ANY_CAMERA)
     known = np.count_nonzero(metres > 0)
     if np.count_nonzero((metres >= nearest) & (metres <= farthest)) < _LEAST_PLAUSIBLE * known:
         raise InputError(

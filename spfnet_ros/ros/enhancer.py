@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from std_msgs.msg import Header
 
-from spfnet_ros.arrays import size_of
-from spfnet_ros.camera.images import decode_color, decode_depth
+from spfnet_ros.arrays import Color, size_of
+from spfnet_ros.camera.images import decode_color, decode_depth, stamp_of
+from spfnet_ros.camera.pairing import ColorWatch
 from spfnet_ros.camera.readings import as_depth
 from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.pipeline import Pipeline
@@ -21,6 +22,7 @@ from spfnet_ros.settings import NodeSettings
 class Enhancer:
     def __init__(self, settings: NodeSettings, outputs: Outputs, ledger: Ledger) -> None:
         self._outputs, self._ledger = outputs, ledger
+        self._watch = ColorWatch()
         self.pipeline = Pipeline(settings)
         self.pipeline.warm_up()
         ledger.facts = {
@@ -46,12 +48,26 @@ class Enhancer:
         gc.collect()
         torch.cuda.empty_cache()
 
+    def _decode_color(self, frame: Frame) -> Color | None:
+        """None once colour has been corrupt for so long that it counts as stopped."""
+        stamp = stamp_of(frame.depth)
+        has_stopped = self._watch.has_stopped(stamp, frame.settings.color_timeout)
+        try:
+            color = decode_color(frame.color)
+        except InputError as error:
+            if not has_stopped:
+                raise
+            self._ledger.fault(f"The output is the sensor's own depth: {error}")
+            return None
+        self._watch.saw_color(stamp)
+        return color
+
     def _publish(self, frame: Frame) -> Publication:
         started, settings = time.monotonic(), frame.settings
         self.pipeline.adjust(settings)
         readings = decode_depth(frame.depth, settings.depth_unit)
         depth = as_depth(readings, frame.calibration.depth, settings)
-        color = None if frame.color is None else decode_color(frame.color)
+        color = None if frame.color is None else self._decode_color(frame)
         decoded = time.monotonic()
         if color is None:
             result = self.pipeline.register(depth, frame.calibration)

@@ -48,13 +48,15 @@ class Inputs:
         self.settings = settings
         self._pairer = make_pairer(settings)
         self._watch = ColorWatch()
-        self._last_color: Any = None
+        self._last_color: Any = None  # the latest that was calibrated, or else the first
         self._held: _Held | None = None  # waiting for its calibration
         self._uncalibrated_since = math.inf
         self.sources = color, depth = (
             Source(node, "color", self._on_color, partial(self._on_info, "color")),
             Source(node, "depth", self._on_depth, partial(self._on_info, "depth")),
         )
+        if shared := {color.image.topic, depth.image.topic} & {color.info.topic, depth.info.topic}:
+            raise InputError(f"{min(shared)} is named both for an image and for CameraInfo")
         self._rig = Rig(color.stream, depth.stream, settings)
         self._tf = listen_to_tf(node, self._rig.transforms)
         if not self._tf:
@@ -72,7 +74,7 @@ class Inputs:
         for source in self.sources:
             source.image.close()
         self._ledger.dropped(Drop.INACTIVE, self._pairer.waiting + bool(self._held))
-        self._pairer, self._watch, self._held = make_pairer(self.settings), ColorWatch(), None
+        self._pairer, self._held = make_pairer(self.settings), None
         self._uncalibrated_since = math.inf
 
     def close(self) -> None:
@@ -99,7 +101,7 @@ class Inputs:
         """Call it after each message, and now and then."""
         now = time.monotonic()
         for color, depth in self._pairer.take_pairs(now):
-            self._ledger.paired((depth.stamp - color.stamp) / 1e9)
+            self._ledger.paired((depth.stamp - color.stamp) / 1e9, depth.time - color.time)
             self._hold(_Held(color, depth, now))
         self._ledger.dropped(Drop.UNPAIRED, self._pairer.take_unpaired())
         if self._held and (
@@ -109,8 +111,8 @@ class Inputs:
 
     def _on_color(self, image: Any) -> None:
         arrival = self._arrived("color", image)
-        self._last_color = image
-        self._watch.saw_color()
+        self._last_color = self._last_color or image
+        self._watch.saw_color(arrival.stamp)
         self._pairer.add_color(arrival, arrival.stamp, arrival.time)
         self.dispatch()
 
@@ -158,7 +160,7 @@ class Inputs:
                 self._held = None
                 self._ledger.refused(Drop.UNCALIBRATED, self._explain(error))
             return
-        self._held, self._uncalibrated_since = None, math.inf
+        self._held, self._uncalibrated_since, self._last_color = None, math.inf, images[0]
         self._deliver(
             Frame(color, images[1], color_frame, calibration, self.settings, held.depth.time)
         )

@@ -43,7 +43,8 @@ def time_live_node(case: Case, parameters: dict[str, str], frames: int) -> dict[
         "decode_and_publish_ms": 1000 * (processing - in_pipeline) / frames,
         "camera_hz": CAMERA_RATE,
         "rate_hz": playback.rate,
-        "output_age_ms": Times.of(playback.ages)._asdict(),
+        # The first two have waited for the engine to fit itself to their size.
+        "output_age_ms": Times.of(playback.ages[2:] or playback.ages)._asdict(),
         "large_images_received": share,
         "fill_message_ms": Times.of(fillings).median,
         "explain_silence_ms": 1000 * silence,

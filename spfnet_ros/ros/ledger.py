@@ -70,6 +70,7 @@ class Ledger:
         self.stamps = {"color": Recent[float](), "depth": Recent[float]()}  # seconds
         self.infos = {"color": Recent[None](), "depth": Recent[None]()}
         self.offsets = Recent[float]()  # of pairs: seconds from the colour stamp to the depth one
+        self.lags = Recent[float]()  # and from the colour image's arrival to the depth image's
         self.publications = Recent[Publication]()
         self.faults = Recent[str]()
         self.active_since = math.inf
@@ -84,7 +85,8 @@ class Ledger:
     def info_received(self, stream: str) -> None:
         self.infos[stream].add(None)
 
-    def paired(self, offset: float) -> None:
+    def paired(self, offset: float, lag: float) -> None:
+        self.lags.add(lag)
         self.offsets.add(offset)
         self._count("paired")
 
@@ -132,6 +134,8 @@ class Ledger:
         offsets = self.offsets.events()
         if (offset := median(offsets) if offsets else self.clock_skew()) is not None:
             values["stamp_offset_ms"] = f"{1000 * offset:.1f}"
+        if lags := self.lags.events():
+            values["arrival_offset_ms"] = f"{1000 * median(lags):.1f}"
         if recent := self.publications.events():
             values |= {
                 "latency_ms": f"{1000 * median(each.latency for each in recent):.1f}",

@@ -10,7 +10,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from spfnet_ros.errors import InputError
+from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.ros.enhancer import Enhancer
 from spfnet_ros.ros.inputs import Frame, Inputs
 from spfnet_ros.ros.ledger import Drop, Ledger, describe_error
@@ -50,7 +50,8 @@ class SpfnetNode(LifecycleNode):
         if self._settings.current.autostart:
             self._configure()  # outside the transition, so that a failure ends the process
             self.trigger_configure()
-            self.trigger_activate()
+            if self.trigger_activate() != TransitionCallbackReturn.SUCCESS:
+                raise SpfnetError(". ".join(self._ledger.faults.events()))
         else:
             self.get_logger().info("autostart is false: waiting to be configured and activated")
         executor = SingleThreadedExecutor()
@@ -75,7 +76,12 @@ class SpfnetNode(LifecycleNode):
         assert self._inputs
         assert self._enhancer
         self._ledger.active_since = time.monotonic()
-        self._inputs.start()
+        try:
+            self._inputs.start()
+        except Exception as error:  # rclpy would swallow it
+            self._inputs.stop()
+            self._ledger.fault(f"Cannot activate: {describe_error(error)}")
+            return TransitionCallbackReturn.FAILURE
         color, depth = (source.image.topic for source in self._inputs.sources)
         pipeline = self._enhancer.pipeline
         # replay.launch.py starts its bag when it reads "listening to".

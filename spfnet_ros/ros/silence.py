@@ -64,6 +64,27 @@ def explain_no_pairs(ledger: Ledger, settings: NodeSettings) -> str:
     )
 
 
+def explain_lag(ledger: Ledger) -> str:
+    """Empty unless the images of a pair arrive far apart, as they do while two clocks drift."""
+    lag = median(ledger.lags.events() or [0])
+    if abs(lag) <= _LONGEST_FRAME or ledger.lags.age() < WINDOW / 2:
+        return ""
+    return (
+        f"Depth arrives {lag * 1000:+.0f} ms from the colour of the same stamp. One stream is "
+        "late, or the two clocks differ and the pairs show different moments: check the driver"
+    )
+
+
+def explain_no_color(node: Node, ledger: Ledger, source: Source) -> str:
+    alone = [at for at, publication in ledger.publications.timed() if not publication.had_color]
+    if any(at > min(alone, default=math.inf) for at, _ in ledger.stamps["color"].timed()):
+        return (
+            f"it comes at {ledger.stamps['color'].rate():.1f} Hz, with gaps past color_timeout or "
+            "with a frozen stamp. For a slow camera, raise color_timeout"
+        )
+    return explain_no_images(node, [source])
+
+
 def explain_loss(ledger: Ledger, source: Source) -> str:
     """Empty unless images go missing beside their CameraInfo, which is too small to be lost."""
     name = source.stream.name

@@ -25,6 +25,7 @@ class Source:
         self._on_info = on_info
         self._infos: deque[tuple[int, Any]] = deque(maxlen=_INFOS_KEPT)  # newest first, by stamp
         self._stamps_each_info = False  # with its image's stamp
+        self._missed: deque[int] = deque(maxlen=_INFOS_KEPT)  # images that went without their own
         self.info = MatchedSubscription(node, f"{name}/camera_info", self._store, INFO_TYPES)
         self.image = MatchedSubscription(
             node, f"{name}/image", on_image, IMAGE_TYPES, _TRANSPORTS[name]
@@ -39,6 +40,8 @@ class Source:
         """Set the stream's info to the one with the image's stamp, or else to the latest."""
         own = self._own_info(image)
         self._stamps_each_info = own is not None
+        if own is None:
+            self._missed.append(stamp_of(image))
         self.stream.info = own or (self._infos[0][1] if self._infos else None)
 
     def _own_info(self, image: Any) -> Any:
@@ -47,4 +50,5 @@ class Source:
 
     def _store(self, info: Any) -> None:
         self._infos.appendleft((stamp_of(info), info))
+        self._stamps_each_info |= stamp_of(info) in self._missed  # it was only late
         self._on_info()

@@ -61,11 +61,12 @@ class Status:
             cause = self._explain_silence(inputs) if is_overdue else ""
             return cause and f"No output: {cause}"
         if not recent[-1].had_color:
-            cause = silence.explain_no_images(self._node, [inputs.sources[0]])
+            cause = silence.explain_no_color(self._node, self._ledger, inputs.sources[0])
             return f"Colour has stopped, so the output is the sensor's own depth: {cause}"
         if all(publication.emptiness for publication in recent):
             return f"The output is empty: {recent[-1].emptiness}"
-        return max(silence.explain_loss(self._ledger, source) for source in inputs.sources)
+        losses = (silence.explain_loss(self._ledger, source) for source in inputs.sources)
+        return max(losses) or silence.explain_lag(self._ledger)
 
     def _explain_silence(self, inputs: Inputs) -> str:
         stamps = self._ledger.stamps
@@ -74,7 +75,8 @@ class Status:
         if min(recent.age() for recent in stamps.values()) < WINDOW / 2:
             return ""  # the camera has only just started
         if self._ledger.offsets.events():
-            return "frames pair, but none has been finished for seconds. Lower max_width"
+            is_slow = self._ledger.offsets.age() > WINDOW / 2  # or else pairing has just resumed
+            return "frames pair, but none has been finished for seconds. Lower max_width" * is_slow
         return silence.explain_no_pairs(self._ledger, inputs.settings)
 
     def _is_due(self, text: str) -> bool:
