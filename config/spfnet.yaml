@@ -1,8 +1,12 @@
 # Every parameter at its default. Copy this, and launch with params_file:=COPY.
 /**:
   ros__parameters:
-    # Weight file. Empty takes the one in the package.
+    # Weight file, which also chooses the model. Empty takes the package's.
     weights: ""
+    # For SPFNet's own weights: an ONNX file that predicts surface normals.
+    normal_model: ""
+    # For SPFNet's own weights: SAM, as a name on the Hugging Face hub or a folder.
+    semantic_model: "facebook/sam-vit-base"
     # auto, cpu, cuda or cuda:N. auto takes CUDA where there is one.
     device: "auto"
     # What runs the network. auto takes the fastest that is installed. (auto, torch, openvino,
@@ -24,6 +28,11 @@
     min_confidence: 0.5
     # Holes up to this many sensor pixels across are filled. (from 0 to 16)
     max_hole: 3
+    # Guess depth in all holes, however large, with confidence 0. Not safe to map.
+    complete: false
+    # For SPFNet's and DORNet's own weights: the two depths in metres that they read as 0 and 1.
+    # Empty goes by the weight file.
+    network_range: ""
     # Whether depth is already in the colour view. auto goes by the frame ids. (auto, true, false)
     registered: "auto"
     # Which images are already undistorted, whatever their CameraInfo says. (auto, true, false,

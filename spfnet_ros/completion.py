@@ -7,8 +7,8 @@ from torch.nn import functional
 from spfnet_ros.masks import as_float, choose, is_known
 from spfnet_ros.windows import Neighbours, block_mean
 
-_COLOR_DEVIATION = 8.0  # 8-bit levels between neighbours
-_LEAST_WEIGHT = 0.01  # so that a thing with no reading takes its surroundings' depth
+_COLOR_DEVIATION = 6.0  # 8-bit levels between neighbours
+_LEAST_WEIGHT = 0.001  # so that a thing with no reading takes its surroundings' depth
 _SWEEPS = 8  # at full size; each coarser level has twice as many, up to the next
 _MOST_SWEEPS = 32
 _SIDES = (1, 0), (-1, 0), (0, 1), (0, -1)

@@ -87,3 +87,9 @@ def driver(bench):
 
     bench.listen("depth/image")
     return Driver(bench, *IMAGES, RIG, REGISTERED)
+
+
+@pytest.fixture(scope="session")
+def reference(data):
+    """The authors' weights, and what their code made of some inputs."""
+    return data / "reference"

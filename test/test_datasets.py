@@ -4,6 +4,7 @@ import os
 
 import cv2
 import numpy as np
+import PIL.Image
 import pytest
 from support.commands import spfnet
 from support.datasets import box_scene, coarse, write_color, write_depth, write_folder
@@ -132,3 +133,61 @@ def test_a_path_with_no_data_says_what_is_expected(folder):
         find_entries(folder / "gone", "train")
     with pytest.raises(InputError, match="images in rgb/ and depth/"):
         find_entries(folder / "rgb", "train")
+
+
+AUTHORS_LAYOUTS = {  # colour, truth, sensor, normals, segments, and files to pass over
+    "Lu": ["1_output_color", "1_output_depth", "", "1_output_normal", "1_output_segment"],
+    "RGB-D-D": [
+        "Test/RGBDD_RGB/1_RGB",
+        "Test/RGBDD_GT/1_HR_gt",
+        "Test/RGBDD_LR/1_LR_fill_depth",
+        "Test/RGBDD_RGB_Normal/RGBDD_Test_normal/1_RGB_normal",
+        "Test/RGBDD_RGB_Segment/1_RGB_segment",
+        "Test/RGBDD_RGB_Noisy/1_RGB",
+    ],
+    "TOFDSR": [
+        "Test/RGB/1_rgb_crop",
+        "Test/GT/1_tgv_gt_crop",
+        "Test/LR_Filled/1_depth_crop_fill",
+        "Test/RGB_Normal/1_rgb_crop_normal",
+        "Test/RGB_Segment/1_rgb_crop",
+    ],
+}
+
+
+@pytest.mark.parametrize("layout", AUTHORS_LAYOUTS)
+def test_maps_are_found_in_the_authors_layouts(tmp_path, layout):
+    color, depth = box_scene()
+    normal, segments = color[..., ::-1], (depth > 2).astype(np.uint8)
+    millimetres = np.rint(1000 * depth).astype(np.uint16)
+    images = [color, millimetres, millimetres[::4, ::4], normal, segments, 255 - color]
+    for name, pixels in zip(AUTHORS_LAYOUTS[layout], images, strict=False):
+        if name:
+            image = PIL.Image.fromarray(pixels)
+            if pixels is segments:
+                image.putpalette([200, 0, 0, 0, 0, 200])
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            image.save(tmp_path / f"{name}.png")
+    (entry,) = find_entries(tmp_path, "test")
+    np.testing.assert_array_equal(entry.read().scene.color, color)
+    np.testing.assert_equal(tuple(entry.read_maps()), (normal, segments))
+
+
+def test_the_authors_nyu_arrays_get_their_metres_back(tmp_path):
+    color, depth = box_scene()
+    arrays = {
+        "depth": [(depth - depth.min()) / np.ptp(depth)],
+        "minmax": [[depth.max()], [depth.min()]],
+        "images_v2": [color / 255],
+        "Normal": [color],
+        "Seg": [depth > 2],
+    }
+    for name, array in arrays.items():
+        np.save(tmp_path / f"test_{name}.npy", array)
+    (entry,) = find_entries(tmp_path, "test")
+    np.testing.assert_array_equal(entry.read().scene.color, color)
+    np.testing.assert_allclose(entry.read().scene.depth, depth, rtol=1e-6)
+    np.testing.assert_equal(tuple(entry.read_maps()), (color, depth > 2))
+    (tmp_path / "test_minmax.npy").unlink()
+    with pytest.raises(InputError, match=r"test_minmax\.npy is missing"):
+        find_entries(tmp_path, "test")

@@ -18,7 +18,7 @@ from spfnet_ros.network.engines.torch_engine import TorchEngine
 
 CPU, META = torch.device("cpu"), torch.device("meta")
 RIG = replace(FEMTO, color=FEMTO.color.resized((320, 240)), depth=FEMTO.depth.resized((160, 144)))
-SETTINGS = [{}, {"filter": False}, {"max_width": 200}, {"max_width": 40}]
+SETTINGS = [{"complete": True}, {}, {"filter": False}, {"max_width": 200}, {"max_width": 40}]
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 

@@ -63,13 +63,33 @@ def test_the_tof_protocol_is_fixed_and_has_the_stated_faults():
     assert np.nanstd(error) == pytest.approx(0.006, rel=0.15)
 
 
+def wall_between_extremes():
+    """Noise is clipped to the image's range, which the first and last rows widen."""
+    color, depth = box_scene(size=(640, 480))
+    depth[:], depth[:20], depth[-20:] = 5, 1, 9
+    return Scene(color, depth)
+
+
+@pytest.mark.parametrize("noise", [0.04, 0.16])
+def test_dornets_noise_test_blurs_a_real_sensor_and_adds_a_share_of_five_metres(noise):
+    scene = wall_between_extremes()
+    frame = Frame(scene, scene.depth[::2, ::2].copy())
+    frame.sensor[100, 100] = np.nan
+    _, blurred = Degradation.BLUR_NOISE.apply(frame, 4, noise=0)
+    assert blurred[10, 0] == pytest.approx(5 - 4 * 0.0203, abs=1e-3)  # a Gaussian of 0.36
+    assert np.isnan(blurred).sum() == 1
+    _, noisy = Degradation.BLUR_NOISE.apply(frame, 4, noise=noise)
+    assert np.nanstd((noisy - blurred)[20:-20]) == pytest.approx(5 * noise, rel=0.03)
+
+
 @pytest.mark.parametrize("in_levels", [False, True])
 def test_the_noise_test_adds_7_percent_of_the_range(in_levels):
-    frame = Frame(Scene(*box_scene(size=(640, 480))), in_levels=in_levels)
+    frame = Frame(wall_between_extremes(), in_levels=in_levels)
     _, clean = Degradation.BICUBIC.apply(frame, 4)
     scene, noisy = Degradation.NOISE.apply(frame, 4)
     span = 2.55 if in_levels else np.ptp(clean)
-    assert np.std(noisy - clean) == pytest.approx(0.07 * span, rel=0.03)
+    assert np.std((noisy - clean)[10:-10]) == pytest.approx(0.07 * span, rel=0.03)
+    assert (noisy.min(), noisy.max()) == (clean.min(), clean.max())
     np.testing.assert_array_equal(scene.color, frame.scene.color)
     color = Degradation.NOISE_BOTH.apply(frame, 4)[0].color
     assert np.std(color.astype(int) - scene.color) == pytest.approx(0.07 * 255, rel=0.03)

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,14 @@ import psutil
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from spfnet_ros.arrays import size_of
+from spfnet_ros.arrays import PriorMaps, size_of
 from spfnet_ros.bags.messages import Record, build, header
 from spfnet_ros.benchmark.cases import Case
 from spfnet_ros.benchmark.machine import peak_memory
 from spfnet_ros.camera.images import decode_color, decode_depth
 from spfnet_ros.network.inputs import prepare
-from spfnet_ros.network.spfnet_d import SpfnetD
+from spfnet_ros.network.papers.base import PaperModel, Shot
+from spfnet_ros.network.registry import Model
 from spfnet_ros.pipeline import Pipeline, Result
 from spfnet_ros.progress import Track
 from spfnet_ros.wire import OPTIONAL_OUTPUTS
@@ -58,6 +60,13 @@ class _Stopwatch:
         self.laps["whole"].append(self._last - self._started)
 
 
+def stand_in_maps(pipeline: Pipeline, case: Case) -> PriorMaps | None:
+    """With no frozen models to time, SPFNet gets any maps: their values cost nothing."""
+    if pipeline.network.needs_maps and not pipeline.settings.normal_model:
+        return PriorMaps(case.color[..., :3], case.color[..., 0])
+    return None
+
+
 def time_case(pipeline: Pipeline, case: Case, frames: int, track: Track) -> dict[str, Any]:
     head, watch = header(0, "camera"), _Stopwatch()
     color, depth = (
@@ -66,11 +75,13 @@ def time_case(pipeline: Pipeline, case: Case, frames: int, track: Track) -> dict
     )
     matrix = torch.rand(_PRODUCT_SIDE, _PRODUCT_SIDE)
 
+    maps = stand_in_maps(pipeline, case)
+
     def run_frame() -> Result:
         watch.start()
         images = decode_color(color), decode_depth(depth)
         watch.lap("decode")
-        result = pipeline.process(*images, case.calibration)
+        result = pipeline.process(*images, case.calibration, maps)
         for topic, message in build.outputs(head, result, "32FC1").items():
             if topic not in OPTIONAL_OUTPUTS:
                 Record.of(topic, 0, message())
@@ -97,16 +108,20 @@ def time_case(pipeline: Pipeline, case: Case, frames: int, track: Track) -> dict
         "stages_ms": {stage: Times.of(laps)._asdict() for stage, laps in watch.laps.items()},
         "first_frame_ms": 1000 * first_frames[0],
         "matrix_product_ms": Times.of(products).median,
-        "gflop": _count_operations(pipeline.network, *result.depth.shape) / 1e9,
+        "gflop": count_operations(pipeline.network, *result.depth.shape) / 1e9,
         "peak_memory_mb": peak_memory() / _MEGABYTE,
         "memory_growth_mb": (memory[-1] - memory[len(memory) // 10]) / _MEGABYTE,
         "peak_gpu_memory_mb": gpu_memory and gpu_memory / _MEGABYTE,
     }
 
 
-def _count_operations(network: SpfnetD, height: int, width: int) -> int:
+def count_operations(network: Model, height: int, width: int) -> int:
     """Of the convolutions, with a multiply-add as two. Meta tensors have no values to compute."""
-    with torch.device("meta"), FlopCounterMode(display=False) as counter:
-        color = torch.empty(height, width, 3, dtype=torch.uint8)
-        SpfnetD(network.architecture)(prepare(color, torch.empty(height, width), (1, 1)))
+    network = deepcopy(network).to("meta")
+    with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
+        color, depth = torch.empty(height, width, 3, dtype=torch.uint8), torch.empty(height, width)
+        if isinstance(network, PaperModel):
+            network.predict(Shot.of(color, depth, (1, 1), torch.empty(height, width, 4), ()))
+        else:
+            network(prepare(color, depth, (1, 1)))
     return counter.get_total_flops()

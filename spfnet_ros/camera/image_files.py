@@ -6,8 +6,9 @@ from zipfile import BadZipFile
 
 import cv2
 import numpy as np
+import PIL.Image
 
-from spfnet_ros.arrays import Array, Color, Depth, to_metres, to_millimetres
+from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, to_metres, to_millimetres
 from spfnet_ros.camera.compressed import decode_color_file, decode_file
 from spfnet_ros.errors import InputError, blaming
 
@@ -39,6 +40,27 @@ def read_depth(path: Path, unit: float = 0) -> Depth:
         if pixels.dtype.kind in "iu":
             return to_metres(pixels.astype(np.float32), unit or 0.001)
         return to_metres(pixels, unit)
+
+
+def read_maps(normal: Path, semantic: Path) -> PriorMaps:
+    with blaming(normal):
+        normals = (
+            _load_array(normal) if _is_numpy(normal) else decode_color_file(normal.read_bytes())
+        )
+    with blaming(semantic):
+        return PriorMaps(
+            normals, _load_array(semantic) if _is_numpy(semantic) else _levels(semantic)
+        )
+
+
+def _levels(path: Path) -> Array:
+    """Pillow, since it keeps a palette's indices, as SPFNet's authors read them."""
+    contents = BytesIO(path.read_bytes())
+    try:
+        with PIL.Image.open(contents) as image:
+            return np.array(image.convert("L") if len(image.getbands()) > 1 else image)
+    except OSError as error:
+        raise InputError("it is cut off, or not a readable image") from error
 
 
 def encode_depth(depth: Depth, suffix: str) -> bytes:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from spfnet_ros.arrays import Size
-from spfnet_ros.cli.options import Given, with_settings
+from spfnet_ros.cli.options import Given, Peers, load_peers, with_settings
 from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track
 from spfnet_ros.errors import InputError
 from spfnet_ros.files import check_output, write_whole
@@ -38,6 +38,7 @@ def bench(
     ] = None,
     depth: Annotated[str, typer.Option(help="registered, unregistered or both.")] = "both",
     frames: Annotated[int, typer.Option(min=1, help="Frames to time in each case.")] = 100,
+    peer_files: Peers = None,
     live: Annotated[bool, typer.Option(help="Also time the node, where there is ROS.")] = True,
     out: Annotated[Path, typer.Option("--out", "-o", help="The JSON.")] = Path("spfnet_bench.json"),
     prints_json: Annotated[bool, typer.Option("--json", help="Print JSON and no table.")] = False,
@@ -46,8 +47,8 @@ def bench(
     # The other commands start faster without the demo's scene.
     from spfnet_ros.benchmark.cases import make_case
     from spfnet_ros.benchmark.machine import describe_machine
-    from spfnet_ros.benchmark.peers import time_joint_bilateral
-    from spfnet_ros.benchmark.timing import time_case
+    from spfnet_ros.benchmark.peers import time_joint_bilateral, time_peer
+    from spfnet_ros.benchmark.timing import stand_in_maps, time_case
 
     sizes = sorted({_parse_size(text) for text in size or _SIZES}, key=lambda s: s[0] * s[1])
     if depth not in _KINDS:
@@ -56,6 +57,9 @@ def bench(
     given |= {"max_width": str(WIDEST_OUTPUT)}
     pipeline = Pipeline(Settings(**given))
     report_pipeline(pipeline)
+    peers = load_peers(peer_files, pipeline.settings)
+    if peers and depth == "unregistered":
+        raise InputError("--peer is timed on registered depth: leave out --depth unregistered")
     found: dict[str, Any] = {"machine": describe_machine(pipeline), "cases": [], "live": None}
     for each in sizes:  # the smallest first, because a process's peak memory never falls
         for is_registered in _KINDS[depth]:
@@ -64,7 +68,14 @@ def bench(
             figures["joint_bilateral_ms"] = time_joint_bilateral(case) if is_registered else None
             found["cases"].append(figures)
 
-    if live and find_spec("rclpy"):
+    for figures in found["cases"]:  # last, because their memory would count as ours
+        case = make_case(figures["size"], is_registered=True)
+        timed_peers = peers if figures["registered"] else {}
+        figures["peers"] = {name: time_peer(peer, case) for name, peer in timed_peers.items()}
+
+    if stand_in_maps(pipeline, case):
+        error_console.print("Without --normal-model, the frozen models and the node are not timed")
+    elif live and find_spec("rclpy"):
         from spfnet_ros.ros.latency import time_live_node
 
         timed = time_live_node(make_case(sizes[0], is_registered=True), given, frames)
@@ -99,6 +110,11 @@ def _print(found: dict[str, Any]) -> None:
             [heading, *(format(case[key], style) for case in cases)]
             for key, (heading, style) in _FIGURES.items()
             if cases[0][key] is not None
+        ]
+        others += [
+            [f"{name}, {unit}", *(f"{case['peers'][name][key]:.0f}" for case in cases)]
+            for name in cases[0]["peers"]
+            for key, unit in (("frame_ms", "ms"), ("gflop", "GFLOP"))
         ]
         sizes = ["{}x{}".format(*case["size"]) for case in cases]
         print_table(title, sizes, {"Median / 99 %, ms": stages, "Beside that": others})

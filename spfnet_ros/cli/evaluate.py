@@ -1,6 +1,5 @@
 """`spfnet eval`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,32 +8,32 @@ import typer
 from spfnet_ros.bags.locate import is_bag
 from spfnet_ros.cli import bag_options
 from spfnet_ros.cli.evaluate_bag import BagRequest, score_bag
+from spfnet_ros.cli.evaluate_data_set import DataSetRequest, score_data_set
 from spfnet_ros.cli.options import (
     DATA_HELP,
     FRAME_SETTINGS,
     ColorInfo,
     DepthInfo,
     Given,
+    Peers,
     frame_settings,
     with_settings,
 )
-from spfnet_ros.cli.output import print_table, report_pipeline, track
-from spfnet_ros.datasets.frames import read_all
-from spfnet_ros.datasets.layouts import find_entries
 from spfnet_ros.errors import InputError
-from spfnet_ros.evaluation import scoring
-from spfnet_ros.evaluation.protocols import DEFAULT_SCALE, Degradation
-from spfnet_ros.evaluation.tables import accuracy_sections, report_as_json
-from spfnet_ros.pipeline import Pipeline
-from spfnet_ros.settings import ENGINE_SETTINGS, WIDEST_OUTPUT, Settings
+from spfnet_ros.evaluation.protocols import DEFAULT_NOISE, DEFAULT_SCALE, Degradation
+from spfnet_ros.settings import ENGINE_SETTINGS
 
 _DEGRADE_HELP = (
     "How the coarse depth is made. noise is the paper's test on depth, noise-both on colour too; "
-    "real takes the data's own sensor images. tof and real score the filtered output."
+    "blur-noise is DORNet's; holes masks a ToF image and scores its completion; real takes the "
+    "data's own sensor images. tof, holes and real score the filtered output."
 )
 _DEGRADE_DEFAULT = "bicubic; for a bag, real if it has a ground truth, else tof"
-_DATA_SET_OPTIONS = {"path", "scale", "degrade", "dense", "json"}
-_DATA_SET_SETTINGS = {*ENGINE_SETTINGS, "min_range", "max_range", "min_confidence", "max_hole"}
+_DATA_SET_OPTIONS = {"path", "scale", "degrade", "dense", "json", "noise", "peers"}
+_DATA_SET_SETTINGS = {
+    *ENGINE_SETTINGS,
+    *("min_range", "max_range", "min_confidence", "max_hole", "complete", "network_range"),
+}
 
 
 def _for_bags(text: str, *names: str, **more: Any) -> Any:
@@ -53,6 +52,13 @@ def evaluate(
     degrade: Annotated[
         Degradation | None, typer.Option(help=_DEGRADE_HELP, show_default=_DEGRADE_DEFAULT)
     ] = None,
+    noise: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, help="Deviation in a noise test.", show_default=str(DEFAULT_NOISE)
+        ),
+    ] = None,
+    peers: Peers = None,
     dense: Annotated[
         bool, typer.Option("--dense", help="Score tof or real with the filter off.")
     ] = False,
@@ -76,6 +82,10 @@ def evaluate(
 ) -> None:
     """Score the model beside nearest, bicubic and joint bilateral. For a bag, write a report."""
     if is_bag(path) and not (path / "rgb").is_dir():
+        if peers or noise is not None or degrade is Degradation.HOLES or "complete" in given:
+            raise InputError(
+                f"{path} is a bag: --peer, --noise, --complete and --degrade holes need a data set"
+            )
         chosen = bag_options.choices(
             (color_topic, depth_topic, truth_topic),
             (color_info_topic, depth_info_topic, truth_info_topic),
@@ -89,27 +99,12 @@ def evaluate(
         is_given = context.params[str(option.name)] != option.default
         if is_given and option.name not in _DATA_SET_OPTIONS | _DATA_SET_SETTINGS:
             raise InputError(f"{option.opts[0]} is for bags, and {path} is not one")
-    _score_data_set(
-        path, given, scale or DEFAULT_SCALE, degrade or Degradation.BICUBIC, dense, json
+    degrade = degrade or Degradation.BICUBIC
+    if noise is not None and not degrade.is_noisy:
+        raise InputError(f"--noise is for the noise tests, and --degrade is {degrade.value}")
+    noise = DEFAULT_NOISE if noise is None else noise
+    score_data_set(
+        path,
+        given,
+        DataSetRequest(degrade, scale or DEFAULT_SCALE, noise, dense, peers or [], json),
     )
-
-
-def _score_data_set(
-    path: Path, given: Given, scale: float, degrade: Degradation, dense: bool, json: bool
-) -> None:
-    entries = find_entries(path, "test")
-    is_filtered = degrade.is_filtered and not dense
-    pipeline = Pipeline(Settings(filter=is_filtered, max_width=WIDEST_OUTPUT, **given))
-    report_pipeline(pipeline)
-    requirement = partial(scoring.unfit_for, degrade, scale)
-    count = sum(1 for _ in read_all(track(entries, "checking", len(entries)), requirement))
-    report = scoring.evaluate(pipeline, track(entries, "scoring", count), scale, degrade)
-    shown_scale = None if degrade is Degradation.REAL else scale
-    if json:
-        facts = {"scale": shown_scale, "degrade": degrade.value, "filter": is_filtered}
-        print(report_as_json(report, images=count, **facts))
-    else:
-        protocol = degrade.value + (f" x{scale:g}" if shown_scale else "")
-        print_table(
-            f"Mean of {count} images, {protocol}", report.methods, accuracy_sections(report)
-        )

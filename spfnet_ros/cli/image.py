@@ -9,7 +9,13 @@ import typer
 from spfnet_ros.arrays import Size, have_one_shape, size_of
 from spfnet_ros.camera.calibration import Calibration
 from spfnet_ros.camera.cloud import colored_points
-from spfnet_ros.camera.image_files import DEPTH_SUFFIXES, encode_depth, read_color, read_depth
+from spfnet_ros.camera.image_files import (
+    DEPTH_SUFFIXES,
+    encode_depth,
+    read_color,
+    read_depth,
+    read_maps,
+)
 from spfnet_ros.camera.info_files import read_camera_info
 from spfnet_ros.camera.rig import Rig, Stream, camera_of
 from spfnet_ros.cli.options import (
@@ -29,6 +35,7 @@ from spfnet_ros.ply import cloud_as_ply
 from spfnet_ros.settings import NodeSettings
 
 _OUT_HELP = "Depth: .png for 16-bit millimetres, .tif or .npy for float metres."
+_MAP_HELP = "For SPFNet's own weights: an image or NumPy array of {}, at the colour image's size."
 
 
 @with_settings(*FRAME_SETTINGS, "filter")
@@ -41,6 +48,8 @@ def image(
     depth_info: DepthInfo = None,
     preview: Annotated[Path | None, typer.Option(help="Also draw before and after here.")] = None,
     ply: Annotated[Path | None, typer.Option(help="Also write coloured points here.")] = None,
+    normal_map: Annotated[Path | None, typer.Option(help=_MAP_HELP.format("normals"))] = None,
+    semantic_map: Annotated[Path | None, typer.Option(help=_MAP_HELP.format("segments"))] = None,
     force: Force = False,
 ) -> None:
     """Enhance one depth image. Without CameraInfo, the two images must show the same view."""
@@ -48,12 +57,16 @@ def image(
     from spfnet_ros.evaluation.preview import PREVIEW_SUFFIXES, draw_preview
 
     settings = frame_settings(given)
+    inputs = [path for path in (color, depth, normal_map, semantic_map) if path]
     outputs = [(out, DEPTH_SUFFIXES), (preview, PREVIEW_SUFFIXES), (ply, (".ply",))]
-    _check_outputs([(path, ends) for path, ends in outputs if path], [color, depth], force)
+    _check_outputs([(path, ends) for path, ends in outputs if path], inputs, force)
     if ply and not color_info:
         raise InputError("--ply needs the camera's focal length: give --color-info")
     if settings.radial is True and not color_info:
         raise InputError("--radial needs the camera's focal length: give --color-info")
+    if bool(normal_map) != bool(semantic_map):
+        raise InputError("give both --normal-map and --semantic-map, or neither")
+    maps = read_maps(normal_map, semantic_map) if normal_map and semantic_map else None
     colors, sensor = read_color(color), read_depth(depth, settings.depth_unit)
     calibration = _calibration(color_info, depth_info, size_of(colors), size_of(sensor), settings)
     if calibration and settings.radial is True:
@@ -61,7 +74,9 @@ def image(
 
     pipeline = Pipeline(settings)
     report_pipeline(pipeline)
-    result = pipeline.process(colors, sensor, calibration)
+    if maps and not pipeline.network.needs_maps:
+        raise InputError(f"{pipeline.network.name} reads no maps: give SPFNet's --weights")
+    result = pipeline.process(colors, sensor, calibration, maps)
     if np.isnan(result.depth).all():
         raise InputError(f"{depth}: {pipeline.explain_emptiness(sensor)}")
     files = {out: encode_depth(result.depth, out.suffix)}

@@ -9,19 +9,25 @@ from typing import Annotated, Any
 import typer
 
 from spfnet_ros.errors import InputError
-from spfnet_ros.settings import ENGINE_SETTINGS, NodeSettings, as_text, help_text
+from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.settings import ENGINE_SETTINGS, NodeSettings, Settings, as_text, help_text
 
 DATA_HELP = "A folder with rgb/ and depth/, an RGB-D-D or TOFDSR folder, or NYU's labelled .mat."
 
 FRAME_SETTINGS = (  # those that shape a frame from a real camera
     *ENGINE_SETTINGS,
     *("max_width", "min_range", "max_range", "min_confidence", "max_hole"),
+    *("complete", "network_range"),
     *("registered", "rectified", "depth_to_color", "depth_unit", "radial", "inverse_distortion"),
 )
 
 _INFO_HELP = "The {} CameraInfo, as YAML from camera_calibration or `ros2 topic echo`."
 ColorInfo = Annotated[Path | None, typer.Option(help=_INFO_HELP.format("colour"))]
 DepthInfo = Annotated[Path | None, typer.Option(help=_INFO_HELP.format("depth"))]
+Peers = Annotated[
+    list[Path] | None,
+    typer.Option("--peer", help="Weights of another model to set beside it. May be repeated."),
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace output that exists.")]
 
 Given = dict[str, Any]  # the text typed for each setting
@@ -36,6 +42,14 @@ def frame_settings(given: Given) -> NodeSettings:
             "--depth-to-color would be ignored. Give one of them"
         )
     return settings
+
+
+def load_peers(files: list[Path] | None, settings: Settings) -> dict[str, Pipeline]:
+    """By the name of each model, or where that does not tell them apart, of each file."""
+    changes = ({"weights": str(file), "engine": "auto"} for file in files or ())
+    peers = [Pipeline(settings.model_copy(update=change)) for change in changes]
+    by_model = {peer.network.name: peer for peer in peers}
+    return by_model if len(by_model) == len(peers) else {p.settings.weights: p for p in peers}
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:

@@ -57,6 +57,8 @@ def print_table(title: str, methods: Iterable[str], sections: dict[str, Rows]) -
 
 def report_pipeline(pipeline: Pipeline) -> None:
     report_device(pipeline.device._replace(description=pipeline.description))
+    if pipeline.settings.weights:
+        error_console.print(f"Model: {pipeline.network.name}")
 
 
 def report_device(choice: DeviceChoice) -> None:

@@ -4,77 +4,115 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from spfnet_ros.arrays import to_metres
+from spfnet_ros.arrays import PriorMaps, to_metres
 from spfnet_ros.camera.compressed import decode_color_file, decode_file
-from spfnet_ros.datasets.frames import Entry, Frame, Scene
+from spfnet_ros.camera.image_files import read_maps
+from spfnet_ros.datasets.frames import LEVELS_RANGE, Entry, Frame, Scene
 from spfnet_ros.errors import InputError, blaming
 
 Split = Literal["train", "test"]
 
 _ROLES = ("rgb", "depth", "sensor")
+_MAPS = ("normal", "semantic")
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"}
-_NAME_ENDINGS = (  # in the order of _ROLES
-    ("_RGB", "_HR_gt", "_LR_fill_depth"),  # RGB-D-D
-    ("_rgb_crop", "_tgv_gt_crop", "_depth_crop_fill"),  # TOFDSR
+_NAME_ENDINGS = (  # in the order of _ROLES and _MAPS; empty where a layout has none
+    ("_RGB", "_HR_gt", "_LR_fill_depth", "_RGB_normal", "_RGB_segment"),  # RGB-D-D
+    ("_rgb_crop", "_tgv_gt_crop", "_depth_crop_fill", "_rgb_crop_normal", ""),  # TOFDSR
+    ("output_color", "output_depth", "", "output_normal", "output_segment"),  # Lu, Middlebury
 )
-_ROLE_FOLDERS = {"rgbdd_rgb", "rgbdd_gt", "rgbdd_lr", "rgb", "gt", "lr", "lr_filled"}
+_ROLE_FOLDER = re.compile(
+    r"(rgbdd_)?(rgb|gt|lr|lr_filled|rgb_segment|(rgb|train|test)_normal)", re.IGNORECASE
+)
 _SPLIT_FOLDER = re.compile(r"(?:.*_)?(train|test)\d*", re.IGNORECASE)
+_NOISY_FOLDER = re.compile(r"RGBDD_RGB.*_Noisy", re.IGNORECASE)  # copies, under the same names
 
 
 def find_in_folder(folder: Path, split: Split) -> list[Entry]:
     """Plain folders have no splits: all their frames are in both."""
     if (folder / "rgb").is_dir() and (folder / "depth").is_dir():
         roles = [role for role in _ROLES if (folder / role).is_dir()]
-        found = ((p.stem, role, p) for role in roles for p in _images((folder / role).iterdir()))
+        found = (
+            (p.stem, role, p) for role in (*roles, *_MAPS) for p in _images(folder / role, "*")
+        )
         return _grouped(found, roles)
-    return _grouped(_by_name_ending(folder, split), _ROLES)
+    paths, entries = list(_in_split(folder, split)), []
+    for layout in _NAME_ENDINGS:
+        endings = {role: end for role, end in zip((*_ROLES, *_MAPS), layout, strict=True) if end}
+        entries += _grouped(_by_name_ending(paths, endings), [r for r in _ROLES if r in endings])
+    return entries
 
 
-def _by_name_ending(folder: Path, split: Split) -> Iterator[tuple[str, str, Path]]:
-    for path in _images(folder.rglob("*")):
+def _in_split(folder: Path, split: Split) -> Iterator[Path]:
+    for path in _images(folder, "**/*"):
         parents = path.relative_to(folder).parts[:-1]
         splits = {match[1].lower() for match in map(_SPLIT_FOLDER.fullmatch, parents) if match}
-        if splits <= {split}:
-            home = path.parent.parent if path.parent.name.lower() in _ROLE_FOLDERS else path.parent
-            for endings in _NAME_ENDINGS:
-                for role, ending in zip(_ROLES, endings, strict=True):
-                    if path.stem.endswith(ending):
-                        yield f"{path.stem.removesuffix(ending)} {home}", role, path
+        if splits <= {split} and not any(map(_NOISY_FOLDER.fullmatch, parents)):
+            yield path
 
 
-def _images(paths: Iterable[Path]) -> list[Path]:
-    images = (path for path in paths if path.suffix.lower() in _IMAGE_SUFFIXES)
+def _by_name_ending(paths: list[Path], endings: dict[str, str]) -> Iterator[tuple[str, str, Path]]:
+    for path, (role, ending) in product(paths, endings.items()):
+        if path.stem.endswith(ending):
+            home = next(
+                parent for parent in path.parents if not _ROLE_FOLDER.fullmatch(parent.name)
+            )
+            is_segments = path.parent.name.lower() == "rgb_segment"  # TOFDSR's have colour's names
+            yield (
+                f"{path.stem.removesuffix(ending)} {home}",
+                "semantic" if is_segments else role,
+                path,
+            )
+
+
+def _images(folder: Path, pattern: str) -> list[Path]:
+    images = (path for path in folder.glob(pattern) if path.suffix.lower() in _IMAGE_SUFFIXES)
     return sorted(path for path in images if not path.name.startswith("."))
 
 
-def _grouped(found: Iterable[tuple[str, str, Path]], roles: Iterable[str]) -> list[Entry]:
-    groups: dict[str, dict[str, list[Path]]] = defaultdict(lambda: {role: [] for role in roles})
+def _grouped(found: Iterable[tuple[str, str, Path]], roles: list[str]) -> list[Entry]:
+    groups: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for name, role, path in found:
         groups[name][role].append(path)
-    return [Entry(_name(files), partial(_read, files)) for _, files in sorted(groups.items())]
+    entries = []
+    for _, group in sorted(groups.items()):
+        files, maps = ({role: group[role] for role in wanted} for wanted in (roles, _MAPS))
+        if any(files.values()):
+            maps_reader = partial(_read_maps, maps) if any(maps.values()) else None
+            entries.append(Entry(_name(files), partial(_read, files), maps_reader))
+    return entries
 
 
 def _name(files: dict[str, list[Path]]) -> str:
     return str(next(paths[0] for paths in files.values() if paths))
 
 
-def _read(files: dict[str, list[Path]]) -> Frame:
+def _check_one_each(files: dict[str, list[Path]]) -> None:
     for role, paths in files.items():
         if not paths:
             raise InputError(f"{_name(files)} has no {role} image of the same name")
         if len(paths) > 1:
             raise InputError(f"{paths[0]} and {paths[1]} share a name: keep one")
+
+
+def _read_maps(files: dict[str, list[Path]]) -> PriorMaps:
+    _check_one_each(files)
+    return read_maps(*(paths[0] for paths in files.values()))
+
+
+def _read(files: dict[str, list[Path]]) -> Frame:
+    _check_one_each(files)
     with blaming(files["rgb"][0]):
         color = decode_color_file(files["rgb"][0].read_bytes())
     with blaming(files["depth"][0]):
         truth = decode_file(files["depth"][0].read_bytes())
         in_levels = truth.dtype == np.uint8
-        depth = to_metres(2 + truth / 100 if in_levels else truth)
+        depth = to_metres(LEVELS_RANGE[0] + truth / 100 if in_levels else truth)
     sensor = None
     if "sensor" in files:
         with blaming(files["sensor"][0]):

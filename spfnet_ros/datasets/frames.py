@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Color, Depth, have_one_shape, size_of
+from spfnet_ros.arrays import Color, Depth, PriorMaps, have_one_shape, size_of
 from spfnet_ros.errors import InputError
+
+LEVELS_RANGE = 2.0, 4.55  # the metres that levels 0 and 255 stand for
 
 _MOST_NAMED = 50
 _DEPTH_TOLERANCE = 1.25  # a sensor this far off the truth, as a factor, is in another unit
@@ -28,6 +30,7 @@ class Entry(NamedTuple):
 
     name: str
     read: Callable[[], Frame]
+    read_maps: Callable[[], PriorMaps] | None = None  # where the data comes with them
 
 
 Requirement = Callable[[Frame], str | None]

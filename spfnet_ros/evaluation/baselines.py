@@ -5,6 +5,7 @@ from itertools import product
 
 import cv2
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from spfnet_ros.arrays import Color, Depth, size_of
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
@@ -15,8 +16,13 @@ _COLOR_DEVIATION = 30.0  # 8-bit levels
 _COLOR_FLOOR = 1e-3  # where no neighbour has the pixel's colour, distance alone decides
 
 
-def baselines(color: Color, sensor: Depth) -> dict[str, Depth]:
-    """Each at the colour image's size, and unknown where the sensor is."""
+def baselines(color: Color, sensor: Depth, fills: bool = False) -> dict[str, Depth]:
+    """Each at the colour image's size. Holes stay, or with `fills` take the nearest reading."""
+    if fills:
+        nearest = distance_transform_edt(
+            np.isnan(sensor), return_distances=False, return_indices=True
+        )
+        sensor = sensor[tuple(nearest)]
     size = size_of(color)
     return {
         "nearest": resize_nearest(sensor, size),

@@ -19,7 +19,7 @@ from spfnet_ros.evaluation.plain_registration import (
     registered_baselines,
 )
 from spfnet_ros.evaluation.protocols import Degradation
-from spfnet_ros.evaluation.scoring import unfit_for
+from spfnet_ros.evaluation.scoring import check_scale, unfit_for
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
 
@@ -46,6 +46,8 @@ class Comparer:
         as_scored = settings.model_copy(update={"filter": self.is_filtered})
         self.pipeline = Pipeline(as_scored if degradation is Degradation.REAL else settings)
         self._is_warm = False
+        if degradation is not Degradation.REAL:
+            check_scale([self.pipeline], scale)
 
     @cached_property
     def _recovering(self) -> Pipeline:

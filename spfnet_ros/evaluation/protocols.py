@@ -2,19 +2,24 @@
 
 from enum import Enum
 
+import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
-from spfnet_ros.arrays import Color, Depth, Size, size_of
-from spfnet_ros.datasets.frames import Frame, Scene
+from spfnet_ros.arrays import Array, Color, Depth, Size, size_of
+from spfnet_ros.datasets.frames import LEVELS_RANGE, Frame, Scene
 from spfnet_ros.errors import InputError
+from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
 
 DEFAULT_SCALE = 4.0
+DEFAULT_NOISE = 0.07  # both papers' deviation, as a share of the range
 
-_NOISE = 0.07  # the paper's deviation, as a share of an image's range
-_LEVELS_RANGE = 2.55  # metres that 255 levels span
-_NEAREST_READING = 0.01  # metres; noise may not push a reading behind the camera
+_BLUR = 0.36  # DORNet's deviation, in coarse pixels
+_TOF_SPAN = 5.0  # metres, of which DORNet's noise is a share
+_MASKED_SHARE = 0.25
+_MASK_SIDES = 0.02, 0.2  # least and greatest, as shares of the image's shorter side
 
 
 class Degradation(str, Enum):
@@ -22,33 +27,56 @@ class Degradation(str, Enum):
     NEAREST = "nearest"
     NOISE = "noise"
     NOISE_BOTH = "noise-both"
+    BLUR_NOISE = "blur-noise"
     TOF = "tof"
+    HOLES = "holes"
     REAL = "real"
 
     @property
     def is_filtered(self) -> bool:
         """Sensors are scored as the node publishes them; the paper's protocols on every pixel."""
-        return self in (Degradation.TOF, Degradation.REAL)
+        return self in (Degradation.TOF, Degradation.HOLES, Degradation.REAL)
 
-    def apply(self, frame: Frame, scale: float, seed: int = 0) -> tuple[Scene, Depth]:
+    @property
+    def is_noisy(self) -> bool:
+        return "noise" in self.value
+
+    def takes_sensor_of(self, frame: Frame) -> bool:
+        """DORNet's noise test starts from a real sensor, where the data has one."""
+        return frame.sensor is not None and self in (Degradation.REAL, Degradation.BLUR_NOISE)
+
+    def apply(
+        self, frame: Frame, scale: float, seed: int = 0, noise: float = DEFAULT_NOISE
+    ) -> tuple[Scene, Depth]:
         """The colour that methods get beside the truth, and the coarse depth."""
-        if self is Degradation.REAL:
-            assert frame.sensor is not None
-            return frame.scene, frame.sensor
-        scene, size = crop_to_scale(frame.scene, scale)
         random = np.random.default_rng(seed)
-        if self is Degradation.TOF:
-            return scene, TofSensor().measure(scene, size, random)
-        if self is Degradation.NEAREST:
-            return scene, resize_nearest(scene.depth, size)
-        sensor = resize_bicubic(scene.depth, size)
-        if self is Degradation.BICUBIC:
+        if frame.sensor is not None and self.takes_sensor_of(frame):
+            scene, sensor = frame.scene, frame.sensor
+        else:
+            scene, size = crop_to_scale(frame.scene, scale)
+            sensor = self._reduce(scene, size, random)
+        if self is Degradation.HOLES:
+            masked = _masks(size_of(sensor), random)
+            inside = resize_nearest(masked, size_of(scene.depth))
+            scene = Scene(scene.color, np.where(inside, scene.depth, np.nan))
+            return scene, np.where(masked, np.nan, sensor)
+        if not self.is_noisy:
             return scene, sensor
-        span = _LEVELS_RANGE if frame.in_levels else np.nanmax(sensor) - np.nanmin(sensor)
-        sensor += random.normal(0, _NOISE * span, sensor.shape)
+        nearest, farthest = np.nanmin(sensor), np.nanmax(sensor)
+        span = farthest - nearest
+        if self is Degradation.BLUR_NOISE:
+            sensor, span = _blurred(sensor), _TOF_SPAN
+        span = np.ptp(LEVELS_RANGE) if frame.in_levels else span
+        sensor = sensor + random.normal(0, noise * span, sensor.shape).astype(np.float32)
         if self is Degradation.NOISE_BOTH:
-            scene = Scene(_noisy(scene.color, random), scene.depth)
-        return scene, np.maximum(sensor, _NEAREST_READING)
+            scene = Scene(_noisy(scene.color, noise, random), scene.depth)
+        return scene, sensor.clip(nearest, farthest)  # as both papers' code does
+
+    def _reduce(self, scene: Scene, size: Size, random: np.random.Generator) -> Depth:
+        if self in (Degradation.TOF, Degradation.HOLES):
+            return TofSensor().measure(scene, size, random)
+        resize = resize_nearest if self is Degradation.NEAREST else resize_bicubic
+        return resize(scene.depth, size)
 
 
 def crop_to_scale(scene: Scene, scale: float) -> tuple[Scene, Size]:
@@ -60,5 +88,22 @@ def crop_to_scale(scene: Scene, scale: float) -> tuple[Scene, Size]:
     return Scene(np.ascontiguousarray(color), np.ascontiguousarray(depth)), (width, height)
 
 
-def _noisy(color: Color, random: np.random.Generator) -> Color:
-    return np.clip(random.normal(color, _NOISE * 255).round(), 0, 255).astype(np.uint8)
+def _noisy(color: Color, noise: float, random: np.random.Generator) -> Color:
+    return np.clip(random.normal(color, noise * 255).round(), 0, 255).astype(np.uint8)
+
+
+def _blurred(depth: Depth) -> Depth:
+    """Holes keep their place and do not spread."""
+    known = np.isfinite(depth)
+    total, share = (gaussian_filter(np.float32(x), _BLUR) for x in (np.nan_to_num(depth), known))
+    return np.asarray(total / np.where(known, share, np.nan), np.float32)
+
+
+def _masks(size: Size, random: np.random.Generator) -> Array:
+    """Ellipses, from round to long and thin."""
+    masked = np.zeros(size[::-1], np.uint8)
+    while masked.mean() < _MASKED_SHARE:
+        centre = random.integers(size).tolist()
+        radii = [round(min(size) * log_uniform(random, *_MASK_SIDES) / 2) for _ in range(2)]
+        cv2.ellipse(masked, centre, radii, random.uniform(0, 180), 0, 360, (1,), cv2.FILLED)
+    return masked > 0

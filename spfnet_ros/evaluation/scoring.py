@@ -1,17 +1,17 @@
 """Score the model and the baselines on a data set."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Depth, size_of
-from spfnet_ros.datasets.frames import Entry, Frame
-from spfnet_ros.errors import InputError
+from spfnet_ros.arrays import Depth, PriorMaps, size_of
+from spfnet_ros.datasets.frames import LEVELS_RANGE, Entry, Frame, Scene
+from spfnet_ros.errors import InputError, blaming
 from spfnet_ros.evaluation.baselines import baselines
 from spfnet_ros.evaluation.metrics import Scores, score
-from spfnet_ros.evaluation.protocols import Degradation
+from spfnet_ros.evaluation.protocols import DEFAULT_NOISE, Degradation
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import WIDEST_OUTPUT
 
@@ -27,9 +27,10 @@ class Report(NamedTuple):
 
 
 def unfit_for(degradation: Degradation, scale: float, frame: Frame) -> str | None:
-    is_real, size = degradation is Degradation.REAL, size_of(frame.scene.depth)
-    if is_real and frame.sensor is None:
+    size = size_of(frame.scene.depth)
+    if degradation is Degradation.REAL and frame.sensor is None:
         return "--degrade real needs the sensor's own depth, in a sensor/ folder"
+    is_real = degradation.takes_sensor_of(frame)
     if min(size) <= 2 * _BORDER + (0 if is_real else scale):
         return f"{size} is too small to score" + ("" if is_real else f" at scale {scale:g}")
     return f"it is wider than {WIDEST_OUTPUT} pixels" if size[0] > WIDEST_OUTPUT else None
@@ -63,14 +64,49 @@ class Scorecard:
 
 
 def evaluate(
-    pipeline: Pipeline, entries: Iterable[Entry], scale: float, degradation: Degradation
+    pipeline: Pipeline,
+    entries: Iterable[Entry],
+    scale: float,
+    degradation: Degradation,
+    noise: float = DEFAULT_NOISE,
+    peers: Mapping[str, Pipeline] = {},
 ) -> Report:
-    card = Scorecard()
+    card, models = Scorecard(), {"model": pipeline, **peers}
     for entry in entries:
-        scene, sensor = degradation.apply(entry.read(), scale)
-        output = pipeline.process(scene.color, sensor).depth
-        card.add({"model": output, **baselines(scene.color, sensor)}, scene.depth)
+        frame = entry.read()
+        scene, sensor = degradation.apply(frame, scale, noise=noise)
+        if not degradation.takes_sensor_of(frame):
+            check_scale(models.values(), scale)
+        with blaming(entry.name):
+            depths = {
+                name: _run(each, entry, frame, scene, sensor) for name, each in models.items()
+            }
+        card.add(depths | baselines(scene.color, sensor, pipeline.settings.complete), scene.depth)
     return card.report()
+
+
+def check_scale(pipelines: Iterable[Pipeline], scale: float) -> None:
+    """A real sensor is resampled to a model's scale, but a benchmark would then mislead."""
+    for network in (pipeline.network for pipeline in pipelines):
+        if network.scale not in (None, scale):
+            raise InputError(f"{network.name} is built for --scale {network.scale}, not {scale:g}")
+
+
+def _run(pipeline: Pipeline, entry: Entry, frame: Frame, scene: Scene, sensor: Depth) -> Depth:
+    maps = None
+    if pipeline.network.needs_maps and entry.read_maps:
+        maps = entry.read_maps()
+        if any(image.shape[:2] != frame.scene.depth.shape for image in maps):
+            raise InputError("its normal or semantic map differs from it in size")
+        height, width = scene.depth.shape
+        maps = PriorMaps(*(image[:height, :width] for image in maps))
+    settings = pipeline.settings
+    if frame.in_levels and not settings.network_range:  # the papers take level / 255
+        pipeline.adjust(settings.model_copy(update={"network_range": LEVELS_RANGE}))
+    try:
+        return pipeline.process(scene.color, sensor, maps=maps).depth
+    finally:
+        pipeline.adjust(settings)
 
 
 def _means(scores: dict[str, list[Scores]]) -> dict[str, Scores]:

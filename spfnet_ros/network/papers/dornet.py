@@ -90,7 +90,7 @@ class Dornet(PaperModel):
         self.color_steps = nn.ModuleList(conv(width, width) for _ in range(_STEPS - 1))
         self.fuse = nn.Sequential(conv(_STEPS * width, width, 1), Group(width, reduction, 2))
         self.head = conv(width, 1)
-        self.register_load_state_dict_post_hook(Dornet._recall_range)
+        self.register_load_state_dict_post_hook(Dornet._recall_range)  # type: ignore
 
     @classmethod
     def shaped_like(cls, tensors: dict[str, Tensor]) -> "Dornet":

@@ -97,7 +97,7 @@ class SegmentModel:
         batch = functional.pad(batch, (0, _SAM_SIDE - width, 0, _SAM_SIDE - height))
         embedding = self._model.get_image_embeddings(batch)
         centres = (torch.arange(_PROMPTS_A_SIDE, device=batch.device) + 0.5) / _PROMPTS_A_SIDE
-        segments = []
+        segments: list[Segment] = []
         for points in torch.cartesian_prod(centres * width, centres * height).split(len(centres)):
             found = self._model(image_embeddings=embedding, input_points=points[None, :, None])
             logits = found.pred_masks[0].flatten(0, 1)[:, : height // 4, : width // 4]

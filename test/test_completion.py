@@ -1,0 +1,50 @@
+"""The setting `complete`: every hole is filled and marked, and nothing else changes."""
+
+import json
+
+import numpy as np
+import pytest
+from support.datasets import box_scene, coarse
+
+from spfnet_ros import Pipeline, Settings
+
+COLOR, TRUTH = box_scene()
+
+
+@pytest.fixture
+def sensor():
+    sensor = coarse(TRUTH)
+    sensor[8:16, 18:] = 0  # across the box's edge, and out to the image's
+    return sensor
+
+
+def test_holes_are_filled_only_when_asked_and_have_no_confidence(pipeline, sensor):
+    safe = pipeline.process(COLOR, sensor)
+    whole = Pipeline(Settings(complete=True)).process(COLOR, sensor)
+    assert np.isnan(safe.depth[34:62, 76:]).all()
+    assert np.isfinite(whole.depth).all()
+    np.testing.assert_array_equal(whole.confidence, safe.confidence)
+    np.testing.assert_array_equal(np.where(whole.confidence > 0, whole.depth, np.nan), safe.depth)
+
+
+@pytest.mark.parametrize("is_filtered", [True, False])
+def test_the_fill_follows_the_colour_edge(sensor, is_filtered):
+    result = Pipeline(Settings(complete=True, filter=is_filtered)).process(COLOR, sensor)
+    hole = np.s_[32:64, 72:]
+    assert 0.1 < (TRUTH[hole] < 2).mean() < 0.9
+    assert ((result.depth < 2) == (TRUTH < 2))[hole].mean() > 0.98
+    assert not result.confidence[hole].any()
+
+
+def test_nothing_comes_from_nothing_or_from_behind_a_thing_that_is_too_near(sensor):
+    pipeline = Pipeline(Settings(complete=True, min_range=1.5))
+    assert np.isnan(pipeline.process(COLOR, 0 * sensor).depth).all()
+    assert np.isnan(pipeline.process(COLOR, sensor).depth[40:56, 45:65]).all()
+
+
+def test_it_beats_nearest_fill_inside_the_masks_of_real_scenes(run, data):
+    scores = json.loads(run("eval", data / "middlebury2014", "--degrade", "holes", "--json").out)
+    nearest = scores["methods"]["nearest"]
+    assert scores["coverage"] == nearest["coverage"] == 1
+    assert scores["rmse"] < nearest["rmse"]
+    assert scores["mae"] < nearest["mae"]
