@@ -6,11 +6,15 @@ import numpy as np
 import pytest
 import torch
 from support import ROOT
+from support.datasets import box_scene, coarse
 from support.training import needs_muon, write_recipe
 
+from spfnet_ros import Pipeline, Settings
 from spfnet_ros.errors import InputError
+from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
 from spfnet_ros.network.weights import build_network, load_weights
+from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.training.config import read_config
 from spfnet_ros.training.feature_cache import FeatureCache
 
@@ -36,7 +40,7 @@ def test_the_shipped_recipe_has_spfnets_depth_branch():
 
 
 @needs_muon
-def test_it_learns_and_its_file_alone_rebuilds_it(run, folder, tmp_path, monkeypatch):
+def test_it_learns_and_the_pipeline_runs_it_as_it_was_trained(run, folder, tmp_path, monkeypatch):
     def features(_, color):
         return np.tile(color[::8, ::8, :1] / 255, 16).astype(np.float16)
 
@@ -51,9 +55,13 @@ def test_it_learns_and_its_file_alone_rebuilds_it(run, folder, tmp_path, monkeyp
     for encoder in ("normal_encoder", "semantic_encoder"):
         name = f"{encoder}.encode.0.weight"
         assert not torch.equal(trained.state_dict()[name], before[name])
-    scores = json.loads(run("eval", folder, "--weights", weights, "--json").out)
-    assert scores["model"] == "SPFNet-D 4 wide x4"
-    assert scores["rmse"] < scores["methods"]["nearest"]["rmse"]
+
+    color, truth = box_scene()
+    sensor = coarse(truth).astype(np.float32)
+    enlarged = torch.from_numpy(resize_nearest(sensor, (128, 96)))
+    as_trained = trained(prepare(torch.from_numpy(color), enlarged, (4, 4))).log_depth.exp()
+    found = Pipeline(Settings(weights=weights, filter=False)).process(color, sensor).depth
+    np.testing.assert_allclose(found, as_trained[0, 0].detach(), rtol=1e-4)
 
 
 def test_the_recipe_defaults_to_the_papers_rate_and_needs_whole_sensor_pixels(tmp_path):

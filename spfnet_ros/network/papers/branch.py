@@ -59,7 +59,7 @@ class DepthBranch(nn.Module):
         self.head_hidden, self.head = stem(widest, width), conv(width, 1)
 
     def forward(self, depth: Tensor, priors: Priors) -> tuple[Tensor, Tensor]:
-        """Nx1xhxw depth, enlarged to the priors' size, and the features that corrected it."""
+        """From Nx1xhxw depth, a correction at the priors' size and the features behind it."""
         levels = [self.groups[0](self.stem(depth))]
         for number, stage in enumerate(self.stages):
             refined = through(self.prior_groups[number], priors)  # type: ignore[arg-type]
@@ -71,8 +71,10 @@ class DepthBranch(nn.Module):
         for level, enlarge, fuse in zip(levels[::-1], self.enlarge, self.fuse, strict=True):
             features = fuse(features + enlarge(level))  # equation 1
         hidden = self.head_hidden(self.tail(features))
-        smooth = functional.interpolate(depth, scale_factor=float(self._scale), mode="bicubic")
-        return smooth + self.head(hidden), hidden
+        return self.head(hidden), hidden
+
+    def enlarged(self, image: Tensor, mode: str = "bicubic") -> Tensor:
+        return functional.interpolate(image, scale_factor=float(self._scale), mode=mode)
 
     def whole_blocks(self, image: Tensor, multiple: int = 1) -> Tensor:
         """NxCxHxW, padded until the scale and `multiple`, a power of two, divide its sides."""

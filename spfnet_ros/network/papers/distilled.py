@@ -12,8 +12,11 @@ from spfnet_ros.network.papers.blocks import enlargement_by, reduction_by, stem
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
 from spfnet_ros.network.propagation import Priors
 from spfnet_ros.network.spfnet_d import PRIOR_STRIDE, Prediction
+from spfnet_ros.windows import box_blur
 
-_FIRST_LOG_ERROR = -4.5  # about 1 %
+_CONTRAST_WINDOW = 3, 3  # sensor pixels
+_CONTRAST_FLOOR = 3e-3  # log depth. Below it, the input shows how faint the relief is.
+_FIRST_LOG_ERROR = -1.5  # of the contrast
 
 
 class FullArchitecture(BranchSize):
@@ -72,10 +75,15 @@ class FullSpfnetD(PaperModel):
     def _run(self, color: Tensor, log_sensor: Tensor) -> tuple[Tensor, Priors]:
         color, log_sensor = (self.branch.whole_blocks(x, PRIOR_STRIDE) for x in (color, log_sensor))
         color, coarse = 2 * color - 1, self.branch.coarse(log_sensor)
-        # Unlike a frame's extremes, its mean is nearly that of a crop, and deaf to an outlier.
-        level = coarse.mean((2, 3), keepdim=True)
+        # Unlike a frame's extremes, local contrast is the same in a crop, and deaf to an outlier.
+        relief = coarse - box_blur(coarse, _CONTRAST_WINDOW)
+        contrast = (box_blur(relief.square(), _CONTRAST_WINDOW) + _CONTRAST_FLOOR**2).sqrt()
         normal, semantic = self.normal_encoder, self.semantic_encoder
         encoded = Priors(normal.encode(color), semantic.encode(color), self.rgb_stem(color))
         flows = normal.enlarge(encoded.normal), semantic.enlarge(encoded.semantic), encoded.rgb
-        log_depth, hidden = self.branch(coarse - level, Priors(*flows))
-        return torch.cat([log_depth + level, self.error(hidden) + _FIRST_LOG_ERROR], 1), encoded
+        correction, hidden = self.branch(relief / contrast, Priors(*flows))
+        contrast = self.branch.enlarged(contrast, "bilinear")
+        log_depth = self.branch.enlarged(coarse) + contrast * correction
+        return torch.cat(
+            [log_depth, self.error(hidden) + contrast.log() + _FIRST_LOG_ERROR], 1
+        ), encoded

@@ -46,7 +46,7 @@ class Spfnet(PaperModel):
 
     def forward(self, depth: Tensor, images: Priors) -> Tensor:
         """All from 0 to 1, with `depth` smaller by the scale."""
-        return self.branch(depth, through(self.stems, images))[0]
+        return self.branch.enlarged(depth) + self.branch(depth, through(self.stems, images))[0]
 
     def predict(self, shot: Shot) -> Prediction:
         assert shot.maps is not None
