@@ -14,15 +14,16 @@ from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Size, size_of, to_
 from spfnet_ros.camera.calibration import Calibration, Camera
 from spfnet_ros.completion import complete
 from spfnet_ros.errors import InputError, NetworkError
-from spfnet_ros.masks import as_float, at_least, at_most, is_known, only
+from spfnet_ros.masks import as_float, at_least, at_most, choose, is_known, only
 from spfnet_ros.network.device_runner import DeviceRunner
 from spfnet_ros.network.engines.base import Engine
 from spfnet_ros.network.engines.choice import choose_engine
 from spfnet_ros.network.engines.paper_engine import PaperEngine
 from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.papers.base import Shot
+from spfnet_ros.network.papers.dornet import Dornet
 from spfnet_ros.network.papers.frozen_models import FrozenModels
-from spfnet_ros.network.papers.spfnet import map_planes
+from spfnet_ros.network.papers.spfnet import Spfnet, map_planes
 from spfnet_ros.network.registry import load_model
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS
 from spfnet_ros.settings import ENGINE_SETTINGS, Settings
@@ -57,6 +58,16 @@ class Pipeline:
     @property
     def description(self) -> str:
         return f"{self.device.description} through {self.engine.description}"
+
+    @property
+    def model_description(self) -> str:
+        """With the scaling of depth, where that was inferred from the file or set."""
+        name, metres = self.network.name, self.settings.network_range
+        if not isinstance(self.network, Dornet | Spfnet):
+            return name
+        if metres := metres or self.network.depth_range:
+            return "{} (for depth from {:g} to {:g} m)".format(name, *metres)
+        return f"{name} (for depth scaled to each image's range)"
 
     def warm_up(self) -> None:
         """Load the kernels and start the threads, which would otherwise delay the first frame."""
@@ -219,7 +230,9 @@ def _enhance(
     if settings.complete:
         depth = depth if settings.filter else only(depth, is_known(sensor))
         confidence = confidence * as_float(is_known(depth))
-        depth = complete(depth, color)
+        # A reading out of range stays, to be masked below, but it must not spread.
+        seeds = only(depth, _is_in_range(depth, settings)) if settings.filter else depth
+        depth = choose(is_known(depth), depth, complete(seeds, color))
     known = _is_in_range(depth, settings) if settings.filter else is_known(sensor).any()
     known = known.expand_as(depth)
     tally = torch.stack([overruled.int(), is_finite.int()])

@@ -42,6 +42,14 @@ def test_nothing_comes_from_nothing_or_from_behind_a_thing_that_is_too_near(sens
     assert np.isnan(pipeline.process(COLOR, sensor).depth[40:56, 45:65]).all()
 
 
+def test_a_reading_out_of_range_does_not_spread():
+    sensor = np.full((24, 32), 2, np.float32)
+    sensor[:, 12:29], sensor[:, 29:] = 0, 0.02
+    depth = Pipeline(Settings(complete=True)).process(0 * COLOR, sensor).depth
+    assert np.abs(depth[:, :116] - 2).max() < 0.02
+    assert np.isnan(depth[:, 120:]).all()
+
+
 def test_it_beats_nearest_fill_inside_the_masks_of_real_scenes(run, data):
     scores = json.loads(run("eval", data / "middlebury2014", "--degrade", "holes", "--json").out)
     nearest = scores["methods"]["nearest"]

@@ -144,6 +144,7 @@ AUTHORS_LAYOUTS = {  # colour, truth, sensor, normals, segments, and files to pa
         "Test/RGBDD_RGB_Normal/RGBDD_Test_normal/1_RGB_normal",
         "Test/RGBDD_RGB_Segment/1_RGB_segment",
         "Test/RGBDD_RGB_Noisy/1_RGB",
+        "results/1_output_depth",
     ],
     "TOFDSR": [
         "Test/RGB/1_rgb_crop",
@@ -160,7 +161,7 @@ def test_maps_are_found_in_the_authors_layouts(tmp_path, layout):
     color, depth = box_scene()
     normal, segments = color[..., ::-1], (depth > 2).astype(np.uint8)
     millimetres = np.rint(1000 * depth).astype(np.uint16)
-    images = [color, millimetres, millimetres[::4, ::4], normal, segments, 255 - color]
+    images = [color, millimetres, millimetres[::4, ::4], normal, segments, 255 - color, millimetres]
     for name, pixels in zip(AUTHORS_LAYOUTS[layout], images, strict=False):
         if name:
             image = PIL.Image.fromarray(pixels)

@@ -11,6 +11,7 @@ from support.datasets import box_scene, coarse
 from support.ros import IMAGES
 
 from spfnet_ros import Pipeline, PriorMaps, Settings
+from spfnet_ros.cli.options import load_peers
 from spfnet_ros.errors import InputError
 from spfnet_ros.network.device_runner import DeviceRunner
 from spfnet_ros.network.propagation import Priors
@@ -132,6 +133,10 @@ def test_a_peer_is_scored_and_timed_beside_the_model(run, folder, tof):
     beside = json.loads(run("eval", folder, *options, "--peer", tof).out)["methods"]
     alone = json.loads(run("eval", folder, *options, "--weights", tof).out)["methods"]
     assert beside["DORNet-T"] == alone["model"] != beside["model"]
+    other = tof.with_name("dornet_t_nyu_x8.safetensors")
+    peers = load_peers([tof, other], Pipeline(Settings(engine="torch", network_range="0 9")))
+    assert list(peers) == ["dornet_t_tofdsr", "dornet_t_nyu_x8"]
+    assert not any(peer.settings.network_range for peer in peers.values())
     options = "--size", "96x64", "--depth", "registered", "--frames", 1, "--no-live", "--json"
     (case,) = json.loads(run("bench", *options, "--peer", tof).out)["cases"]
     assert case["peers"]["DORNet-T"]["gflop"] > 40 * case["gflop"]
@@ -148,4 +153,4 @@ def test_the_node_runs_dornet(bench, driver, tof):
     bench.start(weights=str(tof))
     expected = Pipeline(Settings(weights=tof)).process(*IMAGES).depth
     np.testing.assert_allclose(bench.depth(driver), expected, rtol=1e-4)
-    assert "Running DORNet-T" in bench.log
+    assert "Running DORNet-T (for depth from 0 to 5 m)" in bench.log

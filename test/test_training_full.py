@@ -28,7 +28,7 @@ RECIPE = {
     "distillation": 0.02,
     "workers": 0,
     "validation_samples": 8,
-    "architecture": {"width": 4, "scale": 4},
+    "architecture": {"model": "spfnet_d_full", "width": 4, "scale": 4},
 }
 
 
@@ -65,8 +65,11 @@ def test_it_learns_and_the_pipeline_runs_it_as_it_was_trained(run, folder, tmp_p
 
 
 def test_the_recipe_defaults_to_the_papers_rate_and_needs_whole_sensor_pixels(tmp_path):
-    assert read_config(write_recipe(tmp_path, architecture={"scale": 8})).learning_rate == 1e-4
+    full = {"model": "spfnet_d_full"}
+    assert read_config(write_recipe(tmp_path, architecture=full)).learning_rate == 1e-4
+    with pytest.raises(InputError, match=r"spfnet_d\.width: Extra"):
+        read_config(write_recipe(tmp_path, architecture={"width": 48}))
     with pytest.raises(InputError, match="crop must be a multiple of the scale, 32"):
-        read_config(write_recipe(tmp_path, crop=48, architecture={"scale": 32}))
+        read_config(write_recipe(tmp_path, crop=48, architecture=full | {"scale": 32}))
     with pytest.raises(InputError, match="scale: Input should be 2, 4, 8, 16 or 32"):
-        read_config(write_recipe(tmp_path, architecture={"scale": 3}))
+        read_config(write_recipe(tmp_path, architecture=full | {"scale": 3}))

@@ -57,7 +57,7 @@ def bench(
     given |= {"max_width": str(WIDEST_OUTPUT)}
     pipeline = Pipeline(Settings(**given))
     report_pipeline(pipeline)
-    peers = load_peers(peer_files, pipeline.settings)
+    peers = load_peers(peer_files, pipeline)
     if peers and depth == "unregistered":
         raise InputError("--peer is timed on registered depth: leave out --depth unregistered")
     found: dict[str, Any] = {"machine": describe_machine(pipeline), "cases": [], "live": None}

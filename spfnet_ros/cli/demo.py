@@ -12,7 +12,7 @@ from spfnet_ros.ros import require_ros
 from spfnet_ros.settings import ENGINE_SETTINGS, Settings
 
 
-@with_settings(*ENGINE_SETTINGS, "filter", "min_confidence", "max_hole")
+@with_settings(*ENGINE_SETTINGS, "network_range", "filter", "min_confidence", "max_hole")
 def demo(
     given: Given,
     out: Annotated[Path, typer.Option(help="Folder for demo.png and demo.json.")] = Path(

@@ -8,6 +8,7 @@ from spfnet_ros.cli.options import Given, load_peers
 from spfnet_ros.cli.output import print_table, report_pipeline, track
 from spfnet_ros.datasets.frames import read_all
 from spfnet_ros.datasets.layouts import find_entries
+from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation import scoring
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.tables import accuracy_sections, report_as_json
@@ -30,8 +31,10 @@ def score_data_set(path: Path, given: Given, request: DataSetRequest) -> None:
     is_filtered = degrade.is_filtered and not request.is_dense
     given = {"complete": degrade is Degradation.HOLES} | given
     pipeline = Pipeline(Settings(filter=is_filtered, max_width=WIDEST_OUTPUT, **given))
+    if degrade is Degradation.HOLES and not pipeline.settings.complete:
+        raise InputError("--degrade holes scores completion: leave out --complete")
     report_pipeline(pipeline)
-    peers = load_peers(request.peers, pipeline.settings)
+    peers = load_peers(request.peers, pipeline)
     requirement = partial(scoring.unfit_for, degrade, scale)
     count = sum(1 for _ in read_all(track(entries, "checking", len(entries)), requirement))
     tracked = track(entries, "scoring", count)

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ import typer
 
 from spfnet_ros.errors import InputError
 from spfnet_ros.pipeline import Pipeline
-from spfnet_ros.settings import ENGINE_SETTINGS, NodeSettings, Settings, as_text, help_text
+from spfnet_ros.settings import ENGINE_SETTINGS, NodeSettings, as_text, help_text
 
 DATA_HELP = "A folder with rgb/ and depth/, an RGB-D-D or TOFDSR folder, or NYU's labelled .mat."
 
@@ -44,12 +45,16 @@ def frame_settings(given: Given) -> NodeSettings:
     return settings
 
 
-def load_peers(files: list[Path] | None, settings: Settings) -> dict[str, Pipeline]:
-    """By the name of each model, or where that does not tell them apart, of each file."""
-    changes = ({"weights": str(file), "engine": "auto"} for file in files or ())
-    peers = [Pipeline(settings.model_copy(update=change)) for change in changes]
-    by_model = {peer.network.name: peer for peer in peers}
-    return by_model if len(by_model) == len(peers) else {p.settings.weights: p for p in peers}
+def load_peers(files: list[Path] | None, pipeline: Pipeline) -> dict[str, Pipeline]:
+    """By the shortest kind of name that tells them apart, and from `pipeline`."""
+    own = {"engine": "auto", "network_range": ()}  # those were chosen for another model
+    changes = (own | {"weights": str(file)} for file in files or ())
+    peers = [Pipeline(pipeline.settings.model_copy(update=change)) for change in changes]
+    for attribute in ("network.name", "weights_path.stem", "settings.weights"):
+        name_of = attrgetter(attribute)
+        if len(set(map(name_of, [pipeline, *peers]))) > len(peers):
+            break
+    return {name_of(peer): peer for peer in peers}
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:

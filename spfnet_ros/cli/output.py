@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from rich import box, progress
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from spfnet_ros.evaluation.metrics import Scores
 from spfnet_ros.evaluation.tables import Rows, rows
@@ -45,9 +45,9 @@ def print_scores(title: str, scores: dict[str, Scores]) -> None:
 
 def print_table(title: str, methods: Iterable[str], sections: dict[str, Rows]) -> None:
     """Methods are columns, so that all measures fit a terminal of 80."""
-    table = Table("", title=title, box=box.SIMPLE_HEAD)
+    table = Table(Column(no_wrap=True), title=title, box=box.SIMPLE_HEAD)
     for method in methods:
-        table.add_column(method, justify="right")
+        table.add_column(method, justify="right", overflow="fold")
     for section, lines in sections.items():
         table.add_row(section, style="bold")
         for heading, *cells in lines:
@@ -58,7 +58,7 @@ def print_table(title: str, methods: Iterable[str], sections: dict[str, Rows]) -
 def report_pipeline(pipeline: Pipeline) -> None:
     report_device(pipeline.device._replace(description=pipeline.description))
     if pipeline.settings.weights:
-        error_console.print(f"Model: {pipeline.network.name}")
+        error_console.print(f"Model: {pipeline.model_description}")
 
 
 def report_device(choice: DeviceChoice) -> None:

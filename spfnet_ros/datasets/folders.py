@@ -44,6 +44,8 @@ def find_in_folder(folder: Path, split: Split) -> list[Entry]:
     paths, entries = list(_in_split(folder, split)), []
     for layout in _NAME_ENDINGS:
         endings = {role: end for role, end in zip((*_ROLES, *_MAPS), layout, strict=True) if end}
+        if entries and "sensor" not in endings:
+            break  # beside a real sensor's frames, files of these names are someone's results
         entries += _grouped(_by_name_ending(paths, endings), [r for r in _ROLES if r in endings])
     return entries
 

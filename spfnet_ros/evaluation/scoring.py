@@ -94,7 +94,7 @@ def check_scale(pipelines: Iterable[Pipeline], scale: float) -> None:
 
 def _run(pipeline: Pipeline, entry: Entry, frame: Frame, scene: Scene, sensor: Depth) -> Depth:
     maps = None
-    if pipeline.network.needs_maps and entry.read_maps:
+    if pipeline.network.needs_maps and entry.read_maps and not pipeline.settings.normal_model:
         maps = entry.read_maps()
         if any(image.shape[:2] != frame.scene.depth.shape for image in maps):
             raise InputError("its normal or semantic map differs from it in size")

@@ -1,6 +1,6 @@
 """SPFNet-D (Wang et al., IJCV 2026), sized for real time: no convolution runs at full size."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field
@@ -26,6 +26,7 @@ class Architecture(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    model: Literal["spfnet_d"] = "spfnet_d"
     fine: _Channels = 32
     middle: _Channels = 48
     coarse: _Channels = 64

@@ -28,6 +28,7 @@ def time_live_node(case: Case, parameters: dict[str, str], frames: int) -> dict[
     with live_node(case.calibration.color, parameters) as camera:
         reports = _Reports(camera)
         playback = camera.play(case.color, to_metres(case.depth), _STREAMING)
+        camera.round_trip()  # a slow model may still be on the stream's last frames
         before = reports.totals()
         trips = [camera.round_trip() for _ in range(frames)]
         silence = seconds_for(lambda: reports.wait_until(lambda: "No output" in reports.message))

@@ -86,7 +86,7 @@ class SpfnetNode(LifecycleNode):
         pipeline = self._enhancer.pipeline
         # replay.launch.py starts its bag when it reads "listening to".
         self.get_logger().info(
-            f"Running {pipeline.network.name} on {pipeline.description} with "
+            f"Running {pipeline.model_description} on {pipeline.description} with "
             f"{pipeline.weights_path}; listening to {color} and {depth}"
         )
         return TransitionCallbackReturn.SUCCESS

@@ -21,11 +21,10 @@ FINE_TUNING = {"steps": 2000, "learning_rate": 5e-4, "generated_share": 0.4, "bi
 _PAPERS_LEARNING_RATE = 1e-4
 
 
-def _model_of(architecture: Any) -> str:
-    fields = (
-        architecture if isinstance(architecture, dict) else getattr(architecture, "__dict__", {})
-    )
-    return "spfnet_d_full" if fields.keys() & FullArchitecture.model_fields.keys() else "spfnet_d"
+def _model_of(architecture: Any) -> Any:
+    if isinstance(architecture, dict):
+        return architecture.get("model", "spfnet_d")
+    return getattr(architecture, "model", "spfnet_d")
 
 
 _Architecture = Annotated[

@@ -40,6 +40,7 @@ class PaperModel(nn.Module, ABC):
     name: str
     needs_maps = False
     scale: int | None = None  # where the layers are built for one
+    depth_range: Range = ()
 
     @abstractmethod
     def predict(self, shot: Shot) -> Prediction: ...

@@ -7,7 +7,6 @@ from torch.nn import functional
 from spfnet_ros.network.blocks import conv
 from spfnet_ros.network.papers.base import (
     PaperModel,
-    Range,
     Shot,
     extent_of,
     judged_by_slope,
@@ -68,8 +67,6 @@ class _Transfer(nn.Module):
 
 
 class Dornet(PaperModel):
-    depth_range: Range = ()
-
     def __init__(self, width: int) -> None:
         super().__init__()
         is_tiny = width <= _TINY_WIDTH
