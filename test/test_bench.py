@@ -6,7 +6,9 @@ import pytest
 
 
 def test_every_figure_is_there_and_the_stages_add_up(run, tmp_path):
-    output = run("bench", "--size", "192x128", "--size", "96x64", "--frames", 1)
+    output = run(
+        "bench", "--size", "192x128", "--size", "96x64", "--frames", 1, "--engine", "torch"
+    )
     found = json.loads((tmp_path / "spfnet_bench.json").read_text())
     cases = found["cases"]
     assert [(case["size"], case["depth_size"]) for case in cases] == [

@@ -98,9 +98,9 @@ def test_the_noise_test_adds_7_percent_of_the_range(in_levels):
 @pytest.mark.parametrize(
     ("degrade", "scale"), [("bicubic", 8), ("nearest", 8), ("noise-both", 4), ("tof", 8)]
 )
-def test_eval_prints_json_with_the_models_rmse_on_top(folder, degrade, scale):
-    done = spfnet("eval", folder, "--scale", scale, "--degrade", degrade, "--json")
-    report = json.loads(done.stdout)
+def test_eval_prints_json_with_the_models_rmse_on_top(run, folder, degrade, scale):
+    done = run("eval", folder, "--scale", scale, "--degrade", degrade, "--json")
+    report = json.loads(done.out)
     assert (report["images"], report["filter"]) == (3, degrade == "tof")
     assert report["rmse"] == report["methods"]["model"]["rmse"]
     assert report["rmse"] < report["methods"]["bicubic"]["rmse"]
@@ -120,11 +120,11 @@ def test_x32_runs(dense_pipeline, folder):
     assert report.methods["model"].rmse < report.methods["nearest"].rmse
 
 
-def test_a_real_sensor_is_scored_as_it_is(tmp_path, folder):
+def test_a_real_sensor_is_scored_as_it_is(run, tmp_path, folder):
     biased = write_folder(tmp_path / "biased", sensor=lambda depth: coarse(depth) * 1.1)
-    report = json.loads(spfnet("eval", biased, "--degrade", "real", "--json").stdout)
+    report = json.loads(run("eval", biased, "--degrade", "real", "--json").out)
     assert report["rel"] == pytest.approx(0.1, abs=0.02)
-    assert "needs the sensor's own depth" in spfnet("eval", folder, "--degrade", "real").stderr
+    assert "needs the sensor's own depth" in run("eval", folder, "--degrade", "real", status=1).err
 
 
 def test_the_table_shows_every_measure_whole_in_80_columns(folder, monkeypatch):

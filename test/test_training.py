@@ -50,7 +50,7 @@ def test_train_writes_weights_that_learned_and_pictures_of_it(folder, tmp_path):
     for name in ("curves.png", "samples.png"):
         assert cv2.imread(str(run / name)).std() > 10
     pipeline = Pipeline(Settings(weights=run / "weights.safetensors"))
-    assert pipeline.provenance.steps == 300
+    assert load_weights(pipeline.weights_path)[1].steps == 300
     assert np.isfinite(pipeline.process(*box_scene()).depth).mean() > 0.9
 
 
@@ -114,20 +114,20 @@ def test_mixed_precision_learns(folder, tmp_path, device, precision):
     assert last < 0.97 * first
 
 
-def test_fine_tuning_learns_a_sensors_own_fault(tmp_path):
+def test_fine_tuning_learns_a_sensors_own_fault(run, tmp_path):
     folder = write_folder(tmp_path / "data", 4, lambda depth: np.roll(coarse(depth), 1, axis=1))
     recipe = write_recipe(tmp_path, batch=4, crop=64, validation_samples=8, generated_share=0)
-    run = tmp_path / "run"
-    done = spfnet("train", folder, "--out", run, "--finetune", "--config", recipe, "--steps", 60)
+    out = tmp_path / "run"
+    done = spfnet("train", folder, "--out", out, "--finetune", "--config", recipe, "--steps", 60)
     assert done.returncode == 0, done.stderr
-    provenance = load_weights(run / "weights.safetensors")[1]
+    provenance = load_weights(out / "weights.safetensors")[1]
     assert provenance.started_from == load_weights()[1].model_dump()
     before, after = (
-        json.loads(spfnet("eval", folder, "--degrade=real", "--dense", "--json", *more).stdout)
-        for more in ([], ["--weights", run / "weights.safetensors"])
+        json.loads(run("eval", folder, "--degrade=real", "--dense", "--json", *more).out)
+        for more in ([], ["--weights", out / "weights.safetensors"])
     )
     assert after["mae"] < 0.8 * before["mae"]
-    assert "other starting weights" in spfnet("train", folder, "--out", run).stderr
+    assert "other starting weights" in run("train", folder, "--out", out, status=1).err
 
 
 def test_another_runs_folder_is_left_alone(tmp_path):

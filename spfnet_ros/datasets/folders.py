@@ -41,7 +41,8 @@ def find_in_folder(folder: Path, split: Split) -> list[Entry]:
             (p.stem, role, p) for role in (*roles, *_MAPS) for p in _images(folder / role, "*")
         )
         return _grouped(found, roles)
-    paths, entries = list(_in_split(folder, split)), []
+    paths = list(_in_split(folder, split))
+    entries: list[Entry] = []
     for layout in _NAME_ENDINGS:
         endings = {role: end for role, end in zip((*_ROLES, *_MAPS), layout, strict=True) if end}
         if entries and "sensor" not in endings:

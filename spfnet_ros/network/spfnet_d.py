@@ -26,7 +26,7 @@ class Architecture(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    model: Literal["spfnet_d"] = "spfnet_d"
+    model: Literal["spfnet_d"] = Field(default="spfnet_d", exclude=True)  # a recipe may say it
     fine: _Channels = 32
     middle: _Channels = 48
     coarse: _Channels = 64
