@@ -16,6 +16,7 @@ from spfnet_ros.progress import Item
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 error_console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
+_ROOMY_COLUMNS = 5  # more, as with peers, leave no room for padding
 _LOG_PERIOD = 10  # seconds between lines of progress, where a bar cannot be drawn
 
 
@@ -48,6 +49,8 @@ def print_table(title: str, methods: Iterable[str], sections: dict[str, Rows]) -
     table = Table(Column(no_wrap=True), title=title, box=box.SIMPLE_HEAD)
     for method in methods:
         table.add_column(method, justify="right", overflow="fold")
+    if len(table.columns) > _ROOMY_COLUMNS:
+        table.padding = 0
     for section, lines in sections.items():
         table.add_row(section, style="bold")
         for heading, *cells in lines:
