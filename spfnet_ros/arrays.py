@@ -18,6 +18,9 @@ Size = tuple[int, int]
 # Pixels a side. An Azure Kinect's largest image, depth in the colour view included, is 4096x3072.
 LARGEST_COLOR, LARGEST_DEPTH = 8192, 4096
 
+# Of RGB from 0 to 1, as DINOv2 and SAM expect it.
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
 _ASPECT_TOLERANCE = 0.03
 
 

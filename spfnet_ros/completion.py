@@ -15,9 +15,9 @@ _SIDES = (1, 0), (-1, 0), (0, 1), (0, -1)
 
 
 def complete(depth: Tensor, color: Tensor) -> Tensor:
-    """HxW metres with no NaN, unless all is. It spreads inverse depth, in which planes are flat."""
+    """A guess in metres for every pixel, unless all is NaN. Planes are flat in inverse depth."""
     guide = color.permute(2, 0, 1)[None].float()
-    return choose(is_known(depth), depth, 1 / _spread(1 / depth[None, None], guide, _SWEEPS)[0, 0])
+    return 1 / _spread(1 / depth[None, None], guide, _SWEEPS)[0, 0]
 
 
 def _spread(image: Tensor, guide: Tensor, sweeps: int) -> Tensor:

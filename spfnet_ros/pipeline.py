@@ -26,7 +26,7 @@ from spfnet_ros.network.papers.frozen_models import FrozenModels
 from spfnet_ros.network.papers.spfnet import Spfnet, map_planes
 from spfnet_ros.network.registry import load_model
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS
-from spfnet_ros.settings import ENGINE_SETTINGS, Settings
+from spfnet_ros.settings import Settings
 from spfnet_ros.trust.filter import SENSOR_CONFIDENCE, Estimate, judge
 from spfnet_ros.view import View
 
@@ -127,9 +127,8 @@ class Pipeline:
         """Use `settings` from the next frame on. The network stays as it was loaded."""
         if settings is self.settings:
             return
-        for name in ENGINE_SETTINGS:
-            if getattr(settings, name) != getattr(self.settings, name):
-                raise InputError(f"to change {name}, make a new Pipeline")
+        if name := settings.engine_change(self.settings):
+            raise InputError(f"to change {name}, make a new Pipeline")
         self.settings, self._view, self._runner = settings, None, None
 
     def explain_emptiness(self, depth: Depth) -> str:

@@ -98,6 +98,10 @@ class Settings(BaseModel):
     def is_in_range(self, metres: Array) -> Array:
         return (metres >= self.min_range) & (metres <= self.max_range)
 
+    def engine_change(self, other: "Settings") -> str:
+        """The first of `ENGINE_SETTINGS` in which the two differ; empty if there is none."""
+        return next((n for n in ENGINE_SETTINGS if getattr(self, n) != getattr(other, n)), "")
+
     def is_rectified(self, stream: Literal["color", "depth"]) -> bool:
         return self.rectified in (True, stream)
 

@@ -18,7 +18,7 @@ _DEPTH_HEADER = struct.Struct("<4xff")  # an unused enum, then A and B of z = A 
 _RVL_HEADER = struct.Struct("<II")  # width, height
 _PNG, _JPEG = b"\x89PNG", b"\xff\xd8\xff"
 _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
-_UNREADABLE = "it is cut off, or not a readable image"
+UNREADABLE = "it is cut off, or not a readable image"
 
 
 def decode_file(contents: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
@@ -28,7 +28,7 @@ def decode_file(contents: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
     except cv2.error:  # an empty file, or an impossible size
         image = None
     if image is None:
-        raise InputError(_UNREADABLE)
+        raise InputError(UNREADABLE)
     return image
 
 
@@ -106,7 +106,7 @@ def _check_claimed_size(contents: bytes, largest: int) -> None:
     except PIL.Image.DecompressionBombError as error:
         raise InputError(f"it is far past the limit of {largest} pixels a side") from error
     except (OSError, ValueError) as error:
-        raise InputError(_UNREADABLE) from error
+        raise InputError(UNREADABLE) from error
     check_size(size, largest)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 
 from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, to_metres, to_millimetres
-from spfnet_ros.camera.compressed import decode_color_file, decode_file
+from spfnet_ros.camera.compressed import UNREADABLE, decode_color_file, decode_file
 from spfnet_ros.errors import InputError, blaming
 
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
@@ -60,7 +60,7 @@ def _levels(path: Path) -> Array:
         with PIL.Image.open(contents) as image:
             return np.array(image.convert("L") if len(image.getbands()) > 1 else image)
     except OSError as error:
-        raise InputError("it is cut off, or not a readable image") from error
+        raise InputError(UNREADABLE) from error
 
 
 def encode_depth(depth: Depth, suffix: str) -> bytes:

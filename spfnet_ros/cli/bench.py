@@ -66,12 +66,12 @@ def bench(
             case = make_case(each, is_registered)
             figures = {"registered": is_registered, **time_case(pipeline, case, frames, track)}
             figures["joint_bilateral_ms"] = time_joint_bilateral(case) if is_registered else None
-            found["cases"].append(figures)
+            found["cases"].append(figures | {"peers": {}})
 
     for figures in found["cases"]:  # last, because their memory would count as ours
-        case = make_case(figures["size"], is_registered=True)
-        timed_peers = peers if figures["registered"] else {}
-        figures["peers"] = {name: time_peer(peer, case) for name, peer in timed_peers.items()}
+        if peers and figures["registered"]:
+            case = make_case(figures["size"], is_registered=True)
+            figures["peers"] = {name: time_peer(peer, case) for name, peer in peers.items()}
 
     if stand_in_maps(pipeline, case):
         error_console.print("Without --normal-model, the frozen models and the node are not timed")

@@ -45,7 +45,7 @@ def build_network(architecture: AnyArchitecture) -> Trainable:
 def save_weights(network: Trainable, provenance: Provenance, path: Path) -> None:
     tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     header = _Header(
-        model="spfnet_d" if isinstance(network, SpfnetD) else "spfnet_d_full",
+        model=network.architecture.model,
         architecture=network.architecture.model_dump_json(),
         provenance=provenance.model_dump_json(),
         sha256=checksum_of(tensors),

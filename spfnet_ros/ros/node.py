@@ -18,7 +18,7 @@ from spfnet_ros.ros.outputs import Outputs
 from spfnet_ros.ros.parameters import Parameters
 from spfnet_ros.ros.status import Status
 from spfnet_ros.ros.worker import NewestWins
-from spfnet_ros.settings import ENGINE_SETTINGS, NodeSettings
+from spfnet_ros.settings import NodeSettings
 
 _LAST_FRAME = 0.7  # seconds that the frame in hand may delay Ctrl-C
 
@@ -140,12 +140,11 @@ class SpfnetNode(LifecycleNode):
     def _change_settings(self, old: NodeSettings, new: NodeSettings) -> None:
         if not self._inputs:
             return
-        for name in ENGINE_SETTINGS:
-            if getattr(old, name) != getattr(new, name):
-                raise InputError(
-                    f"{name} can change only while the node is unconfigured: deactivate it and "
-                    "clean it up first, or start it again"
-                )
+        if name := new.engine_change(old):
+            raise InputError(
+                f"{name} can change only while the node is unconfigured: deactivate it and "
+                "clean it up first, or start it again"
+            )
         self._inputs.change_settings(new)
 
     def _refusing_politely(self, change_state: Callable[[Any, Any], Any]) -> Any:

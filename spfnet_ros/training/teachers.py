@@ -7,14 +7,13 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from spfnet_ros.arrays import Color, size_of
+from spfnet_ros.arrays import IMAGENET_DEVIATION, IMAGENET_MEAN, Color, size_of
 from spfnet_ros.errors import SpfnetError
 
 GEOMETRY_MODEL = "vit_small_patch14_dinov2.lvd142m"
 SEMANTIC_MODEL = "facebook/sam-vit-base"
 GRID = 28  # features along a frame's longer side: two of SAM's attention windows
 
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, as both expect
 _SAM_NAMES_IN_TIMM = {
     r"^vision_encoder\.": "",
     r"^layers\.": "blocks.",
@@ -58,7 +57,8 @@ class Teachers:
         features = []
         for model, patch in ((self._dino, 14), (self._sam, 16)):
             image = cv2.resize(color, (columns * patch, rows * patch), interpolation=cv2.INTER_AREA)
-            batch = torch.from_numpy((image / 255 - _MEAN) / _DEVIATION).permute(2, 0, 1)[None]
+            normalised = (image / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION
+            batch = torch.from_numpy(normalised).permute(2, 0, 1)[None]
             features.append(model.forward_features(batch.to(self._device, self._dtype))[0])
         patches = features[0][self._dino.num_prefix_tokens :].T.reshape(-1, rows, columns)
         return [patches.float().cpu(), features[1].float().cpu()]

@@ -9,12 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.arrays import Array, Color, PriorMaps, size_of
+from spfnet_ros.arrays import IMAGENET_DEVIATION, IMAGENET_MEAN, Array, Color, PriorMaps, size_of
 from spfnet_ros.errors import InputError, SpfnetError, WeightsError
 
 _NORMAL_SIDE = 384  # Omnidata's, for a file that takes any size
 _SAM_SIDE = 1024
-_SAM_MEAN, _SAM_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _PROMPTS_A_SIDE = 16
 _LEAST_QUALITY, _LEAST_STABILITY, _MOST_OVERLAP = 0.88, 0.95, 0.7  # as SAM's authors set them
 _GOLDEN = 0.618034  # steps by it keep every level far from those just before it
@@ -92,7 +91,7 @@ class SegmentModel:
     @torch.inference_mode()
     def __call__(self, color: Color) -> Array:
         width, height = (max(4, round(n * _SAM_SIDE / max(size_of(color)))) for n in size_of(color))
-        image = (cv2.resize(color, (width, height)) / 255 - _SAM_MEAN) / _SAM_DEVIATION
+        image = (cv2.resize(color, (width, height)) / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION
         batch = torch.from_numpy(image).float().permute(2, 0, 1)[None].to(self._model.device)
         batch = functional.pad(batch, (0, _SAM_SIDE - width, 0, _SAM_SIDE - height))
         embedding = self._model.get_image_embeddings(batch)
