@@ -9,7 +9,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
-from spfnet_ros.presets import camera_names, default_parameters, plan_launch
+from spfnet_ros.ros.presets import camera_names, default_parameters, plan_launch
 
 CONFIG = Path(__file__).parent.parent / "config"
 

@@ -12,8 +12,8 @@ from spfnet_ros import Camera
 from spfnet_ros.arrays import to_millimetres
 from spfnet_ros.bags.messages import Record, build, header, tf_link, tf_message
 from spfnet_ros.bags.writer import check_destination, write_bag
-from spfnet_ros.camera.image_files import read_color, read_depth
-from spfnet_ros.camera.transforms import matrix_to_pose
+from spfnet_ros.formats.image_files import read_color, read_depth
+from spfnet_ros.geometry.transforms import matrix_to_pose
 
 COLOR_FRAME = "camera_color_optical_frame"
 DEPTH_TOPIC = "/camera/depth/image_raw"

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from spfnet_ros import Pipeline
 from spfnet_ros.arrays import size_of
-from spfnet_ros.datasets.frames import Scene
-from spfnet_ros.evaluation.demo import CREDIT, load_demo_scene
+from spfnet_ros.datasets.examples import Scene
+from spfnet_ros.evaluation.demo.scene import CREDIT, load_demo_scene
 from spfnet_ros.evaluation.protocols import crop_to_scale
 from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.simulation.tof import TofSensor

@@ -7,15 +7,15 @@ from spfnet_ros.errors import SpfnetError
 
 if TYPE_CHECKING:
     from spfnet_ros.arrays import PriorMaps
-    from spfnet_ros.camera.calibration import Calibration, Camera
+    from spfnet_ros.geometry.cameras import Calibration, Camera
     from spfnet_ros.pipeline import Pipeline, Result
     from spfnet_ros.settings import Settings
 
 __all__ = ["Calibration", "Camera", "Pipeline", "PriorMaps", "Result", "Settings", "SpfnetError"]
 
 _HOMES = {
-    "Calibration": "camera.calibration",
-    "Camera": "camera.calibration",
+    "Calibration": "geometry.cameras",
+    "Camera": "geometry.cameras",
     "Pipeline": "pipeline",
     "PriorMaps": "arrays",
     "Result": "pipeline",

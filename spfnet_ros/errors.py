@@ -1,8 +1,12 @@
-"""Faults that the user can mend. Each message names the cause and, where there is one, the cure."""
+"""Errors that the user can fix. Each message names the cause and, where there is one, the fix."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # the launch files import this module, in a Python that may lack pydantic
+    from pydantic import ValidationError
 
 
 class SpfnetError(Exception):
@@ -39,9 +43,21 @@ def without_figures(message: str) -> str:
 
 
 @contextmanager
-def blaming(culprit: object) -> Iterator[None]:
+def prefix_errors(culprit: object) -> Iterator[None]:
     """Put the name of a file, a topic or an image before the input errors of a block."""
     try:
         yield
     except InputError as error:
         raise type(error)(f"{culprit}: {error}") from error
+
+
+def describe(error: "ValidationError") -> str:
+    """Put pydantic's findings into one line for the user."""
+    lines = []
+    for fault in error.errors():
+        name = ".".join(str(part) for part in fault["loc"])
+        reason = fault["msg"].removeprefix("Value error, ")
+        if name and fault["type"] not in ("missing", "extra_forbidden"):
+            reason += f" (got {fault['input']!r})"
+        lines.append(f"{name}: {reason}" if name else reason)
+    return "; ".join(lines)

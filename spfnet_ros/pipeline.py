@@ -11,10 +11,8 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Size, size_of, to_metres
-from spfnet_ros.camera.calibration import Calibration, Camera
-from spfnet_ros.completion import complete
 from spfnet_ros.errors import InputError, NetworkError
-from spfnet_ros.masks import as_float, at_least, at_most, choose, is_known, only
+from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.network.device_runner import DeviceRunner
 from spfnet_ros.network.engines.base import Engine
 from spfnet_ros.network.engines.choice import choose_engine
@@ -27,8 +25,17 @@ from spfnet_ros.network.papers.spfnet import Spfnet, map_planes
 from spfnet_ros.network.registry import load_model
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS
 from spfnet_ros.settings import Settings
-from spfnet_ros.trust.filter import SENSOR_CONFIDENCE, Estimate, judge
-from spfnet_ros.view import View
+from spfnet_ros.stages.completion import complete
+from spfnet_ros.stages.filter.rules import SENSOR_CONFIDENCE, Estimate, judge
+from spfnet_ros.stages.kernels.masks import (
+    as_float,
+    at_least,
+    at_most,
+    is_known,
+    nan_outside,
+    where,
+)
+from spfnet_ros.stages.view import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +124,8 @@ class Pipeline:
         view = self._view_for(calibration, calibration.color.size, size_of(metres))
         sensor, surfaces = view.register(torch.from_numpy(metres).to(self.device.device))
         if self.settings.filter:
-            sensor = only(surfaces.anchor, surfaces.solid | surfaces.thin)
-            sensor = only(sensor, _is_in_range(sensor, self.settings))
+            sensor = nan_outside(surfaces.anchor, surfaces.solid | surfaces.thin)
+            sensor = nan_outside(sensor, _is_in_range(sensor, self.settings))
         confidence = (SENSOR_CONFIDENCE * as_float(is_known(sensor))).cpu().numpy()
         grey = np.full((*sensor.shape, 3), 128, np.uint8)
         return Result(sensor.cpu().numpy(), confidence, grey, view.rectifier.camera, 0)
@@ -227,15 +234,15 @@ def _enhance(
         depth, confidence = estimate.log_depth.exp(), estimate.confidence
         overruled = torch.zeros_like(is_finite)
     if settings.complete:
-        depth = depth if settings.filter else only(depth, is_known(sensor))
+        depth = depth if settings.filter else nan_outside(depth, is_known(sensor))
         confidence = confidence * as_float(is_known(depth))
         # A reading out of range stays, to be masked below, but it must not spread.
-        seeds = only(depth, _is_in_range(depth, settings)) if settings.filter else depth
-        depth = choose(is_known(depth), depth, complete(seeds, color))
+        seeds = nan_outside(depth, _is_in_range(depth, settings)) if settings.filter else depth
+        depth = where(is_known(depth), depth, complete(seeds, color))
     known = _is_in_range(depth, settings) if settings.filter else is_known(sensor).any()
     known = known.expand_as(depth)
     tally = torch.stack([overruled.int(), is_finite.int()])
-    depth, confidence = only(depth, known), confidence * as_float(known)
+    depth, confidence = nan_outside(depth, known), confidence * as_float(known)
     done("filter")
     return depth, confidence, tally
 

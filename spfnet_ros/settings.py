@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.camera.transforms import between_cameras
-from spfnet_ros.errors import InputError
-from spfnet_ros.validation import describe
+from spfnet_ros.errors import InputError, describe
+from spfnet_ros.geometry.transforms import between_cameras
 
 WIDEST_OUTPUT = 8192  # pixels
 

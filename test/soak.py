@@ -17,7 +17,7 @@ from sensor_msgs.msg import Image
 from support.faults import FAULTS, FaultyCamera
 from support.ros import FAULTY_NODE, Bench
 
-from spfnet_ros.camera.images import decode_depth, stamp_of
+from spfnet_ros.messages.images import decode_depth, stamp_of
 from spfnet_ros.ros.isolation import confine_to_this_machine
 from spfnet_ros.ros.transport import carry_large_messages
 

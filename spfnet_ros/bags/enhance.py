@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from spfnet_ros.bags.messages import TF, Record, build, header, tf_message
-from spfnet_ros.bags.recording import Frame, Recording, Refusals
-from spfnet_ros.bags.streams import OUTPUT_PREFIX
+from spfnet_ros.bags.recording import BagFrame, Recording, Refusals
+from spfnet_ros.bags.sources import OUTPUT_PREFIX
 from spfnet_ros.bags.writer import BagWriter, is_static
-from spfnet_ros.camera.transforms import frame_name, pose_of
 from spfnet_ros.errors import InputError, SpfnetError
+from spfnet_ros.geometry.transforms import frame_name, pose_of
+from spfnet_ros.messages.outputs import OUTPUTS
 from spfnet_ros.pipeline import Pipeline, Result
 from spfnet_ros.progress import Item, Track
-from spfnet_ros.wire import OUTPUTS
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Tally:
     refusals: Refusals = field(default_factory=Refusals)
 
 
-class Enhancer:
+class BagEnhancer:
     def __init__(
         self,
         recording: Recording,
@@ -76,7 +76,7 @@ class Enhancer:
         track: Track,
         activity: str,
         watch: Callable[[Record], None] | None = None,
-    ) -> Iterator[tuple[Frame, Result]]:
+    ) -> Iterator[tuple[BagFrame, Result]]:
         every_pair = range(len(self._recording.pairs))
         for frame in self._recording.frames(every_pair, refusals, track, activity, watch):
             try:
@@ -86,7 +86,7 @@ class Enhancer:
             else:
                 yield frame, result
 
-    def _records(self, frame: Frame, result: Result) -> Iterator[Record]:
+    def _records(self, frame: BagFrame, result: Result) -> Iterator[Record]:
         encoding = self._recording.settings.depth_encoding
         messages = build.outputs(header(frame.stamp, frame.frame_id), result, encoding)
         for name, topic in self._outputs.items():

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from spfnet_ros.bags.messages import INFO, TF, Record
-from spfnet_ros.bags.streams import lens_of
-from spfnet_ros.camera.images import stamp_of
-from spfnet_ros.camera.transforms import frame_name
+from spfnet_ros.bags.sources import lens_of
+from spfnet_ros.geometry.transforms import frame_name
+from spfnet_ros.messages.images import stamp_of
 
 _INFO_LAG = 500_000_000  # nanoseconds by which an info may be recorded before or after its image
 

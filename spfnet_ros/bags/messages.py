@@ -7,7 +7,7 @@ import numpy as np
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
-from spfnet_ros.wire import MessageBuilder
+from spfnet_ros.messages.outputs import MessageBuilder
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED = "sensor_msgs/msg/CompressedImage"

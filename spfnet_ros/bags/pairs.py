@@ -8,7 +8,7 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.bags.index import Timeline
-from spfnet_ros.camera.pairing import PATIENCE, NearestPairer
+from spfnet_ros.messages.pairing import PATIENCE, NearestPairer
 
 _SKEW_LIMIT = 500  # milliseconds; the pairer holds no frame for longer
 

@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation, Slerp
 from spfnet_ros.arrays import Array
 from spfnet_ros.bags.recording import Recording
 from spfnet_ros.bags.writer import is_static
-from spfnet_ros.camera.images import stamp_of
-from spfnet_ros.camera.transforms import frame_name, pose_of
 from spfnet_ros.errors import CalibrationError
+from spfnet_ros.geometry.transforms import frame_name, pose_of
+from spfnet_ros.messages.images import stamp_of
 
 _LONGEST_GAP = 10**9  # nanoseconds between two samples of a link that a pose may be drawn across
 _LONGEST_HOLD = 20 * 10**6  # and for which a lone sample holds

@@ -10,7 +10,7 @@ import numpy as np
 
 from spfnet_ros.bags.messages import IMAGE, INFO, TF, Record, tf_link, tf_message
 from spfnet_ros.bags.storage import Topic
-from spfnet_ros.camera.transforms import matrix_to_pose, pose_of, pose_to_matrix
+from spfnet_ros.geometry.transforms import matrix_to_pose, pose_of, pose_to_matrix
 
 _STREAM = re.compile(r"/(device_\d+)/sensor_\d+/(\w+)/(?:image/data|info/camera_info|tf/(\d+))")
 _UNIT = re.compile(r"(/device_\d+/sensor_\d+/)option/Depth.Units/value")

@@ -14,14 +14,25 @@ from spfnet_ros.bags.index import Index
 from spfnet_ros.bags.messages import TF, Record
 from spfnet_ros.bags.pairs import explain_unpaired, nearest_stamps, pair_up
 from spfnet_ros.bags.reader import Bag
-from spfnet_ros.bags.streams import Choices, Role, Source, doubts_about, find_sources
-from spfnet_ros.camera.calibration import Calibration
-from spfnet_ros.camera.images import decode_color, decode_depth, stamp_of
-from spfnet_ros.camera.info_files import read_camera_info
-from spfnet_ros.camera.readings import as_depth
-from spfnet_ros.camera.rig import Rig, Stream, camera_of
-from spfnet_ros.camera.transforms import TransformTree, distance_between, frame_name, pose_to_matrix
-from spfnet_ros.errors import CalibrationError, InputError, SpfnetError, blaming, without_figures
+from spfnet_ros.bags.sources import BagSource, Choices, Role, doubts_about, find_sources
+from spfnet_ros.errors import (
+    CalibrationError,
+    InputError,
+    SpfnetError,
+    prefix_errors,
+    without_figures,
+)
+from spfnet_ros.formats.info_files import read_camera_info
+from spfnet_ros.geometry.cameras import Calibration
+from spfnet_ros.geometry.transforms import (
+    TransformTree,
+    distance_between,
+    frame_name,
+    pose_to_matrix,
+)
+from spfnet_ros.messages.images import decode_color, decode_depth, stamp_of
+from spfnet_ros.messages.readings import as_depth
+from spfnet_ros.messages.rig import Rig, Stream, camera_of
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.settings import NodeSettings
 
@@ -33,7 +44,7 @@ class Truth(NamedTuple):
     calibration: Calibration  # the truth's camera in the depth camera's place
 
 
-class Frame(NamedTuple):
+class BagFrame(NamedTuple):
     pair: int  # its row of `Recording.pairs`
     logged: int  # nanoseconds, of the depth image
     stamp: int
@@ -129,7 +140,7 @@ class Recording:
         track: Track,
         activity: str,
         watch: Callable[[Record], None] | None = None,
-    ) -> Iterator[Frame]:
+    ) -> Iterator[BagFrame]:
         """`pairs` are rising rows of `self.pairs`. `watch` sees every input and TF message."""
         rig = Rig(self._stream("color"), self._stream("depth"), self.settings)
         rig.transforms = self.first_transforms()
@@ -178,7 +189,7 @@ class Recording:
         roles = zip(self.sources.items(), numbers, strict=False)
         return {role: (source.image, number) for (role, source), number in roles if number >= 0}
 
-    def _decode(self, pair: int, images: dict[Role, Any], rig: Rig) -> Frame:
+    def _decode(self, pair: int, images: dict[Role, Any], rig: Rig) -> BagFrame:
         started = time.perf_counter()
         keys = self._keys(pair)
         infos = {role: self._info(role, number) for role, (_, number) in keys.items()}
@@ -191,10 +202,10 @@ class Recording:
         decoding = time.perf_counter() - started
         truth = None
         if "truth" in images:
-            with blaming(f"the ground truth on {self.sources['truth'].image}"):
+            with prefix_errors(f"the ground truth on {self.sources['truth'].image}"):
                 truth = self._truth(images["truth"], infos["truth"], frames, calibration, rig)
         logged, stamp = self.timelines["depth"].logged[keys["depth"][1]], stamp_of(images["depth"])
-        return Frame(
+        return BagFrame(
             pair, logged, stamp, frames["color"], color, depth, calibration, decoding, truth
         )
 
@@ -245,7 +256,7 @@ class Recording:
         return round(units[topic].data, 9) if topic in units else 0.0
 
 
-def _tf_topics(bag: Bag, depth: Source) -> list[str]:
+def _tf_topics(bag: Bag, depth: BagSource) -> list[str]:
     """Robots in other namespaces may give the same names to other frames."""
     topics = bag.named(TF)
     ours = [name for name in topics if depth.image.startswith(name[: name.rfind("/") + 1])]

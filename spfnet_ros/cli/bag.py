@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
-from spfnet_ros.bags.enhance import Enhancer
+from spfnet_ros.bags.enhance import BagEnhancer
 from spfnet_ros.bags.reader import open_bag
 from spfnet_ros.bags.writer import check_destination, write_bag
 from spfnet_ros.cli import bag_options
@@ -25,8 +25,8 @@ from spfnet_ros.cli.options import (
     with_settings,
 )
 from spfnet_ros.cli.output import console, error_console, report_pipeline, track
+from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
 from spfnet_ros.pipeline import Pipeline
-from spfnet_ros.wire import OPTIONAL_OUTPUTS
 
 _BAG_HELP = "A ROS 2 bag's folder, or a .mcap, .db3 or ROS 1 .bag file."
 _INTERRUPTED = 130  # the exit status that a shell gives to Ctrl-C
@@ -68,7 +68,7 @@ def bag(
         pipeline = Pipeline(settings)
         recording = bag_options.find_recording(source, chosen, settings)
         report_pipeline(pipeline)
-        enhancer = Enhancer(recording, pipeline, left_out, keep_inputs)
+        enhancer = BagEnhancer(recording, pipeline, left_out, keep_inputs)
         pairs = len(recording.pairs)
         size = decimal(pairs * enhancer.rehearse(track))
         error_console.print(f"Writing {pairs} frame(s): about {size} before compression")

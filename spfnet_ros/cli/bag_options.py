@@ -7,7 +7,7 @@ import typer
 
 from spfnet_ros.bags.reader import Bag
 from spfnet_ros.bags.recording import Recording
-from spfnet_ros.bags.streams import WORDS, Choices, Role
+from spfnet_ros.bags.sources import WORDS, Choices, Role
 from spfnet_ros.cli.output import error_console, track
 from spfnet_ros.settings import NodeSettings
 

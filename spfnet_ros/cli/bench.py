@@ -12,7 +12,7 @@ from spfnet_ros.arrays import Size
 from spfnet_ros.cli.options import Given, Peers, load_peers, with_settings
 from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track
 from spfnet_ros.errors import InputError
-from spfnet_ros.files import check_output, write_whole
+from spfnet_ros.formats.output_files import check_output, write_whole
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import ENGINE_SETTINGS, WIDEST_OUTPUT, Settings
 
@@ -45,10 +45,10 @@ def bench(
 ) -> None:
     """Time each stage of a frame on this machine, and the live node."""
     # The other commands start faster without the demo's scene.
-    from spfnet_ros.benchmark.cases import make_case
-    from spfnet_ros.benchmark.machine import describe_machine
-    from spfnet_ros.benchmark.peers import time_joint_bilateral, time_peer
-    from spfnet_ros.benchmark.timing import stand_in_maps, time_case
+    from spfnet_ros.evaluation.benchmark.cases import make_case
+    from spfnet_ros.evaluation.benchmark.machine import describe_machine
+    from spfnet_ros.evaluation.benchmark.peers import time_joint_bilateral, time_peer
+    from spfnet_ros.evaluation.benchmark.timing import stand_in_maps, time_case
 
     sizes = sorted({_parse_size(text) for text in size or _SIZES}, key=lambda s: s[0] * s[1])
     if depth not in _KINDS:
@@ -76,7 +76,7 @@ def bench(
     if stand_in_maps(pipeline, case):
         error_console.print("Without --normal-model, the frozen models and the node are not timed")
     elif live and find_spec("rclpy"):
-        from spfnet_ros.ros.latency import time_live_node
+        from spfnet_ros.evaluation.benchmark.live_node import time_live_node
 
         timed = time_live_node(make_case(sizes[0], is_registered=True), given, frames)
         found["live"] = {"size": sizes[0], **timed}

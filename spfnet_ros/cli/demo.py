@@ -25,9 +25,9 @@ def demo(
     Settings(**given)
     require_ros()
     # The other commands work without ROS, and start faster without the plotting libraries.
-    from spfnet_ros.evaluation.demo import load_demo_scene, score_demo
-    from spfnet_ros.evaluation.demo_picture import draw_demo
-    from spfnet_ros.ros.demo import CAMERA_RATE, live_node
+    from spfnet_ros.evaluation.demo.picture import draw_demo
+    from spfnet_ros.evaluation.demo.scene import load_demo_scene, score_demo
+    from spfnet_ros.ros.harness import CAMERA_RATE, live_node
 
     out.mkdir(parents=True, exist_ok=True)
     scene = load_demo_scene(scale)

@@ -6,17 +6,17 @@ from typing import NamedTuple
 from spfnet_ros.bags.locate import bag_name
 from spfnet_ros.bags.poses import Trajectory
 from spfnet_ros.bags.reader import open_bag
-from spfnet_ros.bags.streams import Choices
+from spfnet_ros.bags.sources import Choices
 from spfnet_ros.cli.bag_options import find_recording, warn
 from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track
 from spfnet_ros.errors import InputError
-from spfnet_ros.evaluation.bag_scoring import evaluate_bag
-from spfnet_ros.evaluation.comparisons import Comparer
-from spfnet_ros.evaluation.findings import Findings
+from spfnet_ros.evaluation.bags.comparisons import Comparer
+from spfnet_ros.evaluation.bags.findings import Findings
+from spfnet_ros.evaluation.bags.scoring import evaluate_bag
+from spfnet_ros.evaluation.bags.verdict import judge
 from spfnet_ros.evaluation.protocols import DEFAULT_SCALE, Degradation
 from spfnet_ros.evaluation.report.figures import findings_as_json, sections
-from spfnet_ros.evaluation.verdict import judge
-from spfnet_ros.files import write_whole
+from spfnet_ros.formats.output_files import write_whole
 from spfnet_ros.settings import NodeSettings
 
 
@@ -36,7 +36,7 @@ def score_bag(path: Path, chosen: Choices, settings: NodeSettings, request: BagR
     if folder.suffix.lower() in (".html", ".json") or folder.is_file():
         raise InputError(f"--out names the folder for the report's files, and {folder} is a file")
     if request.map_grid:
-        from spfnet_ros.evaluation.mapping import MapBuilder  # Open3D is optional
+        from spfnet_ros.evaluation.maps.builder import MapBuilder  # Open3D is optional
 
         maps = MapBuilder(*request.map_grid, folder)
     with open_bag(path) as bag:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spfnet_ros.cli.options import Given, load_peers
 from spfnet_ros.cli.output import print_table, report_pipeline, track
-from spfnet_ros.datasets.frames import read_all
+from spfnet_ros.datasets.examples import read_all
 from spfnet_ros.datasets.layouts import find_entries
 from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation import scoring

@@ -9,10 +9,10 @@ import typer
 from spfnet_ros.cli.options import Force, Given, with_settings
 from spfnet_ros.cli.output import console
 from spfnet_ros.errors import SpfnetError
-from spfnet_ros.files import check_output, write_whole
-from spfnet_ros.network.export import export_whole
+from spfnet_ros.formats.output_files import check_output, write_whole
 from spfnet_ros.network.registry import load_model
-from spfnet_ros.network.spfnet_d import SpfnetD
+from spfnet_ros.network.spfnet_d.export import export_whole
+from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS
 
 _SCALE_HELP = "The output's focal length over the depth camera's. The file serves this one alone."

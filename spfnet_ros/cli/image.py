@@ -7,17 +7,6 @@ import numpy as np
 import typer
 
 from spfnet_ros.arrays import Size, have_one_shape, size_of
-from spfnet_ros.camera.calibration import Calibration
-from spfnet_ros.camera.cloud import colored_points
-from spfnet_ros.camera.image_files import (
-    DEPTH_SUFFIXES,
-    encode_depth,
-    read_color,
-    read_depth,
-    read_maps,
-)
-from spfnet_ros.camera.info_files import read_camera_info
-from spfnet_ros.camera.rig import Rig, Stream, camera_of
 from spfnet_ros.cli.options import (
     FRAME_SETTINGS,
     ColorInfo,
@@ -28,10 +17,21 @@ from spfnet_ros.cli.options import (
     with_settings,
 )
 from spfnet_ros.cli.output import console, report_pipeline
-from spfnet_ros.errors import CalibrationError, InputError, blaming
-from spfnet_ros.files import check_output, write_whole
+from spfnet_ros.errors import CalibrationError, InputError, prefix_errors
+from spfnet_ros.formats.image_files import (
+    DEPTH_SUFFIXES,
+    encode_depth,
+    read_color,
+    read_depth,
+    read_maps,
+)
+from spfnet_ros.formats.info_files import read_camera_info
+from spfnet_ros.formats.output_files import check_output, write_whole
+from spfnet_ros.formats.ply import cloud_as_ply
+from spfnet_ros.geometry.cameras import Calibration
+from spfnet_ros.geometry.clouds import colored_points
+from spfnet_ros.messages.rig import Rig, Stream, camera_of
 from spfnet_ros.pipeline import Pipeline
-from spfnet_ros.ply import cloud_as_ply
 from spfnet_ros.settings import NodeSettings
 
 _OUT_HELP = "Depth: .png for 16-bit millimetres, .tif or .npy for float metres."
@@ -137,7 +137,7 @@ def _calibration(
     if not color_file:
         return None
     info = read_camera_info(color_file)
-    with blaming(color_file):
+    with prefix_errors(color_file):
         color_camera = camera_of("color", info, given)
         depth_camera = camera_of("depth", info, given).resized(depth)
     return Calibration(color_camera, depth_camera, np.eye(4))

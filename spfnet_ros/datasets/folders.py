@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 
 from spfnet_ros.arrays import PriorMaps, to_metres
-from spfnet_ros.camera.compressed import decode_color_file, decode_file
-from spfnet_ros.camera.image_files import read_maps
-from spfnet_ros.datasets.frames import LEVELS_RANGE, Entry, Frame, Scene
-from spfnet_ros.errors import InputError, blaming
+from spfnet_ros.datasets.examples import LEVELS_RANGE, Entry, Example, Scene
+from spfnet_ros.errors import InputError, prefix_errors
+from spfnet_ros.formats.compressed import decode_color_file, decode_file
+from spfnet_ros.formats.image_files import read_maps
 
 Split = Literal["train", "test"]
 
@@ -108,16 +108,16 @@ def _read_maps(files: dict[str, list[Path]]) -> PriorMaps:
     return read_maps(*(paths[0] for paths in files.values()))
 
 
-def _read(files: dict[str, list[Path]]) -> Frame:
+def _read(files: dict[str, list[Path]]) -> Example:
     _check_one_each(files)
-    with blaming(files["rgb"][0]):
+    with prefix_errors(files["rgb"][0]):
         color = decode_color_file(files["rgb"][0].read_bytes())
-    with blaming(files["depth"][0]):
+    with prefix_errors(files["depth"][0]):
         truth = decode_file(files["depth"][0].read_bytes())
         in_levels = truth.dtype == np.uint8
         depth = to_metres(LEVELS_RANGE[0] + truth / 100 if in_levels else truth)
     sensor = None
     if "sensor" in files:
-        with blaming(files["sensor"][0]):
+        with prefix_errors(files["sensor"][0]):
             sensor = to_metres(decode_file(files["sensor"][0].read_bytes()))
-    return Frame(Scene(color, depth), sensor, in_levels)
+    return Example(Scene(color, depth), sensor, in_levels)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from spfnet_ros.datasets import nyu_arrays
+from spfnet_ros.datasets.examples import Entry
 from spfnet_ros.datasets.folders import Split, find_in_folder
-from spfnet_ros.datasets.frames import Entry
 from spfnet_ros.datasets.nyu_mat import find_in_mat
 from spfnet_ros.errors import InputError
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from spfnet_ros.arrays import Array, PriorMaps, to_metres
-from spfnet_ros.datasets.frames import Entry, Frame, Scene
+from spfnet_ros.datasets.examples import Entry, Example, Scene
 from spfnet_ros.errors import InputError
 
 MARK = "test_depth.npy"  # N x H x W, each frame from 0 to 1
@@ -24,12 +24,12 @@ def find_in_arrays(folder: Path) -> list[Entry]:
     ):
         raise InputError(f"the arrays in {folder} do not fit depths of {depths.shape}")
 
-    def read(number: int) -> Frame:
+    def read(number: int) -> Example:
         color, (far, near) = colors[number], extremes[:, number]
         if color.dtype != np.uint8:
             color = (255 * color).round().clip(0, 255)
         depth = to_metres(near + (far - near) * depths[number])
-        return Frame(Scene(np.array(color, np.uint8), depth))
+        return Example(Scene(np.array(color, np.uint8), depth))
 
     def read_maps(number: int) -> PriorMaps:
         return PriorMaps(*(_open(file, len(depths))[number] for file in map_files))

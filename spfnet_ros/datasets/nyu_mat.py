@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from spfnet_ros.arrays import to_metres
+from spfnet_ros.datasets.examples import Entry, Example, Scene
 from spfnet_ros.datasets.folders import Split
-from spfnet_ros.datasets.frames import Entry, Frame, Scene
 from spfnet_ros.errors import InputError, SpfnetError
 
 _TRAINING_FRAMES = 1000  # the paper trains on the first 1000 and tests on the other 449
@@ -32,8 +32,8 @@ def find_in_mat(path: Path, split: Split) -> list[Entry]:
     return [Entry(name, partial(_read, images, depths, n, name)) for n, name in names.items()]
 
 
-def _read(images: Any, depths: Any, number: int, name: str) -> Frame:
+def _read(images: Any, depths: Any, number: int, name: str) -> Example:
     try:
-        return Frame(Scene(np.ascontiguousarray(images[number].T), to_metres(depths[number].T)))
+        return Example(Scene(np.ascontiguousarray(images[number].T), to_metres(depths[number].T)))
     except OSError as error:
         raise InputError(f"{name} is damaged: {error}") from error

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from spfnet_ros.arrays import Array, Color, Depth, Size, size_of
-from spfnet_ros.datasets.frames import LEVELS_RANGE, Frame, Scene
+from spfnet_ros.datasets.examples import LEVELS_RANGE, Example, Scene
 from spfnet_ros.errors import InputError
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
@@ -41,12 +41,12 @@ class Degradation(str, Enum):
     def is_noisy(self) -> bool:
         return "noise" in self.value
 
-    def takes_sensor_of(self, frame: Frame) -> bool:
+    def takes_sensor_of(self, frame: Example) -> bool:
         """DORNet's noise test starts from a real sensor, where the data has one."""
         return frame.sensor is not None and self in (Degradation.REAL, Degradation.BLUR_NOISE)
 
     def apply(
-        self, frame: Frame, scale: float, seed: int = 0, noise: float = DEFAULT_NOISE
+        self, frame: Example, scale: float, seed: int = 0, noise: float = DEFAULT_NOISE
     ) -> tuple[Scene, Depth]:
         """The colour that methods get beside the truth, and the coarse depth."""
         random = np.random.default_rng(seed)

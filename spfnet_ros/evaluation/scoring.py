@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spfnet_ros.arrays import Depth, PriorMaps, size_of
-from spfnet_ros.datasets.frames import LEVELS_RANGE, Entry, Frame, Scene
-from spfnet_ros.errors import InputError, blaming
+from spfnet_ros.datasets.examples import LEVELS_RANGE, Entry, Example, Scene
+from spfnet_ros.errors import InputError, prefix_errors
 from spfnet_ros.evaluation.baselines import baselines
 from spfnet_ros.evaluation.metrics import Scores, score
 from spfnet_ros.evaluation.protocols import DEFAULT_NOISE, Degradation
@@ -26,7 +26,7 @@ class Report(NamedTuple):
     on_model_pixels: dict[str, Scores]  # the baselines, over those that the model fills too
 
 
-def unfit_for(degradation: Degradation, scale: float, frame: Frame) -> str | None:
+def unfit_for(degradation: Degradation, scale: float, frame: Example) -> str | None:
     size = size_of(frame.scene.depth)
     if degradation is Degradation.REAL and frame.sensor is None:
         return "--degrade real needs the sensor's own depth, in a sensor/ folder"
@@ -77,7 +77,7 @@ def evaluate(
         scene, sensor = degradation.apply(frame, scale, noise=noise)
         if not degradation.takes_sensor_of(frame):
             check_scale(models.values(), scale)
-        with blaming(entry.name):
+        with prefix_errors(entry.name):
             depths = {
                 name: _run(each, entry, frame, scene, sensor) for name, each in models.items()
             }
@@ -92,7 +92,7 @@ def check_scale(pipelines: Iterable[Pipeline], scale: float) -> None:
             raise InputError(f"{network.name} is built for --scale {network.scale}, not {scale:g}")
 
 
-def _run(pipeline: Pipeline, entry: Entry, frame: Frame, scene: Scene, sensor: Depth) -> Depth:
+def _run(pipeline: Pipeline, entry: Entry, frame: Example, scene: Scene, sensor: Depth) -> Depth:
     maps = None
     if pipeline.network.needs_maps and entry.read_maps and not pipeline.settings.normal_model:
         maps = entry.read_maps()

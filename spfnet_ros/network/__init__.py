@@ -1,1 +1,1 @@
-"""SPFNet-D, its input planes, its weight files and the device it runs on."""
+"""The models, their weight files, and the devices and engines that run them."""

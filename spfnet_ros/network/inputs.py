@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.masks import as_float, is_known
-from spfnet_ros.windows import (
+from spfnet_ros.stages.kernels.masks import as_float, is_known
+from spfnet_ros.stages.kernels.windows import (
     Scale,
     block_mean,
     box_blur,

@@ -7,15 +7,14 @@ from typing import NamedTuple
 import torch
 from pydantic import ValidationError
 
-from spfnet_ros.errors import WeightsError
+from spfnet_ros.errors import WeightsError, describe
 from spfnet_ros.network.papers import names
 from spfnet_ros.network.papers.base import PaperModel
 from spfnet_ros.network.papers.dornet import Dornet
 from spfnet_ros.network.papers.spfnet import Spfnet
-from spfnet_ros.network.spfnet_d import SpfnetD
+from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.tensor_files import Tensors, fill, read_tensors
 from spfnet_ros.network.weights import network_from
-from spfnet_ros.validation import describe
 
 Model = SpfnetD | PaperModel
 

@@ -7,12 +7,11 @@ from typing import Literal
 import safetensors.torch
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from spfnet_ros.errors import WeightsError
-from spfnet_ros.files import write_whole
+from spfnet_ros.errors import WeightsError, describe
+from spfnet_ros.formats.output_files import write_whole
 from spfnet_ros.network.papers.distilled import FullArchitecture, FullSpfnetD
-from spfnet_ros.network.spfnet_d import Architecture, SpfnetD
+from spfnet_ros.network.spfnet_d.network import Architecture, SpfnetD
 from spfnet_ros.network.tensor_files import Tensors, fill, read_tensors
-from spfnet_ros.validation import describe
 
 DEFAULT_WEIGHTS = Path(__file__).parent.parent / "weights" / "spfnet_d.safetensors"
 FORMAT_VERSION = "1"
@@ -29,7 +28,7 @@ class Provenance(BaseModel):
     steps: int
 
 
-class _Header(BaseModel):
+class _Metadata(BaseModel):
     model: Literal["spfnet_d", "spfnet_d_full"]
     architecture: str
     provenance: str
@@ -44,7 +43,7 @@ def build_network(architecture: AnyArchitecture) -> Trainable:
 
 def save_weights(network: Trainable, provenance: Provenance, path: Path) -> None:
     tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
-    header = _Header(
+    header = _Metadata(
         model=network.architecture.model,
         architecture=network.architecture.model_dump_json(),
         provenance=provenance.model_dump_json(),
@@ -70,7 +69,7 @@ def network_from(
             f"{path} has format version {version}; this release reads version {FORMAT_VERSION}"
         )
     try:
-        header = _Header.model_validate(metadata)
+        header = _Metadata.model_validate(metadata)
         kind = Architecture if header.model == "spfnet_d" else FullArchitecture
         architecture = kind.model_validate_json(header.architecture)
         provenance = Provenance.model_validate_json(header.provenance)

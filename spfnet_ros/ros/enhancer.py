@@ -8,14 +8,14 @@ import torch
 from std_msgs.msg import Header
 
 from spfnet_ros.arrays import Color, size_of
-from spfnet_ros.camera.images import decode_color, decode_depth, stamp_of
-from spfnet_ros.camera.pairing import ColorWatch
-from spfnet_ros.camera.readings import as_depth
 from spfnet_ros.errors import CalibrationError, InputError
+from spfnet_ros.messages.images import decode_color, decode_depth, stamp_of
+from spfnet_ros.messages.pairing import ColorWatch
+from spfnet_ros.messages.readings import as_depth
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.ros.inputs import Frame
 from spfnet_ros.ros.ledger import Drop, Ledger, Publication, describe_error
-from spfnet_ros.ros.outputs import Outputs
+from spfnet_ros.ros.publishers import Outputs
 from spfnet_ros.settings import NodeSettings
 
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from rclpy.node import Node
 
-from spfnet_ros.camera.calibration import Calibration
-from spfnet_ros.camera.images import stamp_of
-from spfnet_ros.camera.pairing import ColorWatch
-from spfnet_ros.camera.rig import Rig
-from spfnet_ros.camera.transforms import frame_name
 from spfnet_ros.errors import InputError, MissingInfoError
+from spfnet_ros.geometry.cameras import Calibration
+from spfnet_ros.geometry.transforms import frame_name
+from spfnet_ros.messages.images import stamp_of
+from spfnet_ros.messages.pairing import ColorWatch
+from spfnet_ros.messages.rig import Rig
 from spfnet_ros.ros.ledger import Drop, Ledger
 from spfnet_ros.ros.silence import explain_missing_info
 from spfnet_ros.ros.source import Source

@@ -5,7 +5,7 @@ from typing import Any
 import sensor_msgs.msg
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.wire import MessageBuilder
+from spfnet_ros.messages.outputs import MessageBuilder
 
 
 def _make(kind: str, data: Array | None = None, **fields: Any) -> Any:

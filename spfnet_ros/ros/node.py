@@ -14,8 +14,8 @@ from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.ros.enhancer import Enhancer
 from spfnet_ros.ros.inputs import Frame, Inputs
 from spfnet_ros.ros.ledger import Drop, Ledger, describe_error
-from spfnet_ros.ros.outputs import Outputs
 from spfnet_ros.ros.parameters import Parameters
+from spfnet_ros.ros.publishers import Outputs
 from spfnet_ros.ros.status import Status
 from spfnet_ros.ros.worker import NewestWins
 from spfnet_ros.settings import NodeSettings

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from rclpy.node import Node
 
-from spfnet_ros.camera.images import stamp_of
-from spfnet_ros.camera.rig import Stream
+from spfnet_ros.messages.images import stamp_of
+from spfnet_ros.messages.rig import Stream
 from spfnet_ros.ros.subscriptions import IMAGE_TYPES, INFO_TYPES, MatchedSubscription
 
 _TRANSPORTS = {"color": ("compressed",), "depth": ("compressedDepth", "compressed")}

@@ -8,8 +8,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from spfnet_ros.camera.transforms import TransformTree
-from spfnet_ros.topics import split_transport
+from spfnet_ros.geometry.transforms import TransformTree
+from spfnet_ros.messages.topics import split_transport
 
 INFO_TYPES = {"sensor_msgs/msg/CameraInfo": CameraInfo}
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}

@@ -3,8 +3,8 @@
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from spfnet_ros.camera.pairing import NearestPairer
 from spfnet_ros.errors import SpfnetError
+from spfnet_ros.messages.pairing import NearestPairer
 from spfnet_ros.settings import NodeSettings
 
 _QUEUE = 10

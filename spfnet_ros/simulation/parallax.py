@@ -6,13 +6,13 @@ import numpy as np
 import torch
 
 from spfnet_ros.arrays import Depth, Size, size_of
-from spfnet_ros.camera.calibration import Calibration, Camera
-from spfnet_ros.camera.registration import Registration
-from spfnet_ros.datasets.frames import Scene
+from spfnet_ros.datasets.examples import Scene
+from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
 from spfnet_ros.simulation.tof import TofSensor
-from spfnet_ros.view import View
-from spfnet_ros.windows import window_max
+from spfnet_ros.stages.kernels.windows import window_max
+from spfnet_ros.stages.registration import Registration
+from spfnet_ros.stages.view import View
 
 _CPU = torch.device("cpu")
 _FOCAL_LENGTH = 500.0  # pixels; only its product with the baseline matters

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array, Color
-from spfnet_ros.datasets.frames import Scene
+from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.simulation.randomness import log_uniform, smooth_noise
 from spfnet_ros.simulation.shapes import random_shape
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array, Depth, Size
-from spfnet_ros.datasets.frames import Scene
+from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.simulation.randomness import smooth_noise
 
 _EDGE_SPREAD = 0.03  # deviation within a pixel, as a share of range, that makes it an edge pixel

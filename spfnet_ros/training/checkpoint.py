@@ -8,14 +8,13 @@ from typing import Any, Literal
 import torch
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from spfnet_ros.errors import InputError
-from spfnet_ros.files import write_whole
+from spfnet_ros.errors import InputError, describe
+from spfnet_ros.formats.output_files import write_whole
 from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.validation import Validation
-from spfnet_ros.validation import describe
 
 
-class Record(BaseModel):
+class Milestone(BaseModel):
     """The state of a run at one validation."""
 
     step: int
@@ -31,7 +30,7 @@ class Checkpoint(BaseModel):
     config: TrainingConfig
     data_digest: str
     started_from: dict[str, Any] | None  # the provenance of the weights being fine-tuned
-    history: list[Record] = Field(min_length=1)
+    history: list[Milestone] = Field(min_length=1)
     objective: dict[str, torch.Tensor]
     optimiser: list[dict[str, Any]]
 

@@ -6,12 +6,11 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
 
-from spfnet_ros.errors import InputError
+from spfnet_ros.errors import InputError, describe
 from spfnet_ros.network.inputs import SIZE_MULTIPLE
 from spfnet_ros.network.papers.distilled import FullArchitecture
-from spfnet_ros.network.spfnet_d import Architecture
+from spfnet_ros.network.spfnet_d.network import Architecture
 from spfnet_ros.network.weights import AnyArchitecture
-from spfnet_ros.validation import describe
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 

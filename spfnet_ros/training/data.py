@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from spfnet_ros.arrays import size_of
-from spfnet_ros.datasets.frames import Frame, Scene, read_all
+from spfnet_ros.datasets.examples import Example, Scene, read_all
 from spfnet_ros.datasets.layouts import find_entries
 from spfnet_ros.errors import InputError
 from spfnet_ros.progress import Track
@@ -74,7 +74,7 @@ def load_data(
     )
 
 
-def _check_density(frames: Iterable[Frame], data: Path) -> None:
+def _check_density(frames: Iterable[Example], data: Path) -> None:
     known = np.median([np.isfinite(frame.scene.depth).mean() for frame in frames])
     if known < LEAST_KNOWN:
         raise InputError(
@@ -83,7 +83,7 @@ def _check_density(frames: Iterable[Frame], data: Path) -> None:
         )
 
 
-def _digest(frames: Iterable[Frame]) -> str:
+def _digest(frames: Iterable[Example]) -> str:
     digest = hashlib.sha256()
     for frame in frames:
         for image in (*frame.scene, frame.sensor):
@@ -91,7 +91,7 @@ def _digest(frames: Iterable[Frame]) -> str:
     return digest.hexdigest()
 
 
-def _unfit(frame: Frame, border: int) -> str | None:
+def _unfit(frame: Example, border: int) -> str | None:
     if frame.in_levels:
         return "its depth has 8 bits; training needs 16-bit millimetres"
     if min(frame.scene.depth.shape) < 2 * border + _SMALLEST_SIDE:
@@ -99,10 +99,10 @@ def _unfit(frame: Frame, border: int) -> str | None:
     return None
 
 
-def _inside(frame: Frame, border: int) -> Frame:
+def _inside(frame: Example, border: int) -> Example:
     """A frame with a real sensor stays whole: a border would cut through the sensor's pixels."""
     if frame.sensor is not None:
         return frame
     height, width = frame.scene.depth.shape
     images = (image[border : height - border, border : width - border] for image in frame.scene)
-    return Frame(Scene(*images))
+    return Example(Scene(*images))

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.arrays import Array, Color
-from spfnet_ros.files import write_whole
+from spfnet_ros.formats.output_files import write_whole
 
 COMPONENTS = 8  # of each teacher: 19 kB for a 4:3 frame, against 1.5 MB whole
 _BASIS_FRAMES = 32

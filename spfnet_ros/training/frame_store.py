@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.datasets.frames import Frame, Scene
+from spfnet_ros.datasets.examples import Example, Scene
 
 
 class _Place(NamedTuple):
@@ -18,7 +18,7 @@ class _Place(NamedTuple):
     offset: int
 
 
-def store_frames(frames: Iterable[Frame], folder: Path) -> list[Frame]:
+def store_frames(frames: Iterable[Example], folder: Path) -> list[Example]:
     """The same frames, as read-only views of a file in `folder`."""
     with tempfile.TemporaryFile(dir=folder) as file:
 
@@ -38,4 +38,4 @@ def store_frames(frames: Iterable[Frame], folder: Path) -> list[Frame]:
         [np.ndarray(shape, dtype, memory, offset) for shape, dtype, offset in frame]
         for frame in places
     ]
-    return [Frame(Scene(color, depth), *sensor) for color, depth, *sensor in views]  # type: ignore[arg-type]
+    return [Example(Scene(color, depth), *sensor) for color, depth, *sensor in views]  # type: ignore[arg-type]

@@ -10,11 +10,11 @@ from pydantic import TypeAdapter
 from torch.utils.data import DataLoader
 
 from spfnet_ros.errors import InputError, NetworkError
-from spfnet_ros.files import write_whole
+from spfnet_ros.formats.output_files import write_whole
 from spfnet_ros.network.weights import Provenance, Trainable, build_network, save_weights
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.training.batches import batches_from
-from spfnet_ros.training.checkpoint import Checkpoint, Record
+from spfnet_ros.training.checkpoint import Checkpoint, Milestone
 from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.data import Folders, load_data
 from spfnet_ros.training.loss import Objective
@@ -70,11 +70,11 @@ class Trainer:
             for batch in DataLoader(self._data.validation, config.batch, sampler=held_out)
         ]
 
-    def best(self) -> Record:
+    def best(self) -> Milestone:
         """The record of the saved weights. The one before the first step is only for comparison."""
         return min(self.history[1:], key=lambda record: record.validation.loss)
 
-    def run(self) -> Iterator[Record | None]:
+    def run(self) -> Iterator[Milestone | None]:
         """Yield after each step, with a record where the leader validated. Step 0 has one too."""
         config, process = self._config, self._process
         objective = process.share(self._objective)
@@ -96,11 +96,11 @@ class Trainer:
                     record = self._record(time.monotonic() - started, mean_loss)
             yield record
 
-    def _record(self, seconds: float, training_loss: float | None) -> Record:
+    def _record(self, seconds: float, training_loss: float | None) -> Milestone:
         scores = validate(self._network, self._validation)
         if not math.isfinite(scores.loss):
             raise NetworkError(f"training diverged before step {self.step}: lower learning_rate")
-        record = Record(
+        record = Milestone(
             step=self.step, seconds=seconds, training_loss=training_loss, validation=scores
         )
         self.history.append(record)
@@ -109,7 +109,7 @@ class Trainer:
             save_weights(self._network, self._provenance(record), self.weights_path)
             draw_samples(self._network, self._validation[0], self._out / "samples.png")
         draw_curves(self.history, self._out / "curves.png")
-        history = TypeAdapter(list[Record]).dump_json(self.history, indent=1)
+        history = TypeAdapter(list[Milestone]).dump_json(self.history, indent=1)
         write_whole(self._out / "history.json", history)
         Checkpoint(
             config=self._config,
@@ -121,7 +121,7 @@ class Trainer:
         ).save(self._checkpoint_path)
         return record
 
-    def _provenance(self, record: Record) -> Provenance:
+    def _provenance(self, record: Milestone) -> Provenance:
         facts: dict[str, Any] = {
             "minutes": round(record.seconds / 60, 1),
             "device": self._process.device.type,

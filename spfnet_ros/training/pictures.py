@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from spfnet_ros.network.weights import Trainable
-from spfnet_ros.training.checkpoint import Record
+from spfnet_ros.training.checkpoint import Milestone
 from spfnet_ros.training.samples import Sample
 
 _SHOWN = 8  # samples
 _ROWS = ("colour", "sensor", "network", "truth", "error, 0-5 %", "confidence")
 
 
-def draw_curves(history: Sequence[Record], path: Path) -> None:
+def draw_curves(history: Sequence[Milestone], path: Path) -> None:
     figure = Figure(figsize=(10, 4), layout="constrained")
     losses, errors = figure.subplots(1, 2)
     curves = (

@@ -11,18 +11,18 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from spfnet_ros.arrays import Array, Color, size_of
-from spfnet_ros.datasets.frames import Frame, Scene
+from spfnet_ros.datasets.examples import Example, Scene
 from spfnet_ros.network.inputs import NetworkInput, prepare
-from spfnet_ros.network.spfnet_d import PRIOR_STRIDE
+from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.simulation.scenes import generate_scene
+from spfnet_ros.stages.kernels.windows import window_min
 from spfnet_ros.training import faults
 from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.crops import Window, pick_window
 from spfnet_ros.training.faults import Observation
 from spfnet_ros.training.feature_cache import COMPONENTS
-from spfnet_ros.windows import window_min
 
 LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor reads mostly holes
 
@@ -48,7 +48,7 @@ class _Draft(NamedTuple):
 class Samples(Dataset[Sample]):
     def __init__(
         self,
-        frames: Sequence[Frame],
+        frames: Sequence[Example],
         config: TrainingConfig,
         stream: int,
         features: Sequence[Array] = (),
@@ -92,7 +92,7 @@ class Samples(Dataset[Sample]):
         flag = torch.full((1, 1, 1), is_bicubic)
         return Sample(planes, truth.log()[None], taught.permute(2, 0, 1), flag)
 
-    def _real(self, frame: Frame, random: np.random.Generator) -> _Draft:
+    def _real(self, frame: Example, random: np.random.Generator) -> _Draft:
         assert frame.sensor is not None
         crop, (color, truth) = self._config.crop, frame.scene
         window = pick_window(truth, crop, random)

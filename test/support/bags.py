@@ -11,8 +11,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from spfnet_ros import Calibration
 from spfnet_ros.arrays import to_millimetres
 from spfnet_ros.bags.messages import STORE, build, header, make, tf_link, tf_message
-from spfnet_ros.camera.images import decode_depth, stamp_of
-from spfnet_ros.camera.transforms import matrix_to_pose
+from spfnet_ros.geometry.transforms import matrix_to_pose
+from spfnet_ros.messages.images import decode_depth, stamp_of
 from support.scenes import Panel, capture, pinhole, transform
 
 MILLISECOND = 10**6

@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 
 from spfnet_ros import Calibration, Camera
 from spfnet_ros.arrays import to_millimetres
-from spfnet_ros.camera.images import decode_color, decode_depth
+from spfnet_ros.messages.images import decode_color, decode_depth
 from spfnet_ros.ros.messages import build
 from support.codecs import encode_file
 from support.ros import MILLISECOND, Driver

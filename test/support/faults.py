@@ -11,7 +11,7 @@ from rclpy.qos import qos_profile_sensor_data
 
 from spfnet_ros import Calibration
 from spfnet_ros.arrays import to_millimetres
-from spfnet_ros.camera.transforms import matrix_to_pose
+from spfnet_ros.geometry.transforms import matrix_to_pose
 from support.faulty_node import NOT_FINITE, OUT_OF_MEMORY, asking_for
 from support.ros import MILLISECOND, Driver
 from support.scenes import Panel, capture, pinhole, transform

@@ -5,7 +5,7 @@ import time
 
 import torch
 
-from spfnet_ros.camera.images import stamp_of
+from spfnet_ros.messages.images import stamp_of
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.ros.enhancer import Enhancer
 from spfnet_ros.ros.main import main

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spfnet_ros.datasets.frames import Scene
+from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.simulation.tof import TofSensor
 from support import bags
 from support.scenes import Panel, pinhole, render, transform

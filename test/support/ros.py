@@ -23,8 +23,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from std_msgs.msg import Header
 
 from spfnet_ros import Calibration
-from spfnet_ros.camera.images import decode_depth, stamp_of
-from spfnet_ros.camera.transforms import matrix_to_pose
+from spfnet_ros.geometry.transforms import matrix_to_pose
+from spfnet_ros.messages.images import decode_depth, stamp_of
 from spfnet_ros.ros.messages import build
 from support.scenes import Panel, capture, pinhole
 

@@ -5,7 +5,7 @@ from io import BytesIO
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from spfnet_ros.evaluation.findings import Findings, Timing
+from spfnet_ros.evaluation.bags.findings import Findings, Timing
 
 _COLORS = {"model": "#0b63ce", "nearest": "#d1495b", "bicubic": "#c98a00"}
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from spfnet_ros.evaluation.findings import Findings
+from spfnet_ros.evaluation.bags.findings import Findings
+from spfnet_ros.evaluation.bags.verdict import Verdict
 from spfnet_ros.evaluation.tables import Rows, accuracy_sections, as_dicts, report_as_json, rows
-from spfnet_ros.evaluation.verdict import Verdict
 
 
 def sections(findings: Findings) -> dict[str, Rows]:

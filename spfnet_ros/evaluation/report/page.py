@@ -9,11 +9,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from spfnet_ros.arrays import Color
-from spfnet_ros.evaluation.findings import STRAY_DISTANCE, Example, Findings
+from spfnet_ros.evaluation.bags.findings import STRAY_DISTANCE, Findings, ShownFrame
+from spfnet_ros.evaluation.bags.verdict import Verdict
 from spfnet_ros.evaluation.pictures import depth_span, outline_depth, paint_depth, paint_error
 from spfnet_ros.evaluation.report import charts
 from spfnet_ros.evaluation.report.figures import sections
-from spfnet_ros.evaluation.verdict import Verdict
 
 _ERROR_LIMITS = (1, 2, 5, 10, 20, 50, 100)  # centimetres at the top of the colour scale
 _ERROR_HEADROOM = 4  # times the raw depth's mean error
@@ -55,7 +55,7 @@ def render_page(findings: Findings, verdict: Verdict) -> str:
     )
 
 
-def _panels(example: Example, limit: float) -> dict[str, Any]:
+def _panels(example: ShownFrame, limit: float) -> dict[str, Any]:
     scored, reference = example.trial.scored, example.trial.reference
     return {
         "score": example.score,

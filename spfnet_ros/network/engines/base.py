@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from torch import Tensor
 
 from spfnet_ros.network.inputs import NetworkInput
-from spfnet_ros.network.spfnet_d import Prediction, decode
+from spfnet_ros.network.spfnet_d.network import Prediction, decode
 
 
 class Engine(ABC):

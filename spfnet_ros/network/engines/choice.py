@@ -10,7 +10,7 @@ from spfnet_ros.network.engines.base import Engine
 from spfnet_ros.network.engines.paper_engine import PaperEngine
 from spfnet_ros.network.engines.torch_engine import TorchEngine
 from spfnet_ros.network.papers.base import PaperModel
-from spfnet_ros.network.spfnet_d import SpfnetD
+from spfnet_ros.network.spfnet_d.network import SpfnetD
 
 _PACKAGES = {  # exporting the network for another engine takes onnx
     "torch": (),

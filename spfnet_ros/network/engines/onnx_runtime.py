@@ -11,8 +11,8 @@ from torch import Tensor
 
 from spfnet_ros.errors import DeviceError
 from spfnet_ros.network.engines.base import Engine
-from spfnet_ros.network.export import TRUNK_INPUTS, export_trunk
-from spfnet_ros.network.spfnet_d import HEAD_PLANES, SpfnetD
+from spfnet_ros.network.spfnet_d.export import TRUNK_INPUTS, export_trunk
+from spfnet_ros.network.spfnet_d.network import HEAD_PLANES, SpfnetD
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # its official builds report to Microsoft by default
 import onnxruntime

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.network.engines.base import Engine
-from spfnet_ros.network.export import TRUNK_INPUTS, export_trunk
-from spfnet_ros.network.spfnet_d import SpfnetD
+from spfnet_ros.network.spfnet_d.export import TRUNK_INPUTS, export_trunk
+from spfnet_ros.network.spfnet_d.network import SpfnetD
 
 # Importing openvino reports to an analytics service, unless this package cannot be imported.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]

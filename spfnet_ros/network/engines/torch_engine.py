@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.network.engines.base import Engine
-from spfnet_ros.network.spfnet_d import SpfnetD
+from spfnet_ros.network.spfnet_d.network import SpfnetD
 
 
 def exact_float32(like: Tensor) -> AbstractContextManager[None]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from spfnet_ros.network.spfnet_d import Prediction
-from spfnet_ros.windows import Scale, window_max, window_min
+from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.stages.kernels.windows import Scale, window_max, window_min
 
 Range = tuple[float, ...]
 """The metres that a model reads as 0 and 1. Empty stands for each frame's own extremes."""

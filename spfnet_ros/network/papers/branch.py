@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv
 from spfnet_ros.network.papers.blocks import Group, enlargement_by, stem
-from spfnet_ros.network.papers.stage import REDUCTION, Stage, for_each_prior, through
-from spfnet_ros.network.propagation import Priors
-from spfnet_ros.windows import block_mean, fill_holes
+from spfnet_ros.network.papers.stage import REDUCTION, FullSizeStage, for_each_prior, through
+from spfnet_ros.network.spfnet_d.propagation import Priors
+from spfnet_ros.stages.kernels.windows import block_mean, fill_holes
 
 LEAST_FULL_WIDTH = 4 * REDUCTION  # narrower, the attention of a full model would have no channel
 
@@ -45,7 +45,7 @@ class DepthBranch(nn.Module):
             for_each_prior(lambda: Group(width, narrow, 1)) for _ in range(_STAGES)
         )
         self.stages = nn.ModuleList(
-            Stage(count, width, size.scale, (narrow, wide)) for count in channels[:-1]
+            FullSizeStage(count, width, size.scale, (narrow, wide)) for count in channels[:-1]
         )
         self.prior_exits = for_each_prior(
             lambda: nn.Sequential(conv(width, widest, 1), Group(widest, narrow, 1))

@@ -10,9 +10,9 @@ from spfnet_ros.network.inputs import NetworkInput
 from spfnet_ros.network.papers.base import PaperModel, Shot
 from spfnet_ros.network.papers.blocks import enlargement_by, reduction_by, stem
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
-from spfnet_ros.network.propagation import Priors
-from spfnet_ros.network.spfnet_d import PRIOR_STRIDE, Prediction
-from spfnet_ros.windows import box_blur
+from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE, Prediction
+from spfnet_ros.network.spfnet_d.propagation import Priors
+from spfnet_ros.stages.kernels.windows import box_blur
 
 _CONTRAST_WINDOW = 3, 3  # sensor pixels
 _CONTRAST_FLOOR = 3e-3  # log depth. Below it, the input shows how faint the relief is.

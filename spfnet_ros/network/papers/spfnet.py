@@ -12,8 +12,8 @@ from spfnet_ros.network.papers.base import PaperModel, Shot, extent_of, judged_b
 from spfnet_ros.network.papers.blocks import stem
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
 from spfnet_ros.network.papers.stage import through
-from spfnet_ros.network.propagation import Priors
-from spfnet_ros.network.spfnet_d import Prediction
+from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.spfnet_d.propagation import Priors
 
 
 def map_planes(maps: PriorMaps, color: Color) -> Array:

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from spfnet_ros.network.blocks import conv
-from spfnet_ros.network.embedding import filter_per_pixel
 from spfnet_ros.network.papers.blocks import Group, enlargement_by, reduction_by
-from spfnet_ros.network.propagation import Priors, similarity_weights
+from spfnet_ros.network.spfnet_d.embedding import filter_per_pixel
+from spfnet_ros.network.spfnet_d.propagation import Priors, similarity_weights
 
 REDUCTION = 4  # of channel attention, where it is least
 
@@ -77,7 +77,7 @@ class _Embedding(nn.Module):
         return self.exit(fused), Priors(*filtered_priors)
 
 
-class Stage(nn.Module):
+class FullSizeStage(nn.Module):
     """Depth of `channels` at the sensor's size gains `width` more. Priors come at full size."""
 
     def __init__(self, channels: int, width: int, scale: int, reductions: tuple[int, int]) -> None:

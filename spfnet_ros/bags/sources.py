@@ -1,0 +1,225 @@
+"""Find the colour, the depth, a ground truth, and their CameraInfo among a bag's topics."""
+
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from spfnet_ros.arrays import Size, size_of
+from spfnet_ros.bags.messages import COMPRESSED, IMAGE, INFO, TF
+from spfnet_ros.bags.reader import Bag
+from spfnet_ros.errors import InputError
+from spfnet_ros.geometry.transforms import frame_name
+from spfnet_ros.messages.images import DEPTH_ENCODINGS, decode_color, decode_depth, encoding_of
+from spfnet_ros.messages.rig import image_size_of
+from spfnet_ros.messages.topics import (
+    TRANSPORTS,
+    info_beside,
+    is_named_radial,
+    split_transport,
+    words_of,
+)
+from spfnet_ros.settings import NodeSettings
+
+Role = Literal["color", "depth", "truth"]
+
+OUTPUT_PREFIX = "/spfnet/"
+WORDS: dict[Role, str] = {"color": "colour", "depth": "depth", "truth": "ground truth"}
+
+_NOT_DEPTH = re.compile(
+    r"ir\d?|infra(red)?\d?|amplitude|intensity|confidence|disparity|noise|reflectivity"
+)
+_ADVICE = "Choose the camera's own image before one that the driver aligned or rectified:"
+_TRUTH = re.compile(r"gt|(ground)?truth")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has named, by role. The rest is found."""
+
+    images: dict[Role, str] = field(default_factory=dict)
+    infos: dict[Role, str] = field(default_factory=dict)
+    info_files: dict[Role, Path] = field(default_factory=dict)
+
+
+class BagSource(NamedTuple):
+    image: str
+    info: str | None  # None where a file stands in, or the truth shares the colour's view
+    frame: str
+
+    @property
+    def base(self) -> str:
+        """The image's topic without its transport."""
+        return split_transport(self.image)[0]
+
+
+def find_sources(
+    bag: Bag, choices: Choices, settings: NodeSettings, with_truth: bool
+) -> dict[Role, BagSource]:
+    """One error names all that is missing or ambiguous."""
+    finder = _Finder(bag, choices)
+    roles: list[Role] = ["color", "depth"]
+    if with_truth and (choices.images.get("truth") or finder.fitting("truth")):
+        roles.append("truth")
+    sources = {role: source for role in roles if (source := finder.source(role))}
+    frames = [sources[role].frame for role in ("depth", "color") if role in sources]
+    is_told = settings.depth_to_color or settings.registered is True
+    if len(set(frames)) == 2 and not (bag.named(TF) or is_told):
+        finder.faults.append(
+            "it has no TF, and so no transform from depth frame {!r} to colour frame {!r}. Give "
+            "--depth-to-color, or --registered true if depth is in the colour view".format(*frames)
+        )
+    if finder.faults:
+        raise InputError("\n- ".join([f"{bag.path} cannot be used as it is:", *finder.faults]))
+    return sources
+
+
+def doubts_about(depth: BagSource) -> list[str]:
+    if OUTPUT_PREFIX in depth.image:
+        return [f"{depth.image} is the node's own output, not the camera's raw depth"]
+    if (word := _quantity(depth.image)) != "depth":
+        return [f"{depth.image} is named as {word}, and is taken as depth along the optical axis"]
+    return []
+
+
+class _Finder:
+    def __init__(self, bag: Bag, choices: Choices) -> None:
+        self._choices = choices
+        first = bag.first_messages(bag.named(IMAGE, COMPRESSED, INFO))
+        self.infos = {name: first.pop(name) for name in bag.named(INFO) if name in first}
+        self._images = dict(sorted(first.items()))
+        self.faults: list[str] = []
+
+    def source(self, role: Role) -> BagSource | None:
+        if not (image := self._image_topic(role)):
+            return None
+        frame = frame_name(self._images[image].header.frame_id)
+        info = None if role in self._choices.info_files else self._info_topic(role, image)
+        return BagSource(image, info, frame)
+
+    def fitting(self, role: Role) -> list[str]:
+        given = (name for other, name in self._choices.images.items() if other != role)
+        taken = {split_transport(name.strip("/"))[0] for name in given}
+        names = [
+            name
+            for name, message in self._images.items()
+            if _role_of(name, message) == role and split_transport(name.strip("/"))[0] not in taken
+        ]
+        for is_better in (
+            lambda name: OUTPUT_PREFIX not in name,  # the node ran while this was recorded
+            lambda name: encoding_of(self._images[name]) not in ("mono8", "8UC1"),
+            lambda name: not is_named_radial(name),
+            lambda name: bool(self._fitting_infos(name)),
+        ):
+            names = list(filter(is_better, names)) or names  # type: ignore[no-untyped-call]
+        return _best_transports(names)
+
+    def _image_topic(self, role: Role) -> str | None:
+        option = f"--{role}-topic"
+        if given := self._choices.images.get(role):
+            bases = [name for name in self._images if _is_named(split_transport(name)[0], given)]
+            exact = [name for name in self._images if _is_named(name, given)]
+            names, lack = exact or _best_transports(bases), f"it has no images on {given}"
+        else:
+            names, lack = self.fitting(role), f"it has no {WORDS[role]} image"
+        if len(names) == 1:
+            return names[0]
+        alike = [n for n, m in self._images.items() if _is_depth(m) == (role != "color")]
+        if names:
+            self._offer(f"several topics fit as {WORDS[role]}. {_ADVICE}", option, names)
+        elif alike:
+            self._offer(f"{lack}. These could serve:", option, alike)
+        else:
+            self.faults.append(f"{lack}. Its images: {', '.join(self._images) or 'none'}")
+        return None
+
+    def _info_topic(self, role: Role, image: str) -> str | None:
+        option = f"--{role}-info-topic"
+        if given := self._choices.infos.get(role):
+            names = [name for name in self.infos if _is_named(name, given)]
+            lack = f"it has no CameraInfo on {given}"
+        else:
+            names = self._fitting_infos(image)
+            lack = f"it has no CameraInfo for the {WORDS[role]} on {image}"
+            if not names and role == "truth":
+                return None
+            if not names and info_beside(image) in self.infos:
+                return info_beside(image)  # the pipeline tells how its size is wrong
+        if len({lens_of(self.infos[name]) for name in names}) == 1:
+            return names[0]
+        if names:
+            self._offer(f"several CameraInfo topics fit {image}. Choose one:", option, names)
+        elif self.infos:
+            self._offer(f"{lack}. Give a YAML file with --{role}-info, or:", option, [*self.infos])
+        else:
+            self.faults.append(f"{lack}. Give a YAML file with --{role}-info")
+        return None
+
+    def _fitting_infos(self, image: str) -> list[str]:
+        """The one beside the image as ROS expects it, or else those of its frame and size."""
+        size, frame = _size_of(self._images[image]), frame_name(self._images[image].header.frame_id)
+        sized = [name for name, info in self.infos.items() if size in (None, image_size_of(info))]
+        if info_beside(image) in sized:
+            return [info_beside(image)]
+        # The node's own info has the colour frame too, but not its distortion.
+        others = (name for name in sized if OUTPUT_PREFIX not in name)
+        return [n for n in others if frame and frame_name(self.infos[n].header.frame_id) == frame]
+
+    def _offer(self, fault: str, option: str, names: list[str]) -> None:
+        lines = [fault]
+        for name in names:
+            message = self._images.get(name) or self.infos[name]
+            facts = "{}x{}, ".format(*size) if (size := _size_of(message)) else ""
+            facts += f"{encoding_of(message)}, " if name in self._images else ""
+            lines.append(f"{option} {shlex.quote(name)}  # {facts}in {message.header.frame_id!r}")
+        self.faults.append("\n    ".join(lines))
+
+
+def lens_of(info: Any) -> tuple[object, ...]:
+    """All that a CameraInfo says but its stamp, in a form that compares."""
+    roi = info.roi
+    window = roi.x_offset, roi.y_offset, info.binning_x, info.binning_y, *image_size_of(info)
+    arrays = (values.tobytes() for values in (info.k, info.d, info.p))
+    return info.header.frame_id, info.distortion_model, *window, *arrays
+
+
+def _role_of(topic: str, message: Any) -> Role | None:
+    if not _is_depth(message):
+        return None if topic.endswith("/compressedDepth") else "color"
+    if any(map(_TRUTH.fullmatch, words_of(topic))):
+        return "truth"
+    return "depth" if _quantity(topic) == "depth" else None
+
+
+def _quantity(topic: str) -> str:
+    """What comes last counts: /ir_camera/depth is depth, and /depth_camera/ir is not."""
+    telling = [word for word in words_of(topic) if word == "depth" or _NOT_DEPTH.fullmatch(word)]
+    return telling[-1] if telling else "depth"
+
+
+def _is_depth(message: Any) -> bool:
+    if encoding := encoding_of(message):
+        return encoding in DEPTH_ENCODINGS
+    with suppress(InputError):
+        return decode_depth(message) is not None
+    return False
+
+
+def _size_of(message: Any) -> Size | None:
+    if hasattr(message, "width"):
+        return message.width, message.height
+    for decode in (decode_depth, decode_color):
+        with suppress(InputError):
+            return size_of(decode(message))
+    return None
+
+
+def _best_transports(topics: list[str]) -> list[str]:
+    ranked = sorted(topics, key=lambda name: -TRANSPORTS.index(split_transport(name)[1]))
+    return sorted({split_transport(name)[0]: name for name in ranked}.values())
+
+
+def _is_named(topic: str, given: str) -> bool:
+    return topic.strip("/") == given.strip().strip("/")

@@ -1,1 +1,0 @@
-"""Lenses, registration, pairing, transforms and the contents of camera messages, without ROS."""

@@ -1,0 +1,1 @@
+"""`spfnet eval` on a recording."""

@@ -1,0 +1,59 @@
+"""Depth in the colour view with no network and no filter: what a user has without the node."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import torch
+
+from spfnet_ros.arrays import Array, Color, Depth
+from spfnet_ros.evaluation.baselines import baselines
+from spfnet_ros.geometry.cameras import Calibration, Camera
+from spfnet_ros.simulation.resampling import resize_nearest
+from spfnet_ros.stages.registration import Registration, Sightlines, scale_between
+
+
+def register_plainly(depth: Depth, calibration: Calibration, view: Camera) -> Depth:
+    """Each pixel of the pinhole `view` takes the nearest reading that it sees."""
+    return _trace(depth, calibration, view).depth(torch.from_numpy(depth)).numpy()
+
+
+def registered_baselines(
+    color: Color, sensor: Depth, calibration: Calibration, view: Camera
+) -> dict[str, Depth]:
+    """`color` is as `view` sees it.
+
+    The baselines work in the sensor's own view. To register first would move each coarse reading
+    by up to half a pixel, and handicap them.
+    """
+    ratios = np.maximum(scale_between(calibration.depth, view), 1)
+    enlarged = replace(calibration, depth=_rescaled(calibration.depth, ratios))
+    guide = np.zeros((*sensor.shape, 3), np.uint8)
+    # The coarse round gives a colour to the fine pixels that no sightline happens to meet.
+    for rig in (calibration, enlarged):
+        guide = np.ascontiguousarray(resize_nearest(guide, rig.depth.size))
+        seen = _trace(resize_nearest(sensor, rig.depth.size), rig, view).source.numpy()
+        meets = seen < rig.depth.width * rig.depth.height
+        guide.reshape(-1, 3)[seen[meets]] = color[meets]
+    depths = baselines(guide, sensor)
+    return {method: register_plainly(depth, enlarged, view) for method, depth in depths.items()}
+
+
+def at_own_resolution(calibration: Calibration, view: Camera) -> Camera:
+    """`view` with pixels as large as the depth camera's, if those are the larger."""
+    return _rescaled(view, 1 / np.maximum(scale_between(calibration.depth, view), 1))
+
+
+def _rescaled(camera: Camera, ratios: Array) -> Camera:
+    width, height = np.rint(np.multiply(camera.size, ratios)).clip(min=1).astype(int).tolist()
+    return camera.resized((width, height))
+
+
+def _trace(depth: Depth, calibration: Calibration, view: Camera) -> Sightlines:
+    return _registration(calibration, view).trace(torch.from_numpy(depth))
+
+
+@lru_cache(maxsize=4)
+def _registration(calibration: Calibration, view: Camera) -> Registration:
+    transform = np.asarray(calibration.depth_to_color)
+    return Registration(calibration.depth, view, transform, torch.device("cpu"))

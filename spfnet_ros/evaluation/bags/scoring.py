@@ -1,0 +1,156 @@
+"""Score the model and the baselines on frames from all along a recording."""
+
+import math
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spfnet_ros.arrays import Array
+from spfnet_ros.bags.pairs import nearest_stamps
+from spfnet_ros.bags.poses import Trajectory
+from spfnet_ros.bags.recording import Recording, Refusals
+from spfnet_ros.errors import InputError, SpfnetError
+from spfnet_ros.evaluation.bags.agreement import Agreement, Sight, agreement
+from spfnet_ros.evaluation.bags.comparisons import Comparer, Comparison
+from spfnet_ros.evaluation.bags.findings import Agreements, Findings, FrameScore, ShownFrame, Timing
+from spfnet_ros.evaluation.scoring import Scorecard
+from spfnet_ros.progress import Track, untracked
+
+if TYPE_CHECKING:
+    from spfnet_ros.evaluation.maps.builder import MapBuilder
+
+_WORST_SHOWN = 3
+_PARTNER_DELAY = 0.2  # seconds: the view has changed, and odometry has not yet drifted
+_JITTER = 0.01
+
+
+def evaluate_bag(
+    recording: Recording,
+    comparer: Comparer,
+    trajectory: Trajectory,
+    most_frames: int,
+    maps: "MapBuilder | None" = None,
+    track: Track = untracked,
+) -> Findings:
+    """`most_frames` of 0 scores all."""
+    samples = _samples(recording, most_frames)
+    timing = _timing(recording)
+    depth_stamps, paired = recording.timelines["depth"].stamps, recording.pairs[:, 1]
+    no_poses = trajectory.explain_absence(depth_stamps[paired[pair]] for pair in samples)
+    if maps and no_poses:
+        raise InputError(f"--map needs camera poses, and {no_poses}")
+    partners = _Partners(set() if no_poses else samples, timing.times[paired])
+    card, refusals = Scorecard(), Refusals()
+    scores: list[FrameScore] = []
+    worst: list[ShownFrame] = []
+    typical = None
+    for frame in recording.frames(sorted(samples | partners.pairs), refusals, track, "scoring"):
+        try:
+            pose = None if no_poses else trajectory.camera_to_world(frame.stamp)
+            trial = comparer.trial(frame) if frame.pair in samples else None
+            recorded = trial.recorded if trial else comparer.as_recorded(frame)[0]
+        except SpfnetError as error:
+            refusals.add(error)
+            continue
+        if pose is not None:
+            partners.add(frame.pair, recorded, pose)
+        if trial is None:
+            continue
+        if maps and pose is not None:
+            maps.add(trial, pose)
+        errors = {name: s.mae for name, s in card.add(trial.scored.depths, trial.reference).items()}
+        time = (frame.logged - recording.index.start) / 1e9
+        scores.append(FrameScore(time, frame.stamp, errors, 1000 * trial.seconds))
+        example = ShownFrame(scores[-1], trial)
+        typical = example if typical is None or len(scores) <= len(samples) // 2 else typical
+        worst = sorted([*worst, example], key=_badness, reverse=True)[:_WORST_SHOWN]
+    if typical is None:
+        raise refusals.as_error(recording)
+
+    agreements = partners.means(trajectory.world)
+    notes = [*recording.bag.notes, *recording.notes, *refusals.lines()]
+    if agreements is None:
+        cause = no_poses or "the camera stands still, or its views do not overlap"
+        notes.append(f"Agreement between frames was not measured: {cause}")
+    return Findings(
+        bag=_as_text(str(recording.bag.path)),
+        topics={role: source.image for role, source in recording.sources.items()},
+        device=comparer.pipeline.description,
+        weights=comparer.pipeline.weights_path.name,
+        degradation=comparer.degradation,
+        scale=comparer.scale,
+        is_filtered=comparer.is_filtered,
+        report=card.report(),
+        frames=scores,
+        typical=typical,
+        worst=worst,
+        timing=timing,
+        agreements=agreements,
+        maps=maps.finish() if maps else None,
+        refused=len(refusals),
+        notes=[_as_text(note) for note in notes],
+    )
+
+
+class _Partners:
+    """Hold sampled frames against one that comes a little later, one at a time."""
+
+    def __init__(self, samples: set[int], times: Array) -> None:
+        """`times` are those of all pairs, in seconds."""
+        delay = min(_PARTNER_DELAY, np.ptp(times) / 2) - _JITTER
+        self._later: dict[int, int] = {}
+        free_from = 0
+        for pair in sorted(samples):
+            later = max(pair + 1, int(np.searchsorted(times, times[pair] + delay)))
+            if pair >= free_from and later < len(times):
+                self._later[pair] = free_from = later
+        self.pairs = set(self._later.values())
+        self._waiting: dict[int, dict[str, Sight]] = {}
+        self._found: dict[str, list[Agreement]] = defaultdict(list)
+
+    def add(self, pair: int, seen: Comparison, camera_to_world: Array) -> None:
+        sights = {name: Sight(d, seen.camera, camera_to_world) for name, d in seen.depths.items()}
+        if earlier := self._waiting.pop(pair, None):
+            found = {name: agreement(earlier[name], sights[name]) for name in sights}
+            if np.isfinite(list(found.values())).all():
+                for name, row in found.items():
+                    self._found[name].append(row)
+        if pair in self._later:
+            self._waiting = {self._later[pair]: sights}
+
+    def means(self, world: str) -> Agreements | None:
+        means = {name: Agreement(*np.mean(rows, 0).tolist()) for name, rows in self._found.items()}
+        return Agreements(world, len(self._found["model"]), means) if means else None
+
+
+def _samples(recording: Recording, most: int) -> set[int]:
+    usable = np.arange(len(recording.pairs))
+    if truth := recording.sources.get("truth"):
+        usable = usable[recording.truths >= 0]
+        if not len(usable):
+            raise InputError(
+                f"no image on {truth.image} is within --sync-tolerance of a paired depth image"
+            )
+    spread = np.linspace(0, len(usable) - 1, min(most or len(usable), len(usable)))
+    return set(usable[np.rint(spread).astype(int)].tolist())
+
+
+def _timing(recording: Recording) -> Timing:
+    colors, depths = recording.timelines["color"], recording.timelines["depth"]
+    color, depth = recording.pairs.T
+    offsets = 1000 * nearest_stamps(colors, depths)[1]
+    offsets[depth] = (np.array(depths.stamps)[depth] - np.array(colors.stamps)[color]) / 1e6
+    times = (np.array(depths.logged) - recording.index.start) / 1e9
+    return Timing(times, offsets, np.isin(np.arange(len(depths)), depth), len(colors))
+
+
+def _as_text(naming_files: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, which JSON and HTML cannot."""
+    return naming_files.encode(errors="replace").decode()
+
+
+def _badness(example: ShownFrame) -> float:
+    """A frame that the model leaves empty is the worst of all."""
+    error = example.score.mae["model"]
+    return math.inf if math.isnan(error) else error

@@ -1,0 +1,127 @@
+"""Time the stages of a frame, from its incoming messages to its outgoing ones."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from spfnet_ros.arrays import PriorMaps, size_of
+from spfnet_ros.bags.messages import Record, build, header
+from spfnet_ros.evaluation.benchmark.cases import Case
+from spfnet_ros.evaluation.benchmark.machine import peak_memory
+from spfnet_ros.messages.images import decode_color, decode_depth
+from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
+from spfnet_ros.network.inputs import prepare
+from spfnet_ros.network.papers.base import PaperModel, Shot
+from spfnet_ros.network.registry import Model
+from spfnet_ros.pipeline import Pipeline, Result
+from spfnet_ros.progress import Track
+
+_WARM_UP = 3  # frames
+_PRODUCT_SIDE = 1357  # 2 n³ is 5 GFLOP
+_PRODUCTS = 20  # spread among the frames, so that both meet the same load on the machine
+_MEGABYTE = 2**20
+
+
+class Times(NamedTuple):
+    median: float  # milliseconds
+    p99: float
+
+    @classmethod
+    def of(cls, seconds: list[float]) -> "Times":
+        return cls(*(1000 * np.percentile(seconds, [50, 99])).tolist())
+
+
+def seconds_for(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+class _Stopwatch:
+    def __init__(self) -> None:
+        self.laps: dict[str, list[float]] = defaultdict(list)
+        self._started = self._last = 0.0
+
+    def start(self) -> None:
+        self._started = self._last = time.perf_counter()
+
+    def lap(self, stage: str) -> None:
+        earlier, self._last = self._last, time.perf_counter()
+        self.laps[stage].append(self._last - earlier)
+
+    def stop(self) -> None:
+        self.laps["whole"].append(self._last - self._started)
+
+
+def stand_in_maps(pipeline: Pipeline, case: Case) -> PriorMaps | None:
+    """With no frozen models to time, SPFNet gets any maps: their values cost nothing."""
+    if pipeline.network.needs_maps and not pipeline.settings.normal_model:
+        return PriorMaps(case.color[..., :3], case.color[..., 0])
+    return None
+
+
+def time_case(pipeline: Pipeline, case: Case, frames: int, track: Track) -> dict[str, Any]:
+    head, watch = header(0, "camera"), _Stopwatch()
+    color, depth = (
+        build.image(head, case.color, case.encoding),
+        build.image(head, case.depth, "16UC1"),
+    )
+    matrix = torch.rand(_PRODUCT_SIDE, _PRODUCT_SIDE)
+
+    maps = stand_in_maps(pipeline, case)
+
+    def run_frame() -> Result:
+        watch.start()
+        images = decode_color(color), decode_depth(depth)
+        watch.lap("decode")
+        result = pipeline.process(*images, case.calibration, maps)
+        for topic, message in build.outputs(head, result, "32FC1").items():
+            if topic not in OPTIONAL_OUTPUTS:
+                Record.of(topic, 0, message())
+        watch.lap("message")
+        watch.stop()
+        return result
+
+    device = pipeline.device.device
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+    pipeline.on_stage_done = watch.lap
+    first_frames = [seconds_for(run_frame) for _ in range(_WARM_UP)]
+    watch.laps.clear()
+    products, memory = [], []
+    for number in track(range(frames), "{}x{}".format(*size_of(case.color)), frames):
+        result = run_frame()
+        if number % max(frames // _PRODUCTS, 1) == 0:
+            products.append(seconds_for(lambda: matrix @ matrix))
+            memory.append(psutil.Process().memory_info().rss)
+    gpu_memory = torch.cuda.max_memory_reserved(device) if device.type == "cuda" else None
+    return {
+        "size": size_of(result.depth),
+        "depth_size": size_of(case.depth),
+        "stages_ms": {stage: Times.of(laps)._asdict() for stage, laps in watch.laps.items()},
+        "first_frame_ms": 1000 * first_frames[0],
+        "matrix_product_ms": Times.of(products).median,
+        "gflop": count_operations(pipeline.network, *result.depth.shape) / 1e9,
+        "peak_memory_mb": peak_memory() / _MEGABYTE,
+        "memory_growth_mb": (memory[-1] - memory[len(memory) // 10]) / _MEGABYTE,
+        "peak_gpu_memory_mb": gpu_memory and gpu_memory / _MEGABYTE,
+    }
+
+
+def count_operations(network: Model, height: int, width: int) -> int:
+    """Of the convolutions, with a multiply-add as two. Meta tensors have no values to compute."""
+    network = deepcopy(network).to("meta")
+    with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
+        color, depth = torch.empty(height, width, 3, dtype=torch.uint8), torch.empty(height, width)
+        if isinstance(network, PaperModel):
+            network.predict(Shot.of(color, depth, (1, 1), torch.empty(height, width, 4), ()))
+        else:
+            network(prepare(color, depth, (1, 1)))
+    return counter.get_total_flops()

@@ -1,0 +1,1 @@
+"""`spfnet demo`: a real scene with a simulated ToF camera."""

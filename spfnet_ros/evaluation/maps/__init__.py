@@ -1,0 +1,1 @@
+"""TSDF maps from each method's depth. These need Open3D."""

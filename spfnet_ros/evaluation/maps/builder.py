@@ -1,0 +1,87 @@
+"""Build a map from each method's depth, and hold it against the map from the reference."""
+
+import math
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from spfnet_ros.arrays import Array, Color
+from spfnet_ros.errors import InputError
+from spfnet_ros.evaluation.bags.agreement import Sight
+from spfnet_ros.evaluation.bags.comparisons import Trial
+from spfnet_ros.evaluation.bags.findings import STRAY_DISTANCE, Maps, MapScores
+from spfnet_ros.evaluation.maps.fusion import Mesh, Volume
+from spfnet_ros.geometry.cameras import Camera
+
+_VIEWER = Camera(640, 480, 520, 520, 319.5, 239.5)
+_STEP_BACK = 0.35  # a view lies this share of the scene's distance behind a recorded pose
+_LIGHT = np.array([0.36, 0.48, 0.8])  # in the viewer's frame
+_GREY, _RED, _BACKGROUND = (225, 228, 232), (235, 40, 30), (24, 26, 30)
+
+
+class MapBuilder:
+    def __init__(self, voxel: float, reach: float, folder: Path) -> None:
+        """The meshes go into `folder`."""
+        self._voxel, self._reach, self._folder = voxel, reach, folder
+        self._scored: dict[str, Volume] = defaultdict(partial(Volume, voxel, reach))
+        self._recorded: dict[str, Volume] = defaultdict(partial(Volume, voxel, reach))
+        self._viewpoints: list[Array] = []
+
+    def add(self, trial: Trial, camera_to_world: Array) -> None:
+        for name, depth in {"reference": trial.reference, **trial.scored.depths}.items():
+            self._scored[name].add(Sight(depth, trial.scored.camera, camera_to_world))
+        if trial.recorded is not trial.scored:
+            for name, method in (("raw", "nearest"), ("enhanced", "model")):
+                depth = trial.recorded.depths[method]
+                self._recorded[name].add(Sight(depth, trial.recorded.camera, camera_to_world))
+        viewpoint = camera_to_world.copy()
+        viewpoint[:3, 3] -= _STEP_BACK * np.nanmedian(trial.reference) * viewpoint[:3, 2]
+        self._viewpoints.append(viewpoint)
+
+    def finish(self) -> Maps:
+        if not self._viewpoints:
+            raise InputError("--map needs camera poses, and none of the scored frames has one")
+        reference = self._scored.pop("reference").mesh()
+        if not reference.areas.any():
+            raise InputError(f"the map is empty: nothing lies within --map-range {self._reach:g} m")
+        views = {"reference": self._publish("reference", reference)}
+        scores = {}
+        for name in list(self._scored):
+            mesh = self._scored.pop(name).mesh()
+            errors = reference.distances_from(mesh.centres)
+            scores[name] = _score(mesh, errors, reference)
+            views[name] = self._publish(name, mesh, errors > STRAY_DISTANCE)
+        recorded = {name: self._publish(name, each.mesh()) for name, each in self._recorded.items()}
+        return Maps(self._voxel, self._reach, len(self._viewpoints), scores, views, recorded)
+
+    def _publish(self, name: str, mesh: Mesh, is_stray: Array | None = None) -> list[Color]:
+        mesh.write(self._folder / f"spfnet_map_{name.replace(' ', '_')}.ply")
+        paint = np.full((len(mesh.areas) + 1, 3), _GREY, np.uint8)
+        if is_stray is not None:
+            paint[:-1][is_stray] = _RED
+        pictures = []
+        for quarter in (1, 3):
+            viewpoint = self._viewpoints[quarter * len(self._viewpoints) // 4]
+            triangles, normals = mesh.seen_from(_VIEWER, viewpoint)
+            shaded = paint[triangles] * (0.3 + 0.7 * np.abs(normals @ _LIGHT))[..., None]
+            pictures.append(np.where(triangles[..., None] < 0, _BACKGROUND, shaded).astype("u1"))
+        return pictures
+
+
+def _score(mesh: Mesh, errors: Array, reference: Mesh) -> MapScores:
+    """Triangles count by their area."""
+    area = float(mesh.areas.sum())
+    if not area:
+        return MapScores(math.nan, math.nan, 0, 0, 0)
+    stray = float(mesh.areas[errors > STRAY_DISTANCE].sum())
+    is_found = mesh.distances_from(reference.centres) <= STRAY_DISTANCE
+    precision, completeness = 1 - stray / area, float(np.average(is_found, weights=reference.areas))
+    return MapScores(
+        accuracy=100 * float(np.average(errors, weights=mesh.areas)),
+        precision=precision,
+        completeness=completeness,
+        f_score=2 * precision * completeness / (precision + completeness or 1),
+        stray=stray,
+    )

@@ -1,0 +1,1 @@
+"""Image encodings, compression, and image, calibration and PLY files."""

@@ -1,0 +1,89 @@
+"""Colour and depth in the files that people have: PNG, JPEG, TIFF and NumPy."""
+
+from io import BytesIO
+from pathlib import Path
+from zipfile import BadZipFile
+
+import cv2
+import numpy as np
+import PIL.Image
+
+from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, to_metres, to_millimetres
+from spfnet_ros.errors import InputError, prefix_errors
+from spfnet_ros.formats.compressed import UNREADABLE, decode_color_file, decode_file
+
+DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+
+_WANTED = "Give 16-bit or floating-point depth, as the camera's driver or SDK saves it"
+
+
+def read_color(path: Path) -> Color:
+    with prefix_errors(path):
+        if not _is_numpy(path):
+            return decode_color_file(path.read_bytes())
+        pixels = np.atleast_3d(_load_array(path))
+        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
+            raise InputError(f"colour must be HxWx3 uint8 RGB, not {pixels.dtype} {pixels.shape}")
+        return pixels[..., :3] if pixels.shape[2] > 1 else pixels.repeat(3, axis=2)
+
+
+def read_depth(path: Path, unit: float = 0) -> Depth:
+    """`unit` is as `to_metres` takes it."""
+    with prefix_errors(path):
+        pixels = _load_array(path) if _is_numpy(path) else decode_file(path.read_bytes())
+        if pixels.ndim == 3 and pixels.shape[2] in (3, 4):
+            if not all(np.array_equal(pixels[..., 0], pixels[..., n], True) for n in (1, 2)):
+                raise InputError(f"it is a colour or colourised picture, not depth. {_WANTED}")
+            pixels = pixels[..., 0]
+        if pixels.dtype.itemsize == 1:
+            raise InputError(f"it is an 8-bit picture, not metric depth. {_WANTED}")
+        if pixels.dtype.kind in "iu":
+            return to_metres(pixels.astype(np.float32), unit or 0.001)
+        return to_metres(pixels, unit)
+
+
+def read_maps(normal: Path, semantic: Path) -> PriorMaps:
+    with prefix_errors(normal):
+        normals = (
+            _load_array(normal) if _is_numpy(normal) else decode_color_file(normal.read_bytes())
+        )
+    with prefix_errors(semantic):
+        return PriorMaps(
+            normals, _load_array(semantic) if _is_numpy(semantic) else _levels(semantic)
+        )
+
+
+def _levels(path: Path) -> Array:
+    """Pillow, since it keeps a palette's indices, as SPFNet's authors read them."""
+    contents = BytesIO(path.read_bytes())
+    try:
+        with PIL.Image.open(contents) as image:
+            return np.array(image.convert("L") if len(image.getbands()) > 1 else image)
+    except OSError as error:
+        raise InputError(UNREADABLE) from error
+
+
+def encode_depth(depth: Depth, suffix: str) -> bytes:
+    """PNG holds millimetres with 0 unknown; the others hold float32 metres with NaN unknown."""
+    if suffix.lower() == ".npy":
+        file = BytesIO()
+        np.save(file, depth)
+        return file.getvalue()
+    pixels = to_millimetres(depth) if suffix.lower() == ".png" else depth
+    return cv2.imencode(suffix, pixels)[1].tobytes()
+
+
+def _is_numpy(path: Path) -> bool:
+    return path.suffix.lower() in (".npy", ".npz")
+
+
+def _load_array(path: Path) -> Array:
+    try:
+        loaded = np.load(BytesIO(path.read_bytes()))
+        names = list(getattr(loaded, "files", []))
+        array = loaded[names[0]] if len(names) == 1 else loaded
+    except (ValueError, EOFError, BadZipFile) as error:
+        raise InputError("it is cut off, or not a NumPy array of numbers") from error
+    if not isinstance(array, np.ndarray):
+        raise InputError(f"it holds the arrays {', '.join(names)}. Save the one that is meant")
+    return array.squeeze()

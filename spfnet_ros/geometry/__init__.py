@@ -1,0 +1,1 @@
+"""Cameras, lenses, rigid transforms and point clouds."""

@@ -1,0 +1,32 @@
+"""From what a depth camera sends to metres along its axis."""
+
+import numpy as np
+
+from spfnet_ros.arrays import Depth
+from spfnet_ros.errors import InputError
+from spfnet_ros.geometry.cameras import Camera
+from spfnet_ros.settings import NodeSettings
+
+_NEAREST, _FARTHEST = 0.02, 30.0  # metres that depth cameras measure, unless the settings say more
+_PAST_ANY_CAMERA = 200.0  # metres; a max_range beyond it only means no limit
+_LEAST_PLAUSIBLE = 0.01  # share of the readings
+
+
+def as_depth(readings: Depth, camera: Camera, settings: NodeSettings) -> Depth:
+    """`readings` have been decoded with the setting `depth_unit`."""
+    if not settings.depth_unit:
+        _check_unit(readings, settings)
+    return camera.along_axis(readings) if settings.radial is True else readings
+
+
+def _check_unit(metres: Depth, settings: NodeSettings) -> None:
+    """Of float millimetres, the few values under `max_range` would pass as far points."""
+    nearest = min(_NEAREST, settings.min_range)
+    farthest = np.clip(settings.max_range, _FARTHEST, _PAST_ANY_CAMERA)
+    known = np.count_nonzero(metres > 0)
+    if np.count_nonzero((metres >= nearest) & (metres <= farthest)) < _LEAST_PLAUSIBLE * known:
+        raise InputError(
+            f"the depth reads {np.nanmedian(metres):.4g} m at the median, which looks like the "
+            "wrong unit. Set depth_unit (--depth-unit) to the metres in one step of the image: "
+            "0.001 for millimetres, 0.01 for centimetres, 1 for metres"
+        )

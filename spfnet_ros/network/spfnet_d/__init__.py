@@ -1,0 +1,1 @@
+"""SPFNet-D at the size that runs in real time."""

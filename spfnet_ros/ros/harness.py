@@ -1,0 +1,125 @@
+"""Play a camera to the real node, which runs in another process, and collect what it publishes."""
+
+import secrets
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import rclpy
+from builtin_interfaces.msg import Time
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+
+from spfnet_ros.arrays import Color, Depth, size_of, to_millimetres
+from spfnet_ros.errors import SpfnetError
+from spfnet_ros.geometry.cameras import Camera
+from spfnet_ros.messages.images import decode_depth, stamp_of
+from spfnet_ros.ros.isolation import confine_to_this_machine
+from spfnet_ros.ros.messages import build
+from spfnet_ros.ros.transport import carry_large_messages
+
+CAMERA_RATE = 30.0  # Hz
+_START_LIMIT = 120.0  # seconds for the node's first answer, on a cold disk
+
+
+class Playback(NamedTuple):
+    depth: Depth  # the node's last answer
+    rate: float  # answers per second, after the first
+    ages: list[float]  # seconds from each answer's stamp to its arrival
+
+
+class DemoCamera:
+    """A ToF camera that registers its depth itself, so that the node needs no TF."""
+
+    def __init__(self, node: Node, camera: Camera, process: "subprocess.Popen[bytes]") -> None:
+        self.node, self._camera, self.process = node, camera, process
+        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor.add_node(self.node)
+        self._publishers = [
+            self.node.create_publisher(kind, f"{stream}/{topic}", 2)
+            for stream in ("color", "depth")
+            for kind, topic in ((CameraInfo, "camera_info"), (Image, "image"))
+        ]
+        self._answers: list[Image] = []
+        self.node.create_subscription(Image, "spfnet/depth/image", self._answers.append, 5)
+
+    def play(self, color: Color, depth: Depth, seconds: float) -> Playback:
+        """Publish one pair over and over, until `seconds` after the node's first answer to it."""
+        header = Header(frame_id="camera_color_optical_frame")
+        self._messages = [
+            build.info(header, self._camera),
+            build.image(header, color, "rgb8"),
+            build.info(header, self._camera.resized(size_of(depth))),
+            build.image(header, to_millimetres(depth), "16UC1"),
+        ]
+        first_stamp, deadline = time.time_ns(), time.monotonic() + _START_LIMIT
+        arrivals: list[float] = []
+        ages, next_frame = [], 0.0
+        while len(arrivals) < 2 or arrivals[-1] - arrivals[0] < seconds:
+            now = time.monotonic()
+            self._check_progress(deadline)
+            if now >= next_frame:
+                next_frame = max(next_frame + 1 / CAMERA_RATE, now)
+                self._publish()
+            self.spin(max(next_frame - time.monotonic(), 0))
+            if self._answers and stamp_of(answer := self._answers.pop()) >= first_stamp:
+                latest = answer
+                arrivals.append(time.monotonic())
+                ages.append((time.time_ns() - stamp_of(answer)) / 1e9)
+                deadline = arrivals[-1] + _START_LIMIT
+        rate = (len(arrivals) - 1) / (arrivals[-1] - arrivals[0])
+        return Playback(decode_depth(latest), rate, ages)
+
+    def round_trip(self) -> float:
+        """Seconds from publishing the last pair once more to having the node's answer."""
+        started = time.monotonic()
+        stamp = self._publish()
+        while not self._answers or stamp_of(self._answers.pop()) != stamp:
+            self._check_progress(started + _START_LIMIT)
+            self.spin(1)
+        return time.monotonic() - started
+
+    def spin(self, seconds: float) -> None:
+        self._executor.spin_once(timeout_sec=seconds)
+
+    def _publish(self) -> int:
+        sec, nanosec = divmod(stamp := time.time_ns(), 10**9)
+        for publisher, message in zip(self._publishers, self._messages, strict=True):
+            message.header.stamp = Time(sec=sec, nanosec=nanosec)
+            publisher.publish(message)
+        return stamp
+
+    def _check_progress(self, deadline: float) -> None:
+        if self.process.poll() is not None:
+            raise SpfnetError("the node stopped: its message is above")
+        if time.monotonic() > deadline:
+            raise SpfnetError(f"the node published nothing for {_START_LIMIT:.0f} s")
+
+
+@contextmanager
+def live_node(camera: Camera, parameters: dict[str, str]) -> Iterator[DemoCamera]:
+    confine_to_this_machine()
+    carry_large_messages()
+    namespace = f"/demo_{secrets.token_hex(4)}"
+    command = [sys.executable, "-m", "spfnet_ros.ros.main", "--ros-args"]
+    command += ["-r", f"__ns:={namespace}"]
+    for name, text in parameters.items():
+        quoted = text.replace("'", "''")  # ROS reads the value as YAML
+        command += ["-p", f"{name}:='{quoted}'"]
+    context = Context()
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    node = Node("demo_camera", namespace=namespace, context=context)
+    with subprocess.Popen(command) as process:
+        try:
+            yield DemoCamera(node, camera, process)
+        finally:
+            process.terminate()
+            node.destroy_node()
+            context.shutdown()

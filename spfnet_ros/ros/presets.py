@@ -1,0 +1,98 @@
+"""From launch arguments and a camera's preset to the node's remappings and parameters.
+
+`ros2 launch` imports this, in a Python that may have nothing but ROS.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from spfnet_ros.errors import InputError
+from spfnet_ros.messages.topics import info_beside, is_named_rectified
+
+_WITHOUT_PRESET = {
+    "camera_namespace": "/camera",
+    "color_topic": "color/image_raw",
+    "depth_topic": "depth/image_raw",
+    "fixed_frame": "camera_color_optical_frame",
+}
+
+
+class Plan(NamedTuple):
+    remappings: list[tuple[str, str]]
+    params_file: Path | None
+    parameters: dict[str, str]  # as text, which the node parses. They overrule the file.
+    fixed_frame: str
+
+
+def camera_names(config: Path) -> list[str]:
+    return sorted(path.stem for path in (config / "cameras").glob("*.yaml"))
+
+
+def default_parameters(config: Path) -> dict[str, Any]:
+    return dict(_node_parameters(_read(config / "spfnet.yaml")))
+
+
+def plan_launch(arguments: Mapping[str, str], config: Path) -> Plan:
+    """An argument comes first, then what `params_file` changes, then the preset."""
+    given = {name: text for name, text in arguments.items() if text}
+    preset = _WITHOUT_PRESET | _preset(given.get("camera", ""), config)
+    prefix = given.get("camera_namespace", preset["camera_namespace"]).strip("/")
+
+    def topic(name: str) -> str:
+        in_preset = f"/{prefix}/{preset[name]}".replace("//", "/") if name in preset else ""
+        return given.get(name, in_preset)
+
+    remappings = []
+    for stream in ("color", "depth"):
+        image = topic(f"{stream}_topic")
+        if is_named_rectified(image) != is_named_rectified(preset[f"{stream}_topic"]):
+            preset.pop("rectified", None)  # it was said of another kind of image
+        info = topic(f"{stream}_info_topic") or info_beside(image)
+        remappings += [(f"{stream}/image", image), (f"{stream}/camera_info", info)]
+
+    defaults = default_parameters(config)
+    file = Path(given["params_file"]).expanduser() if "params_file" in given else None
+    in_file = dict(_node_parameters(_read(file), given.get("namespace", ""))) if file else {}
+    # Users copy the file of defaults whole, and that must not undo the preset.
+    is_copy = len(in_file) > len(defaults) / 2
+    changed = {name for name in in_file if not is_copy or in_file[name] != defaults.get(name)}
+    chosen = {name: value for name, value in preset.items() if name not in changed} | given
+    parameters = {name: str(chosen[name]) for name in defaults if name in chosen}
+    return Plan(remappings, file, parameters, chosen["fixed_frame"])
+
+
+def _preset(camera: str, config: Path) -> dict[str, Any]:
+    if not camera:
+        return {}
+    name = re.sub(r"[-\s]", "_", camera.strip().lower())
+    if name not in camera_names(config):
+        raise InputError(f"camera is {camera!r}; choose one of {', '.join(camera_names(config))}")
+    return dict(_read(config / "cameras" / f"{name}.yaml"))
+
+
+def _node_parameters(tree: Any, namespace: str = "", path: str = "") -> Iterator[tuple[str, Any]]:
+    """What a parameter file sets for the node in `namespace`."""
+    for key, value in tree.items() if isinstance(tree, dict) else ():
+        if key != "ros__parameters":
+            yield from _node_parameters(value, namespace, f"{path}/{str(key).strip('/')}")
+        elif isinstance(value, dict) and _is_named(path, f"/{namespace.strip('/')}/spfnet"):
+            yield from value.items()
+
+
+def _is_named(pattern: str, node: str) -> bool:
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    parts = (wildcards.get(part, f"/{re.escape(part)}") for part in pattern.split("/") if part)
+    return bool(re.fullmatch("".join(parts), node.replace("//", "/")))
+
+
+def _read(path: Path) -> Any:
+    if not path.is_file():  # launch_ros would only warn
+        raise InputError(f"params_file not found: {path}")
+    try:
+        return yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not YAML: {error}") from error

@@ -1,0 +1,1 @@
+"""The steps of a frame on either side of the network."""

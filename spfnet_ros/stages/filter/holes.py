@@ -1,0 +1,38 @@
+"""Tell small holes, which may be filled, from large ones, which stay unknown."""
+
+from functools import reduce
+
+import torch
+from torch import Tensor
+
+from spfnet_ros.stages.kernels.windows import Neighbours
+
+Steps = list[tuple[int, int]]
+
+_STRAIGHT: tuple[Steps, ...] = ([(1, 0)], [(0, 1)], [(1, 1)], [(1, -1)])
+_WINDING: tuple[Steps, ...] = ([(1, -1), (1, 0), (1, 1)], [(-1, 1), (0, 1), (1, 1)])
+_WINDING_ALLOWANCE = 3  # scattered dropouts form short winding paths by chance
+
+
+def small_holes(missing: Tensor, max_hole: int) -> Tensor:
+    """Missing pixels on no straight run of over `max_hole`, and on no long line at another angle.
+
+    A long, thin hole is not small: it may be a black pole that returned no light.
+    """
+    small = missing.clone()
+    for paths, limit in ((_STRAIGHT, max_hole), (_WINDING, _WINDING_ALLOWANCE * max_hole)):
+        for steps in paths:
+            ahead = _path_length(missing, steps, limit)
+            behind = _path_length(missing, [(-dx, -dy) for dx, dy in steps], limit)
+            small &= ahead + behind <= limit + 1
+    return small
+
+
+def _path_length(missing: Tensor, steps: Steps, limit: int) -> Tensor:
+    """Pixels on the longest path of `steps` through the hole from each pixel, up to `limit` + 1."""
+    inside = missing.view(torch.uint8)
+    around = Neighbours(inside, 1, 0)
+    length, ahead = around.at(0, 0), [around.at(*step) for step in steps]
+    for _ in range(limit):
+        torch.mul(reduce(torch.maximum, ahead) + 1, inside, out=length)
+    return length

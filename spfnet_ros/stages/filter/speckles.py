@@ -1,0 +1,31 @@
+"""Drop lone, wild readings before the network spreads them."""
+
+import math
+from functools import reduce
+from itertools import product
+
+import torch
+from torch import Tensor
+
+from spfnet_ros.stages.kernels.masks import as_float, at_least, less, more, nan_outside
+from spfnet_ros.stages.kernels.windows import Neighbours
+
+_RATIO = 1.5  # beyond all its neighbours by this factor, a reading is a speckle
+_RATIO_ON_A_SURFACE = 1.1  # or by this one, if the neighbours are within it of each other
+_LEAST_NEIGHBOURS = 3
+
+
+def remove_speckles(depth: Tensor) -> Tensor:
+    offsets = [offset for offset in product((-1, 0, 1), repeat=2) if any(offset)]
+
+    def ring(image: Tensor, outside: float) -> list[Tensor]:
+        around = Neighbours(image.nan_to_num(outside), 1, outside)
+        return [around.at(*offset) for offset in offsets]
+
+    nearest = reduce(torch.minimum, ring(depth, math.inf))
+    farthest = reduce(torch.maximum, ring(depth, 0.0))
+    known = reduce(torch.add, ring(as_float(more(depth, 0)), 0.0))
+    on_a_surface = less(farthest, nearest * _RATIO_ON_A_SURFACE)
+    excess = torch.maximum(depth / farthest, nearest / depth)
+    is_wild = more(excess, _RATIO) | (on_a_surface & more(excess, _RATIO_ON_A_SURFACE))
+    return nan_outside(depth, ~(is_wild & at_least(known, _LEAST_NEIGHBOURS)))

@@ -1,0 +1,113 @@
+"""Sliding-window operations on the last two axes of a tensor. Sizes and offsets are (x, y)."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from spfnet_ros.stages.kernels.masks import as_float, is_exporting, is_known, where
+
+_MOST_HALVINGS = 13  # bring 8192 pixels to one
+
+Scale = tuple[float, float]
+"""Output pixels per sensor pixel, along x and y."""
+
+
+class Neighbours:
+    """Shifted views of an image: `at(dx, dy)[y, x]` is `image[y + dy, x + dx]`, or `outside`."""
+
+    def __init__(self, image: Tensor, reach: int, outside: float) -> None:
+        self._padded = functional.pad(image, (reach,) * 4, value=outside)
+        self._reach = reach
+        self._height, self._width = image.shape[-2:]
+
+    def at(self, dx: int, dy: int) -> Tensor:
+        top, left = self._reach + dy, self._reach + dx
+        return self._padded[..., top : top + self._height, left : left + self._width]
+
+
+def window_min(image: Tensor, radius: tuple[int, int]) -> Tensor:
+    """Minimum within `radius` of each pixel. NaN is skipped; a window of NaN alone gives +inf."""
+    return _window_extreme(image, radius, torch.minimum, math.inf)
+
+
+def window_max(image: Tensor, radius: tuple[int, int]) -> Tensor:
+    """Maximum within `radius` of each pixel. NaN is skipped; a window of NaN alone gives -inf."""
+    return _window_extreme(image, radius, torch.maximum, -math.inf)
+
+
+def window_any(mask: Tensor, radius: tuple[int, int]) -> Tensor:
+    return _window_extreme(mask, radius, torch.bitwise_or, False)
+
+
+def _window_extreme(
+    image: Tensor,
+    radius: tuple[int, int],
+    pick: Callable[[Tensor, Tensor], Tensor],
+    neutral: float,
+) -> Tensor:
+    # Doubling the span takes log(radius) passes; max_pool2d takes radius squared.
+    image = functional.pad(image, (radius[0], radius[0], radius[1], radius[1]), value=neutral)
+    if image.is_floating_point():
+        image.nan_to_num_(neutral, math.inf, -math.inf)
+    for axis, reach in zip((-1, -2), radius, strict=True):
+        span, wanted = 1, 2 * reach + 1
+        while span < wanted:
+            step = min(span, wanted - span)
+            length = image.shape[axis] - step
+            image = pick(image.narrow(axis, 0, length), image.narrow(axis, step, length))
+            span += step
+    return image
+
+
+def box_blur(image: Tensor, size: tuple[float, float]) -> Tensor:
+    """Mean of an NxCxHxW image over a centred box whose sides need not be whole pixels."""
+    reach_x, reach_y = (math.ceil((max(side, 1) - 1) / 2) for side in size)
+    image = functional.pad(image, (reach_x, reach_x, reach_y, reach_y), mode="replicate")
+    for axis, side, reach in ((-1, size[0], reach_x), (-2, size[1], reach_y)):
+        if reach == 0:
+            continue
+        length = image.shape[axis] - 2 * reach
+        end_weight = (side - (2 * reach - 1)) / 2
+        total = image.narrow(axis, 0, length) + image.narrow(axis, 2 * reach, length)
+        total *= end_weight
+        for offset in range(1, 2 * reach):
+            total += image.narrow(axis, offset, length)
+        image = total.div_(side)
+    return image
+
+
+def block_mean(image: Tensor, side: int) -> Tensor:
+    """`avg_pool2d` for an NxCxHxW image of whole blocks. Adding rows is vectorised."""
+    rows = reduce(torch.add, (image[..., first::side, :] for first in range(side)))
+    return reduce(torch.add, (rows[..., first::side] for first in range(side))) / side**2
+
+
+def enlarged(image: Tensor, factor: int) -> Tensor:
+    """Bilinear `interpolate` of an NxCxHxW image. Blending whole rows is vectorised."""
+    wide = functional.interpolate(image, scale_factor=(1.0, float(factor)), mode="bilinear")
+    rows = functional.pad(wide, (0, 0, 1, 1), mode="replicate").unsqueeze(3)
+    shares = (torch.arange(factor, device=image.device)[:, None] + 0.5) / factor
+    bands = torch.lerp(rows[:, :, :-1], rows[:, :, 1:], shares)  # each from one centre to the next
+    return bands.flatten(2, 3)[:, :, factor // 2 : -(factor // 2)]
+
+
+def fill_holes(image: Tensor) -> Tensor:
+    """Replace the NaN of an Nx1xHxW image by ever wider means of the known pixels round them."""
+    if is_exporting():
+        return _filled(image, _MOST_HALVINGS)  # an exported graph must serve any size
+    return _filled(image, (max(image.shape[-2:]) - 1).bit_length())
+
+
+def _filled(image: Tensor, halvings: int) -> Tensor:
+    if not halvings:
+        return image.nan_to_num(0.0)
+    known, (height, width) = is_known(image), image.shape[-2:]
+    both = torch.cat([image.nan_to_num(0.0), as_float(known)], 1)
+    total, share = block_mean(functional.pad(both, (0, width % 2, 0, height % 2)), 2).split(1, 1)
+    coarse = _filled(total / share, halvings - 1)
+    coarse = functional.interpolate(coarse, scale_factor=2.0, mode="bilinear")
+    return where(known, image, coarse[..., :height, :width])

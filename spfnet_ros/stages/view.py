@@ -1,0 +1,64 @@
+"""The output's view under one calibration, and the way of the sensor's depth into it."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spfnet_ros.errors import CalibrationError
+from spfnet_ros.geometry.cameras import Calibration
+from spfnet_ros.settings import Settings
+from spfnet_ros.stages.filter.speckles import remove_speckles
+from spfnet_ros.stages.filter.surfaces import (
+    Surfaces,
+    find_surfaces,
+    placement,
+    reduction_rank,
+)
+from spfnet_ros.stages.kernels.masks import is_known
+from spfnet_ros.stages.rectification import ColorRectifier
+from spfnet_ros.stages.registration import Registration, scale_between
+
+_SCALE_LIMIT = 256  # far past any real pair of cameras
+_MOST_SIGHTLINES = 50_000_000
+
+
+class View:
+    def __init__(self, calibration: Calibration, settings: Settings, device: torch.device) -> None:
+        self.calibration = calibration
+        self._max_hole = settings.max_hole
+        raw = calibration.color
+        width = min(raw.width, settings.max_width)
+        height = max(1, round(raw.height * width / raw.width))
+        self.rectifier = ColorRectifier(raw, (width, height))
+        self.scale = scale_between(calibration.depth, self.rectifier.camera)
+
+        # Depth much finer than the output is traced at every other sensor pixel or better, so that
+        # nothing two pixels wide slips between the lines.
+        self._oversampling = math.ceil(0.5 / min(self.scale))
+        self._thin_radius = max(2, math.ceil(1 / min(self.scale) - 1e-6))
+        traced_size = width * self._oversampling, height * self._oversampling
+        if max(self.scale) > _SCALE_LIMIT or math.prod(traced_size) > _MOST_SIGHTLINES:
+            raise CalibrationError(
+                f"one depth pixel would cover {self.scale[0]:.3g}x{self.scale[1]:.3g} output "
+                "pixels: check that both focal lengths are in pixels"
+            )
+        traced = self.rectifier.camera.resized(traced_size)
+        transform = np.asarray(calibration.depth_to_color)
+        self._registration = Registration(calibration.depth, traced, transform, device)
+
+    def register(self, measured: Tensor, keeps_speckles: bool = False) -> tuple[Tensor, Surfaces]:
+        """The sensor's readings and surfaces at the output's size, in the colour frame."""
+        depth = measured if keeps_speckles else remove_speckles(measured)
+        surfaces = find_surfaces(depth, ~is_known(measured), self._max_hole, self._thin_radius)
+        lines = self._registration.trace(placement(depth, surfaces))
+        if self._oversampling > 1:
+            lines = lines.thinned(self._oversampling, reduction_rank(surfaces))
+        return lines.depth(depth), Surfaces(
+            anchor=lines.depth(surfaces.anchor),
+            slack=lines.sample(surfaces.slack),
+            observed=lines.sample(surfaces.observed, False),
+            solid=lines.sample(surfaces.solid, False),
+            thin=lines.sample(surfaces.thin, False),
+        )

@@ -1,0 +1,134 @@
+"""What `spfnet bag` writes, and what it leaves alone."""
+
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import sensor_msgs.msg
+from rclpy.serialization import deserialize_message
+from rosbags import rosbag2
+from rosbags.interfaces import QosDurability
+from std_msgs.msg import Header
+from support import bags
+from support.bags import COLOR, COLOR_INFO, DEPTH, DEPTH_INFO, OUTPUT, RIG, START, assert_enhanced
+from support.scenes import pinhole, transform
+
+from spfnet_ros.bags.reader import open_bag
+from spfnet_ros.messages.images import decode_depth
+from spfnet_ros.messages.outputs import OUTPUTS
+from spfnet_ros.ros.messages import build
+
+ALL = {f"/spfnet/{name}" for name in OUTPUTS}
+
+
+@pytest.fixture
+def bag(tmp_path):
+    return bags.write_ros2(tmp_path / "in", bags.recording())
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_ros_reads_the_messages_that_the_node_would_send(run, pipeline, bag, tmp_path):
+    run("bag", bag, "-o", "out", "--depth-encoding", "16UC1")
+    header = Header(frame_id="eye")
+    header.stamp.sec = START // 10**9
+    expected = build.outputs(header, pipeline.process(*bags.images(), RIG), "16UC1")
+    with rosbag2.Reader(tmp_path / "out") as reader:
+        assert set(reader.topics) == ALL | {"/tf_static"}
+        for name, kind in OUTPUTS.items():
+            _, logged, data = next(reader.messages(reader.topics[f"/spfnet/{name}"].connections))
+            assert deserialize_message(data, getattr(sensor_msgs.msg, kind)) == expected[name]()
+            assert logged == START + 2  # when the depth image was recorded
+
+
+def test_outputs_can_be_left_out_and_inputs_kept(run, bag, tmp_path):
+    run("bag", bag, "-o", "out.mcap", "--keep-inputs", "--without", "points", "--without", "color")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out.mcap"]
+    found, inputs = bags.read(tmp_path / "out.mcap"), {COLOR, COLOR_INFO, DEPTH, DEPTH_INFO}
+    assert set(found) == ALL - {"/spfnet/points", "/spfnet/color/image"} | inputs | {"/tf_static"}
+    assert {len(found[topic]) for topic in inputs} == {3}
+    run("bag", "out.mcap", "-o", "again")
+    for first, second in zip(found[OUTPUT], bags.read(tmp_path / "again")[OUTPUT], strict=True):
+        np.testing.assert_array_equal(decode_depth(first), decode_depth(second))
+
+
+def test_tf_is_copied_and_static_links_are_latched_together_at_the_start(run, tmp_path):
+    end = START + 10**9
+    events = [("/tf", at, bags.tf(at, "odom", "base", transform())) for at in bags.stamps(9)]
+    events += [("/tf_static", end + n, bags.tf(0, "base", "eye", transform())) for n in range(5)]
+    events.append(("/tf_static", end + 9, bags.tf(0, "base", "eye", transform((1, 0, 0)))))
+    run("bag", bags.write_ros1(tmp_path / "in.bag", bags.recording() + events), "-o", "out")
+    found = bags.read(tmp_path / "out")
+    assert len(found["/tf"]) == 9
+    assert [
+        {link.child_frame_id: link.transform.translation.x for link in message.transforms}
+        for message in found["/tf_static"]
+    ] == [{"tof": 0.03, "eye": 0}, {"tof": 0.03, "eye": 1}]
+    with rosbag2.Reader(tmp_path / "out") as reader:
+        (static,) = reader.topics["/tf_static"].connections
+        assert static.ext.offered_qos_profiles[0].durability == QosDurability.TRANSIENT_LOCAL
+        assert next(reader.messages([static]))[1] == reader.start_time
+
+
+@pytest.mark.parametrize("name", ["out", "out.mcap"])
+def test_nothing_is_replaced_unasked_or_by_a_run_that_fails(run, pipeline, bag, tmp_path, name):
+    short = bags.write_ros2(tmp_path / "short", bags.recording(1))
+    run("bag", short, "-o", name)
+    before = contents(tmp_path)
+    assert "--force" in run("bag", bag, "-o", name, status=1).err
+    run("bag", bag, "-o", name, "--force", "--color-topic", DEPTH, status=1)
+    assert contents(tmp_path) == before
+    run("bag", bag, "-o", name, "--force")
+    assert_enhanced(tmp_path / name, pipeline, range(3))
+
+
+@pytest.mark.parametrize("name", ["in", "in/in.mcap", "link", ".", "notes", "notes/a.txt", "bags"])
+def test_force_spares_the_input_and_whatever_is_not_one_bag(run, bag, tmp_path, name):
+    (tmp_path / "link").symlink_to(bag)
+    for file in ("notes/a.txt", "bags/hall.mcap", "bags/yard.mcap"):
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).write_text("mine")
+    before = contents(tmp_path)
+    run("bag", bag, "-o", name, "--force", status=1)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_run_leaves_a_readable_bag(pipeline, tmp_path, stop):
+    bag, out = bags.write_ros2(tmp_path / "in", bags.recording(300)), tmp_path / "out"
+    command = [sys.executable, "-m", "spfnet_ros", "bag", bag, "-o", out]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        file = out / "out.mcap"
+        while process.poll() is None and not (file.exists() and file.stat().st_size > 100_000):
+            time.sleep(0.02)
+        process.send_signal(stop)
+        error = process.communicate()[1]
+    assert "Traceback" not in error
+    with open_bag(out) as result:
+        count = sum(1 for record in result.read([OUTPUT]) if record.parse())
+    assert 0 < count < 300
+    if stop != signal.SIGKILL:
+        assert process.returncode == 130
+        assert {len(found) for topic, found in bags.read(out).items() if topic in ALL} == {count}
+        assert_enhanced(out, pipeline, range(count))
+
+
+@pytest.mark.parametrize("command", [("bag", "--force", "-o", "out"), ("eval", "--frames", 0)])
+def test_memory_stays_flat_on_a_bag_ten_times_as_long(run, tmp_path, command):
+    rig = replace(RIG, color=pinhole(640, 480), depth=pinhole(96, 72))
+    peaks = []
+    for number, count in enumerate((1, 4, 40)):  # the first run loads what the others share
+        bag = bags.write_ros2(tmp_path / f"in{number}", bags.recording(count, rig))
+        tracemalloc.start()
+        run(*command, bag, "--max-width", 96)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    frame = 640 * 480 * 3
+    assert peaks[2] - peaks[1] < 4 * frame

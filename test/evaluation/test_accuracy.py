@@ -1,0 +1,49 @@
+"""The shipped weights on simulated ToF, with scenes that need no download."""
+
+import numpy as np
+import pytest
+from support.scenes import enlarged
+
+from spfnet_ros.datasets.examples import Example, Scene
+from spfnet_ros.evaluation.demo.scene import load_demo_scene
+from spfnet_ros.evaluation.metrics import score
+from spfnet_ros.evaluation.protocols import Degradation, crop_to_scale
+from spfnet_ros.simulation.tof import TofSensor
+
+
+@pytest.fixture(scope="module")
+def motorcycle():
+    demo = load_demo_scene(4)
+    return Scene(demo.color, demo.truth)
+
+
+@pytest.mark.parametrize(("scale", "most"), [(1, 0.6), (2, 0.6), (4, 0.45), (8, 0.45)])
+def test_the_error_is_a_fraction_of_the_sensors(pipeline, motorcycle, scale, most):
+    scene, sensor = Degradation.TOF.apply(Example(motorcycle), scale)
+    output = score(pipeline.process(scene.color, sensor).depth, scene.depth)
+    nearest = score(enlarged(sensor, *scene.depth.shape[::-1]), scene.depth)
+    assert output.mae < most * nearest.mae
+    assert output.coverage > (0.93 if scale <= 4 else 0.85)
+    assert output.flying < max(0.2 * nearest.flying, 0.001)
+
+
+def test_a_still_scene_flickers_less_than_the_sensor(pipeline, motorcycle):
+    scene, size = crop_to_scale(Scene(*(image[100:340, 200:520] for image in motorcycle)), 4)
+    random = np.random.default_rng(0)
+    inputs, outputs = [], []
+    for _ in range(30):
+        sensor = TofSensor().measure(scene, size, random)
+        color = np.clip(random.normal(scene.color, 2), 0, 255).astype(np.uint8)
+        inputs.append(enlarged(sensor, 320, 240))
+        outputs.append(pipeline.process(color, sensor).depth)
+
+    def flicker(frames):
+        """Mean change between frames in cm, and the share of pixels that appear or vanish."""
+        change = np.abs(np.diff(frames, axis=0))
+        return 100 * np.nanmean(change), np.diff(np.isnan(frames), axis=0).mean()
+
+    (change_in, blinks_in), (change_out, blinks_out) = flicker(inputs), flicker(outputs)
+    print(f"change {change_out:.2f} cm, from {change_in:.2f}")
+    print(f"blinks {blinks_out:.1%}, from {blinks_in:.1%}")
+    assert change_out < 0.7 * change_in
+    assert blinks_out < blinks_in

@@ -1,0 +1,89 @@
+"""Real captures and the paper's test sets. These skip where the data is missing."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+from support.ros import Driver
+from support.scenes import enlarged, rays
+
+from spfnet_ros import Calibration, Camera
+from spfnet_ros.datasets.layouts import find_entries
+from spfnet_ros.evaluation.protocols import Degradation
+from spfnet_ros.evaluation.scoring import evaluate
+from spfnet_ros.geometry.transforms import matrix_to_pose
+from spfnet_ros.messages.images import decode_depth
+
+
+def camera(width, height, K, D=(), distortion_model="plumb_bob"):
+    return Camera(width, height, K[0], K[4], K[2], K[5], D, distortion_model)
+
+
+def read_pair(color, depth):
+    return cv2.imread(str(color))[..., ::-1], cv2.imread(str(depth), cv2.IMREAD_UNCHANGED)
+
+
+def test_a_raw_azure_kinect_frame_through_the_live_node(bench, data):
+    folder = data / "azure_kinect"
+    color, sensor = read_pair(folder / "color.jpg", folder / "depth.png")
+    cameras = json.loads((folder / "cameras.json").read_text())
+    to_color = np.eye(4)
+    to_color[:3, :3] = np.reshape(cameras["depth_to_color"]["R"], (3, 3))
+    to_color[:3, 3] = cameras["depth_to_color"]["t_m"]
+    rig = Calibration(camera(**cameras["color"]), camera(**cameras["depth"]), to_color)
+
+    bench.start(depth_to_color=matrix_to_pose(to_color))
+    bench.listen("depth/image", "depth/camera_info")
+    frame = bench.frame(Driver(bench, color, sensor, rig))
+    depth, info = decode_depth(frame["depth/image"]), frame["depth/camera_info"]
+
+    points = (rays(rig.depth) * sensor[..., None] / 1000)[sensor > 0]
+    points = points @ to_color[:3, :3].T + to_color[:3, 3]
+    column, row, _ = np.rint(np.reshape(info.k, (3, 3)) @ (points / points[:, 2:]).T).astype(int)
+    in_view = (column >= 0) & (column < info.width) & (row >= 0) & (row < info.height)
+    error = depth[row[in_view], column[in_view]] / points[in_view, 2] - 1
+    matched, bias = np.mean(np.abs(error) < 0.02), np.nanmedian(error)
+    print(f"{matched:.1%} of {in_view.sum()} points matched; median bias {bias:.3%}")
+    assert matched >= 0.88
+    assert abs(bias) < 0.002
+
+
+@pytest.mark.parametrize("index", [0, 30, 60])
+def test_a_phone_lidar_frame_keeps_its_surfaces(pipeline, data, index):
+    folder = data / "chair_scan"
+    frame = json.loads((folder / "frames.json").read_text())[index]
+    color, sensor = read_pair(folder / frame["rgb"], folder / frame["depth"])
+    lens = camera(1920, 1440, frame["K_color"])
+    rig = Calibration(lens, lens.resized((256, 192)), np.eye(4))
+    error = pipeline.process(color, sensor, rig).depth / enlarged(sensor / 1000, 1280, 960) - 1
+    matched, bias = np.mean(np.abs(error) < 0.02), np.nanmedian(error)
+    print(f"{matched:.1%} of pixels matched; median bias {bias:.3%}")
+    assert matched > 0.93
+    assert abs(bias) < 0.002
+
+
+@pytest.mark.parametrize(
+    ("name", "scale", "published_bicubic", "most"),
+    [
+        ("lu6", 4, 2.47, 1.10),
+        ("lu6", 8, 4.64, 1.97),
+        ("lu6", 16, 7.52, 4.61),
+        ("middlebury30", 4, 2.30, 1.16),
+        ("middlebury30", 8, 4.00, 1.95),
+        ("middlebury30", 16, 6.34, 3.56),
+    ],
+)
+def test_the_papers_protocol(dense_pipeline, data, name, scale, published_bicubic, most):
+    entries = find_entries(data / name, "test")
+    scores = evaluate(dense_pipeline, entries, scale, Degradation.BICUBIC).methods
+    assert scores["bicubic"].rmse == pytest.approx(published_bicubic, abs=0.01)
+    assert scores["model"].rmse <= most
+
+
+def test_simulated_tof_on_sharp_scenes(pipeline, data):
+    entries = find_entries(data / "middlebury2014", "test")
+    scores = evaluate(pipeline, entries, 4, Degradation.TOF).methods
+    assert scores["model"].mae <= 0.33 * scores["nearest"].mae
+    assert scores["model"].coverage >= 0.95
+    assert scores["model"].flying <= 0.1 * scores["nearest"].flying

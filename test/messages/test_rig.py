@@ -1,0 +1,146 @@
+"""From CameraInfo, frame ids, TF and settings to a calibration."""
+
+import numpy as np
+import pytest
+from std_msgs.msg import Header
+from support.scenes import FEMTO, Panel, capture, pinhole, render, transform
+
+from spfnet_ros import Calibration, Camera
+from spfnet_ros.errors import CalibrationError, InputError
+from spfnet_ros.geometry.transforms import matrix_to_pose
+from spfnet_ros.messages.readings import as_depth
+from spfnet_ros.messages.rig import Rig, Stream, camera_from_info
+from spfnet_ros.ros.messages import build
+from spfnet_ros.settings import NodeSettings
+
+SHIFT = transform((0.03, 0, 0), (6, 0, 0))
+POSE = matrix_to_pose(SHIFT)
+
+
+def info(camera):
+    return build.info(Header(), camera)
+
+
+def make_rig(depth_topic="/depth/image_raw", **settings):
+    color = Stream("color", "/color/image_raw", "/color/camera_info", info(FEMTO.color))
+    depth = Stream("depth", depth_topic, "/depth/camera_info", info(FEMTO.depth))
+    return Rig(color, depth, NodeSettings(**settings))
+
+
+@pytest.mark.parametrize(
+    ("settings", "frames", "expected"),
+    [
+        ({}, ("eye", "eye"), np.eye(4)),
+        ({}, ("/eye", "eye"), np.eye(4)),
+        ({"registered": True}, ("eye", "tof"), np.eye(4)),
+        ({"registered": True}, ("", ""), np.eye(4)),
+        ({"depth_to_color": POSE}, ("eye", "tof"), SHIFT),
+        ({"depth_to_color": POSE}, ("", ""), SHIFT),
+        ({"depth_to_color": POSE, "registered": False}, ("eye", "eye"), SHIFT),
+    ],
+)
+def test_the_transform_comes_from_frames_and_settings(settings, frames, expected):
+    found = make_rig(**settings).calibration(*frames).depth_to_color
+    np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("settings", "frames", "cause"),
+    [
+        ({}, ("eye", "tof"), "no transform from depth frame 'tof' to colour frame 'eye'"),
+        ({}, ("", ""), "Set depth_to_color, or set registered"),
+        ({}, ("eye", ""), "Set depth_to_color, or set registered"),
+        ({"registered": False}, ("eye", "eye"), "Set depth_to_color"),
+        ({"depth_to_color": POSE}, ("eye", "eye"), "Set registered to false"),
+    ],
+)
+def test_a_transform_is_never_guessed(settings, frames, cause):
+    with pytest.raises(CalibrationError, match=cause):
+        make_rig(**settings).calibration(*frames)
+
+
+def test_tf_is_followed_up_and_down_the_tree():
+    rig = make_rig()
+    eye, body = transform((0.1, 0.2, 0), (-90, 0, -90)), transform((0, 0, 0.3), (0, 20, 0))
+    rig.transforms.set("odom", "mount", [np.nan] * 7)  # above the cameras, so of no account
+    rig.transforms.set("mount", "/eye", matrix_to_pose(eye))
+    rig.transforms.set("mount", "body", matrix_to_pose(body))
+    rig.transforms.set("body", "tof", matrix_to_pose(np.linalg.inv(body) @ eye @ SHIFT))
+    np.testing.assert_allclose(rig.calibration("eye", "tof").depth_to_color, SHIFT, atol=1e-12)
+
+
+def test_a_loop_in_tf_is_no_transform():
+    rig = make_rig()
+    rig.transforms.set("a", "tof", POSE)
+    rig.transforms.set("tof", "a", POSE)
+    with pytest.raises(CalibrationError, match="no transform"):
+        rig.calibration("eye", "tof")
+
+
+def test_a_topic_named_rect_with_distortion_is_ambiguous():
+    with pytest.raises(CalibrationError, match=r"image_depth_rect is named.*Set rectified"):
+        make_rig("/sd/image_depth_rect").calibration("eye", "eye")
+    assert make_rig("/direct/image_corrected").calibration("eye", "eye").depth == FEMTO.depth
+    assert make_rig("/image_rect", rectified=False).calibration("eye", "eye").depth == FEMTO.depth
+
+
+def test_a_topic_named_distance_is_ambiguous():
+    with pytest.raises(CalibrationError, match="/tof/distance is named as distance"):
+        make_rig("/tof/distance").calibration("eye", "eye")
+    assert make_rig("/distance_cam/depth").calibration("eye", "eye").depth == FEMTO.depth
+    assert make_rig("/tof/distance", radial=False).calibration("eye", "eye").depth == FEMTO.depth
+
+
+@pytest.mark.parametrize("factor", [1000, 100, 0.001])
+def test_depth_in_a_wrong_unit_is_refused_though_some_readings_would_pass(factor):
+    metres = np.full((576, 640), 2, np.float32)
+    metres[0, :9] = 0.02 if factor > 1 else 200
+    assert as_depth(metres, FEMTO.depth, NodeSettings()) is metres
+    with pytest.raises(InputError, match=f"reads {2 * factor:g} m at the median"):
+        as_depth(metres * factor, FEMTO.depth, NodeSettings())
+
+
+def test_a_rectified_image_is_described_by_p():
+    rig = make_rig("/image_rect", rectified="depth")
+    rig.depth.info.p[0] = 400.0
+    calibration = rig.calibration("eye", "eye")
+    assert (calibration.depth.fx, calibration.depth.distortion) == (400, ())
+    assert calibration.color == FEMTO.color
+
+
+def test_the_other_cameras_info_is_refused():
+    rig = make_rig(depth_to_color=POSE)
+    rig.depth.info.header.frame_id = "eye"
+    with pytest.raises(CalibrationError, match="/depth/camera_info is in the other camera's frame"):
+        rig.calibration("eye", "tof")
+
+
+def test_missing_or_blank_info_is_named_by_topic():
+    rig = make_rig()
+    rig.depth.info.k = np.zeros(9)
+    with pytest.raises(CalibrationError, match="/depth/camera_info: the camera is not calibrated"):
+        rig.calibration("eye", "eye")
+    rig.color.info.height = 10**6
+    with pytest.raises(InputError, match="/color/camera_info: 640x1000000 is past the limit"):
+        rig.calibration("eye", "eye")
+    rig.color.info = None
+    with pytest.raises(CalibrationError, match="no CameraInfo has come on /color/camera_info"):
+        rig.calibration("eye", "eye")
+
+
+@pytest.mark.parametrize(("bin_x", "bin_y"), [(0, 0), (2, 2), (4, 2)])
+def test_binning_and_roi_give_the_right_geometry(pipeline, bin_x, bin_y):
+    full = Camera(640, 480, 500, 500, 330, 235, (-0.1, 0.02, 0, 0, 0))
+    plane = Panel(1, slope=(0.6, 0.5))
+    color, depth = capture([plane], Calibration(pinhole(320, 240), full, np.eye(4)))
+    message = info(full)
+    message.binning_x, message.binning_y = bin_x, bin_y
+    roi = message.roi
+    roi.x_offset, roi.y_offset, roi.width, roi.height = 100, 40, 480, 400
+    across, down = max(bin_x, 1), max(bin_y, 1)
+    binned = depth[40:440, 100:580].reshape(400 // down, down, -1, across).mean(axis=(1, 3))
+
+    rig = Calibration(pinhole(320, 240), camera_from_info(message), np.eye(4))
+    result = pipeline.process(color, binned, rig)
+    # Half a pixel's error in the principal point would move this plane by over 0.6 mm.
+    assert abs(np.nanmean(result.depth - render([plane], result.camera)[1])) < 0.0003

@@ -1,0 +1,144 @@
+"""The GPU's way through a frame: its logic on the CPU, and itself where there is CUDA."""
+
+from dataclasses import replace
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import torch
+from support.scenes import FEMTO, Panel, blotchy_color, capture, pinhole
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from spfnet_ros import Pipeline, Settings
+from spfnet_ros.network.device import DeviceChoice
+from spfnet_ros.network.device_runner import DeviceRunner
+from spfnet_ros.network.engines.torch_engine import TorchEngine
+from spfnet_ros.stages.kernels import masks
+from spfnet_ros.stages.rectification import ColorRectifier
+
+CPU, META = torch.device("cpu"), torch.device("meta")
+RIG = replace(FEMTO, color=FEMTO.color.resized((320, 240)), depth=FEMTO.depth.resized((160, 144)))
+SETTINGS = [{"complete": True}, {}, {"filter": False}, {"max_width": 200}, {"max_width": 40}]
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+
+
+def frame(number, rig=RIG):
+    box = Panel(0.5 + number / 10, slope=(0.3, 0), x=(-0.1, 0.1), paint=(200, 40, 40))
+    return *capture([Panel(3, slope=(0.2, 0.1)), box], rig), rig
+
+
+def exact(**settings):
+    return Pipeline(Settings(device="cpu", engine="torch", precision="full", **settings))
+
+
+def assert_alike(found, expected):
+    assert np.isclose(found.depth, expected.depth, rtol=0.002, equal_nan=True).mean() > 0.995
+    assert np.isclose(found.confidence, expected.confidence, atol=0.05).mean() > 0.99
+    assert np.isclose(found.color.astype(int), expected.color, atol=3).mean() > 0.995
+    assert found.overruled == pytest.approx(expected.overruled, rel=0.1, abs=10)
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_the_gpus_operations_give_the_cpus_result(monkeypatch, settings):
+    pipeline = exact(**settings)
+    expected = [pipeline.process(*frame(number)) for number in range(3)]
+    monkeypatch.setattr(masks, "_is_plain", lambda tensor: True)
+    pipeline._runner = DeviceRunner(pipeline._on_device(pipeline._view), CPU, may_capture=True)
+    found = [pipeline.process(*frame(number)) for number in range(3)]
+    for pair in zip(found, expected, strict=True):
+        assert_alike(*pair)
+
+
+def test_a_failed_change_of_view_leaves_nothing_of_the_old_one(monkeypatch):
+    pipeline = exact()
+    pipeline.process(*frame(0))
+    pipeline._runner = DeviceRunner(pipeline._on_device(pipeline._view), CPU, may_capture=True)
+    moved = replace(RIG, depth_to_color=np.eye(4))
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "device", DeviceChoice(META, "meta"))
+        patch.setattr(pipeline, "_on_device", Mock(side_effect=MemoryError))
+        with pytest.raises(MemoryError):
+            pipeline.process(*frame(0, moved))
+    assert_alike(pipeline.process(*frame(0, moved)), exact().process(*frame(0, moved)))
+
+
+class NoHostTensors(TorchDispatchMode):
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        assert "lift_fresh" not in str(operation), "a tensor is made from host values"
+        for value in tree_leaves((arguments, options)):
+            assert not (torch.is_tensor(value) and value.is_cpu and value.dim()), operation
+        return operation(*arguments, **options or {})
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_a_frame_never_waits_for_the_host(settings):
+    """Meta tensors have no values, so whatever would read one on the host raises."""
+    pipeline = exact(**settings)
+    pipeline.device = DeviceChoice(META, "meta")
+    pipeline.engine = TorchEngine(pipeline.network, META, torch.float16)
+    view = pipeline._view_for(RIG, RIG.color.size, RIG.depth.size)
+    enhance = pipeline._on_device(view)
+    inputs = torch.empty(144, 160, device=META), torch.empty(240, 320, 3, device=META).byte()
+    with torch.no_grad(), NoHostTensors():
+        depth, confidence, _, color = enhance(*inputs)
+    assert depth.shape == confidence.shape == color.shape[:2] == view.rectifier.camera.size[::-1]
+    assert depth.dtype == torch.float32
+
+
+@pytest.mark.parametrize("size", [(320, 240), (160, 120), (213, 160), (43, 32)])
+@pytest.mark.parametrize("camera", [RIG.color, pinhole(320, 240)], ids=["distorted", "pinhole"])
+def test_rectifying_a_tensor_is_opencvs(camera, size):
+    rectifier, color = ColorRectifier(camera, size), blotchy_color(320, 240)
+    found = rectifier.on_device(CPU)(torch.from_numpy(color)).numpy()
+    gaps = np.abs(found.astype(int) - rectifier.rectify(color))
+    assert gaps.mean() < 0.3
+    assert gaps.max() <= 1
+
+
+def test_the_fast_masks_are_torchs_own():
+    values = torch.tensor([-torch.inf, -1, -0.0, 0, 1e-40, 2, torch.inf, torch.nan])
+    left, right = values.repeat(40, 5), values.repeat(40, 5).T
+    mask = torch.rand(40, 40, generator=torch.Generator().manual_seed(0)) < 0.5
+    for other in (right, 2.0):
+        for found, expected in (
+            (masks.less(left, other), left < other),
+            (masks.more(left, other), left > other),
+            (masks.at_most(left, other), left <= other),
+            (masks.at_least(left, other), left >= other),
+            (masks.where(mask, left, other), left.where(mask, other)),
+            (masks.nan_outside(left, mask), left.where(mask, torch.nan)),
+            (masks.is_known(right), ~right.isnan()),
+        ):
+            torch.testing.assert_close(found, expected, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.gpu
+@needs_cuda
+@pytest.mark.parametrize("precision", ["auto", "full"])
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_cuda_agrees_with_the_cpu_before_and_after_each_capture(settings, precision):
+    cpu, cuda = (
+        exact(**settings),
+        Pipeline(Settings(device="cuda", precision=precision, **settings)),
+    )
+    results = []
+    for rig in (RIG, FEMTO, RIG):
+        for number in range(4):
+            results.append((cuda.process(*frame(number, rig)), cpu.process(*frame(number, rig))))
+            assert cuda._runner.is_captured == (number > 0)
+    for pair in results:
+        assert_alike(*pair)
+
+
+@pytest.mark.gpu
+@needs_cuda
+@pytest.mark.parametrize("engine", ["onnxruntime", "tensorrt"])
+def test_onnx_runtimes_gpu_providers_agree_with_the_cpu(engine):
+    runtime = pytest.importorskip("spfnet_ros.network.engines.onnx_runtime")
+    if not runtime.has_provider(runtime.TENSORRT if engine == "tensorrt" else runtime.CUDA):
+        pytest.skip("needs onnxruntime-gpu")
+    cuda = Pipeline(Settings(device="cuda", engine=engine))
+    for number in range(2):
+        assert_alike(cuda.process(*frame(number)), exact().process(*frame(number)))

@@ -1,0 +1,143 @@
+"""Every engine and precision against float32 torch, and how one is chosen."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from spfnet_ros import Pipeline, Settings
+from spfnet_ros.datasets.layouts import find_entries
+from spfnet_ros.errors import DeviceError, NetworkError
+from spfnet_ros.evaluation.demo.scene import load_demo_scene
+from spfnet_ros.evaluation.metrics import score
+from spfnet_ros.evaluation.protocols import Degradation
+from spfnet_ros.network.engines import choice
+from spfnet_ros.network.engines.torch_engine import TorchEngine
+from spfnet_ros.network.spfnet_d.export import export_whole
+from spfnet_ros.simulation.resampling import resize_nearest
+
+SCENE = load_demo_scene(4)
+
+
+def on_cpu(engine, precision, **more):
+    for package in choice._PACKAGES[engine]:
+        if package in choice._missing(engine):
+            pytest.skip(f"{package} is not installed")
+    return Pipeline(Settings(device="cpu", engine=engine, precision=precision, **more))
+
+
+@pytest.fixture(scope="module")
+def exact():
+    return on_cpu("torch", "full", filter=False)
+
+
+@pytest.mark.parametrize("engine", ["openvino", "onnxruntime"])
+def test_an_engine_at_full_precision_is_torch_at_any_size(exact, engine):
+    pipeline, kept = on_cpu(engine, "full", filter=False), []
+    for rows, columns in ((30, 41), (7, 5), (30, 41)):
+        images = SCENE.color[: 4 * rows, : 4 * columns], SCENE.sensor[:rows, :columns] + len(kept)
+        kept.append((pipeline.process(*images), exact.process(*images)))
+    for found, expected in kept:  # afterwards, so that a reused buffer would show
+        np.testing.assert_allclose(found.depth, expected.depth, rtol=1e-4)
+        np.testing.assert_allclose(found.confidence, expected.confidence, atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_costs_no_accuracy_and_depth_stays_float32(exact, dtype):
+    halved = on_cpu("torch", "full", filter=False)
+    halved.engine = TorchEngine(halved.network, torch.device("cpu"), dtype)
+    color, sensor = SCENE.color[100:260, 200:440], SCENE.sensor[25:65, 50:110]
+    found, expected = (each.process(color, sensor).depth for each in (halved, exact))
+    truth = SCENE.truth[100:260, 200:440]
+    assert not np.array_equal(found, expected)
+    assert len(np.unique(found)) > 0.9 * len(np.unique(expected))
+    assert score(found, truth).rmse == pytest.approx(score(expected, truth).rmse, rel=0.02)
+
+
+@pytest.mark.parametrize("scale", [4, 16])
+def test_the_default_engine_scores_as_float32_torch_does(exact, dense_pipeline, data, scale):
+    cases = [Degradation.BICUBIC.apply(e.read(), scale) for e in find_entries(data / "lu6", "test")]
+    found, expected = (
+        np.mean([score(each.process(s.color, sensor).depth, s.depth).rmse for s, sensor in cases])
+        for each in (dense_pipeline, exact)
+    )
+    assert found == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize("engine", ["torch", "openvino", "onnxruntime"])
+def test_a_network_that_overflows_gives_an_error_and_no_depth(engine):
+    pipeline = on_cpu(engine, "auto")
+    pipeline.network.head.bias.data[0] = torch.nan
+    pipeline.engine = choice.choose_engine(pipeline.network, "cpu", engine, "auto")[1]
+    with pytest.raises(NetworkError, match="not finite"):
+        pipeline.process(SCENE.color[:48, :64], SCENE.sensor[:12, :16])
+
+
+def test_auto_takes_the_fastest_that_is_installed_and_starts(monkeypatch):
+    for engine in ("openvino", "onnxruntime"):
+        on_cpu(engine, "full")
+
+    def chosen(*absent):
+        monkeypatch.setattr(choice, "find_spec", lambda name: None if name in absent else name)
+        return Pipeline(Settings(device="cpu", precision="full"))
+
+    assert chosen().engine.description == "openvino, float32"
+    assert chosen("onnx").engine.description == "torch, float32"
+    assert chosen("openvino").engine.description == "torch, float32"
+    chosen("onnxruntime")
+    with pytest.raises(DeviceError, match="pip install onnxruntime"):
+        Pipeline(Settings(engine="onnxruntime"))
+    monkeypatch.setitem(sys.modules, "spfnet_ros.network.engines.openvino_engine", None)
+    broken = chosen()
+    assert not broken.engine.description.startswith("openvino")
+    assert "openvino is installed, but did not start" in broken.device.warning
+
+
+@pytest.mark.parametrize(("engine", "device"), [("openvino", "cuda"), ("tensorrt", "cpu")])
+def test_an_engine_on_the_wrong_device_is_refused(engine, device):
+    with pytest.raises(DeviceError, match=f"engine is {engine}.*device is {device}"):
+        Pipeline(Settings(engine=engine, device=device))
+
+
+def test_the_engines_keep_their_telemetry_off_and_take_the_thread_count(tmp_path):
+    for engine in ("openvino", "onnxruntime"):
+        on_cpu(engine, "full")
+    code = """if True:
+        import os, sys, torch, spfnet_ros as s
+        names = "openvino", "onnxruntime"
+        engines = [s.Pipeline(s.Settings(engine=name, threads=3)).engine for name in names]
+        assert torch.get_num_threads() == engines[0]._compiled_for.args[2] == 3
+        assert engines[1]._session.get_session_options().intra_op_num_threads == 3
+        assert not any(name.startswith("openvino_telemetry.") for name in sys.modules)
+        assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    """
+    environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    subprocess.run(
+        [sys.executable, "-c", code], env=environment | {"HOME": str(tmp_path)}, check=True
+    )
+    assert not list(tmp_path.iterdir())  # each would leave an identifier here
+
+
+def test_the_exported_file_gives_the_pipelines_dense_answer(run, exact, tmp_path):
+    on_cpu("onnxruntime", "full")
+    from spfnet_ros.network.engines.onnx_runtime import CPU, open_session
+
+    run("export", "-o", "net.onnx", "--scale", 3)
+    session = open_session((tmp_path / "net.onnx").read_bytes(), [CPU])
+    color, sensor = SCENE.color[:111, :150].copy(), SCENE.sensor[:37, :50]
+    enlarged = np.nan_to_num(resize_nearest(sensor, (150, 111)))
+    depth, confidence = session.run(["depth", "confidence"], {"color": color, "sensor": enlarged})
+    expected = exact.process(color, sensor)
+    np.testing.assert_allclose(depth, expected.depth, rtol=1e-4)
+    np.testing.assert_allclose(confidence, expected.confidence, atol=1e-3)
+    assert "--force" in run("export", "-o", "net.onnx", status=1).err
+
+
+def test_an_export_that_differs_from_torch_is_not_written(run, monkeypatch, tmp_path):
+    on_cpu("onnxruntime", "full")
+    monkeypatch.setattr("spfnet_ros.cli.export.export_whole", lambda n, _: export_whole(n, (2, 2)))
+    assert "off torch's depth" in run("export", status=1).err
+    assert not list(tmp_path.iterdir())

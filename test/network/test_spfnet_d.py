@@ -1,0 +1,102 @@
+"""The network's parts against the paper's equations, and the choice of device."""
+
+import pytest
+import torch
+from torch.nn import functional
+
+from spfnet_ros.errors import DeviceError
+from spfnet_ros.network import device
+from spfnet_ros.network.inputs import prepare
+from spfnet_ros.network.spfnet_d.embedding import KernelGenerator, filter_per_pixel
+from spfnet_ros.network.spfnet_d.propagation import patch_similarity
+from spfnet_ros.network.weights import load_weights
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+def random_planes():
+    color = torch.randint(0, 256, (48, 64, 3), dtype=torch.uint8)
+    return prepare(color, 1 + torch.rand(48, 64), (4.0, 4.0))
+
+
+def test_patch_similarity_is_equation_3():
+    prior, depth = torch.randn(2, 2, 5, 6, 7)
+    patches = (functional.unfold(features, 3, padding=1) for features in (prior, depth))
+    expected = functional.cosine_similarity(*patches, dim=1).view(2, 1, 6, 7)
+    torch.testing.assert_close(patch_similarity(prior, depth), expected)
+
+
+def test_guided_filtering_is_equation_7():
+    features, kernels = torch.randn(2, 5, 6, 7), torch.randn(2, 9, 6, 7)
+    patches = functional.unfold(features, 3, padding=1).view(2, 5, 9, 6, 7)
+    expected = (patches * kernels[:, None]).sum(2) + features
+    torch.testing.assert_close(filter_per_pixel(features, kernels), expected)
+
+
+def test_a_kernel_never_sums_to_more_than_one():
+    kernels = KernelGenerator(4)(100 * torch.randn(1, 4, 8, 8), torch.rand(1, 1, 8, 8))
+    assert kernels.abs().sum(1).max().item() == pytest.approx(1)
+
+
+def test_three_stages_embed_normal_then_semantic_then_rgb():
+    network, _ = load_weights()
+    encoders = network.normal_encoder, network.semantic_encoder, network.rgb_encoder
+    encoded, enhanced_from, enhanced, embedded = [], [], [], []
+    for encoder in encoders:
+        encoder.register_forward_hook(lambda _, __, output: encoded.append(output))
+    first = network.stages[0]
+    first.propagation.register_forward_pre_hook(lambda _, inputs: enhanced_from.extend(inputs[1]))
+    first.propagation.register_forward_hook(lambda _, __, output: enhanced.extend(output[0]))
+    for mutual_filter in first.embedding.filters:
+        mutual_filter.register_forward_pre_hook(lambda _, inputs: embedded.append(inputs[1]))
+    network(random_planes())
+
+    assert len(network.stages) == 3
+    torch.testing.assert_close(enhanced_from, encoded, rtol=0, atol=0)
+    assert list(map(id, embedded)) == list(map(id, enhanced))
+
+
+def test_every_parameter_shapes_the_output():
+    network, _ = load_weights()
+    prediction = network(random_planes())
+    (prediction.log_depth + prediction.log_error).square().sum().backward()
+    assert [name for name, value in network.named_parameters() if not value.grad.any()] == []
+
+
+@pytest.fixture
+def _cpu_only_torch(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", None)
+
+
+@pytest.mark.usefixtures("_cpu_only_torch")
+def test_auto_warns_only_of_a_gpu_that_torch_cannot_use(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(device, "_DRIVER_FILES", [tmp_path / "nvidia0"])
+    assert device.choose_device("auto").warning is None
+    (tmp_path / "nvidia0").touch()
+    choice = device.choose_device("auto")
+    assert choice.device.type == "cpu"
+    assert "CPU-only build" in choice.warning
+
+
+@pytest.mark.usefixtures("_cpu_only_torch")
+def test_cuda_without_one_stops_with_the_cause(monkeypatch):
+    with pytest.raises(DeviceError, match="CPU-only build"):
+        device.choose_device("cuda")
+    monkeypatch.setattr(torch.version, "cuda", "12.4")
+    with pytest.raises(DeviceError, match="finds no usable GPU"):
+        device.choose_device("cuda")
+
+
+def test_auto_takes_cuda_where_there_is_one(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda index: "Orin")
+    assert device.choose_device("auto") == (torch.device("cuda:0"), "cuda:0 (Orin)", None)
+    assert device.choose_device("cpu").device.type == "cpu"
+    with pytest.raises(DeviceError, match="only 1"):
+        device.choose_device("cuda:1")
