@@ -25,8 +25,9 @@ from spfnet_ros.settings import ENGINE_SETTINGS
 
 _DEGRADE_HELP = (
     "How the coarse depth is made. noise is the paper's test on depth, noise-both on colour too; "
-    "blur-noise is DORNet's; holes masks a ToF image and scores its completion; real takes the "
-    "data's own sensor images. tof, holes and real score the filtered output."
+    "blur-noise is DORNet's; tof-rough is a ToF sensor with misplaced outlines; holes masks a ToF "
+    "image and scores its completion; real takes the data's own sensor images. tof, tof-rough, "
+    "holes and real score the filtered output."
 )
 _DEGRADE_DEFAULT = "bicubic; for a bag, real if it has a ground truth, else tof"
 _DATA_SET_OPTIONS = {"path", "scale", "degrade", "dense", "json", "noise", "peers"}

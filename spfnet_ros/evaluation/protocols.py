@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter
 from spfnet_ros.arrays import Array, Color, Depth, Size, size_of
 from spfnet_ros.datasets.examples import LEVELS_RANGE, Example, Scene
 from spfnet_ros.errors import InputError
+from spfnet_ros.evaluation.rough_sensor import measure_roughly
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
@@ -29,13 +30,14 @@ class Degradation(str, Enum):
     NOISE_BOTH = "noise-both"
     BLUR_NOISE = "blur-noise"
     TOF = "tof"
+    TOF_ROUGH = "tof-rough"
     HOLES = "holes"
     REAL = "real"
 
     @property
     def is_filtered(self) -> bool:
         """Sensors are scored as the node publishes them; the paper's protocols on every pixel."""
-        return self in (Degradation.TOF, Degradation.HOLES, Degradation.REAL)
+        return self.value in ("tof", "tof-rough", "holes", "real")
 
     @property
     def is_noisy(self) -> bool:
@@ -75,6 +77,8 @@ class Degradation(str, Enum):
     def _reduce(self, scene: Scene, size: Size, random: np.random.Generator) -> Depth:
         if self in (Degradation.TOF, Degradation.HOLES):
             return TofSensor().measure(scene, size, random)
+        if self is Degradation.TOF_ROUGH:
+            return measure_roughly(scene, size, random)
         resize = resize_nearest if self is Degradation.NEAREST else resize_bicubic
         return resize(scene.depth, size)
 

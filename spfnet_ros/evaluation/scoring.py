@@ -10,11 +10,13 @@ from spfnet_ros.arrays import Depth, PriorMaps, size_of
 from spfnet_ros.datasets.examples import LEVELS_RANGE, Entry, Example, Scene
 from spfnet_ros.errors import InputError, prefix_errors
 from spfnet_ros.evaluation.baselines import baselines
+from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.evaluation.metrics import Scores, score
 from spfnet_ros.evaluation.protocols import DEFAULT_NOISE, Degradation
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import WIDEST_OUTPUT
 
+_GREY = 128
 _BORDER = 6  # pixels that the paper leaves out of its scores
 _INNER = np.s_[_BORDER:-_BORDER, _BORDER:-_BORDER]
 
@@ -81,7 +83,13 @@ def evaluate(
             depths = {
                 name: _run(each, entry, frame, scene, sensor) for name, each in models.items()
             }
-        card.add(depths | baselines(scene.color, sensor, pipeline.settings.complete), scene.depth)
+            others = baselines(scene.color, sensor, pipeline.settings.complete)
+            if degradation.is_filtered and not pipeline.settings.complete:
+                blank = Scene(np.full_like(scene.color, _GREY), scene.depth)
+                others["colour-blind"] = color_blind(sensor, size_of(scene.color))
+                if not pipeline.network.needs_maps:  # they would still show the scene
+                    others["blank colour"] = _run(pipeline, entry, frame, blank, sensor)
+        card.add(depths | others, scene.depth)
     return card.report()
 
 

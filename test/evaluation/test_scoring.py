@@ -104,12 +104,19 @@ def test_eval_prints_json_with_the_models_rmse_on_top(run, folder, degrade, scal
     assert (report["images"], report["filter"]) == (3, degrade == "tof")
     assert report["rmse"] == report["methods"]["model"]["rmse"]
     assert report["rmse"] < report["methods"]["bicubic"]["rmse"]
-    assert list(report["on_model_pixels"]) == ["nearest", "bicubic", "joint bilateral"]
+    without_color = ["colour-blind", "blank colour"] if degrade == "tof" else []
+    assert list(report["on_model_pixels"]) == [
+        "nearest",
+        "bicubic",
+        "joint bilateral",
+        *without_color,
+    ]
 
 
 def test_baselines_are_also_scored_on_the_models_pixels(pipeline, folder):
     report = evaluate(pipeline, find_entries(folder, "test"), 8, Degradation.TOF)
-    for method, shared in report.on_model_pixels.items():
+    for method in ("nearest", "bicubic", "joint bilateral"):
+        shared = report.on_model_pixels[method]
         assert shared.coverage <= report.methods["model"].coverage < 1
         assert shared.mae < report.methods[method].mae  # the model leaves out the hardest pixels
 
