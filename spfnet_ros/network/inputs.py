@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from spfnet_ros.network.cues import CELL, channel_dot, color_edges, fit_to_color, gather_readings
 from spfnet_ros.stages.kernels.masks import as_float, is_known
 from spfnet_ros.stages.kernels.windows import (
     Scale,
@@ -22,10 +23,11 @@ from spfnet_ros.stages.kernels.windows import (
     window_min,
 )
 
-CELL = 4  # the network's finest features stand for CELL x CELL pixels
-SIZE_MULTIPLE = 16  # its coarsest for 16 x 16
+SIZE_MULTIPLE = 16  # the network's coarsest features stand for 16 x 16 pixels
 COLOR_PLANES = 3 * CELL**2 + 4
-DEPTH_PLANES = 4 * CELL**2 + 6
+DETAIL, DEPTH_CELLS = 7, 12  # planes of `detail` and of `depth_cells`
+STEP_DETAIL, STEP_CELLS = 4, 6  # the first of them, which a network with the step head reads
+DEPTH_PLANES = DETAIL * CELL**2 + DEPTH_CELLS
 
 _LARGEST_SCALE_HINT = 16.0
 _CONTRAST_WINDOW = 3.0  # sensor pixels
@@ -39,13 +41,20 @@ class NetworkInput(NamedTuple):
     """H and W are padded to a multiple of SIZE_MULTIPLE. Depths are log metres."""
 
     texture: Tensor  # Nx3xHxW, colour about its local mean
-    detail: Tensor  # Nx4xHxW: relief, the sensor's steps, the relief that colour predicts, holes
+    # Nx7xHxW: relief, the sensor's steps, the relief that colour predicts, holes, the two planes
+    # of `ColorFit`, and colour edges
+    detail: Tensor
     color_cells: Tensor  # N x 4 x H/4 x W/4: mean colour and its contrast
-    depth_cells: Tensor  # N x 6 x H/4 x W/4: correlation with colour, contrast, roughness, scale
+    # N x 12 x H/4 x W/4: correlation with colour (3), contrast, roughness, scale, the four planes
+    # of `ColorFit`, and how far off the extreme readings are (2)
+    depth_cells: Tensor
     smooth: Tensor  # Nx1xHxW, the sensor's depth interpolated
     near: Tensor  # Nx1xHxW, the nearest reading within a sensor pixel
     far: Tensor  # Nx1xHxW, the farthest
     contrast: Tensor  # Nx1xHxW, local deviation of depth
+    taps: Tensor  # this and the next two are `Readings`
+    tap_weights: Tensor
+    extremes: Tensor
 
     def for_trunk(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         return self.texture, self.detail, self.color_cells, self.depth_cells
@@ -57,7 +66,7 @@ class NetworkInput(NamedTuple):
 
     def sensor(self) -> Tensor:
         """The sensor's readings again, Nx1xHxW log metres with NaN unknown."""
-        _, steps, _, holes = self.detail.split(1, 1)
+        _, steps, _, holes = self.detail[:, :STEP_DETAIL].split(1, 1)
         return (self.smooth + steps / 2 * self.contrast).masked_fill(holes > 0, math.nan)
 
 
@@ -88,10 +97,11 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
     steps /= contrast
 
     mean_color = _local_mean(rgb, scale)
-    texture = rgb.sub_(_per_pixel(mean_color))
+    texture = rgb - _per_pixel(mean_color)
     color_variance = _local_mean(channel_dot(texture, texture), scale) / 3
     color_contrast = (color_variance + _COLOR_CONTRAST_FLOOR**2).sqrt()
-    texture /= _per_pixel(color_contrast)
+    pixel_contrast = _per_pixel(color_contrast)
+    texture /= pixel_contrast
 
     # Convolutions are slow to learn products, so hand them the relief that colour alone predicts.
     correlation = _local_mean(texture * relief, scale)
@@ -99,16 +109,22 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
 
     scale_hint = math.log(min(math.sqrt(scale[0] * scale[1]), _LARGEST_SCALE_HINT) / 4)
     holes = as_float(~is_known(measured))
-    detail = torch.cat([relief, 2 * steps, predicted_relief, holes], 1)
+    fit = fit_to_color(rgb, filled, holes, scale)
+    edges = color_edges(rgb, pixel_contrast)
+    detail = torch.cat([relief, 2 * steps, predicted_relief, holes, fit.pixels, edges], 1)
+    readings = gather_readings(measured, filled, scale)
+    to_extremes = (readings.extremes - block_mean(smooth, CELL)) / cell_contrast
     color_cells = [2 * mean_color - 1, color_contrast.log() + 3]
     depth_cells = [
         correlation,
         cell_contrast.log() / 2 + 2,
         _log_roughness(filled, scale) / 1.5 + 5,
         torch.full_like(cell_contrast, scale_hint),
+        fit.cells,
+        (to_extremes / 4).tanh(),
     ]
     cells = torch.cat(color_cells, 1), torch.cat(depth_cells, 1)
-    return NetworkInput(texture, detail, *cells, smooth, near, far, contrast)
+    return NetworkInput(texture, detail, *cells, smooth, near, far, contrast, *readings)
 
 
 def _short_of_multiple(extent: int) -> int:
@@ -130,14 +146,6 @@ def _log_roughness(depth: Tensor, scale: Scale) -> Tensor:
         probes = before + after - 2 * centre
     window = _ROUGHNESS_WINDOW * step_x, _ROUGHNESS_WINDOW * step_y
     return box_blur((probes.abs() / 6 + _ROUGHNESS_FLOOR).log(), window)  # 6: the mask's norm
-
-
-def channel_dot(first: Tensor, second: Tensor) -> Tensor:
-    """Nx1xHxW from two Nx3xHxW images, without making their whole product."""
-    total = first[:, :1] * second[:, :1]
-    for channel in (1, 2):
-        total.addcmul_(first[:, channel : channel + 1], second[:, channel : channel + 1])
-    return total
 
 
 def _local_mean(image: Tensor, scale: Scale) -> Tensor:

@@ -14,7 +14,7 @@ from spfnet_ros.network.spfnet_d.network import Architecture, SpfnetD
 from spfnet_ros.network.tensor_files import Tensors, fill, read_tensors
 
 DEFAULT_WEIGHTS = Path(__file__).parent.parent / "weights" / "spfnet_d.safetensors"
-FORMAT_VERSION = "1"
+FORMAT_VERSIONS = "1", "2"  # 2 adds the layer head
 
 Trainable = SpfnetD | FullSpfnetD
 AnyArchitecture = Architecture | FullArchitecture
@@ -49,7 +49,7 @@ def save_weights(network: Trainable, provenance: Provenance, path: Path) -> None
         provenance=provenance.model_dump_json(),
         sha256=checksum_of(tensors),
     )
-    metadata = {"format_version": FORMAT_VERSION, **header.model_dump()}
+    metadata = {"format_version": FORMAT_VERSIONS[-1], **header.model_dump()}
     write_whole(path, safetensors.torch.save(tensors, metadata))
 
 
@@ -64,9 +64,10 @@ def network_from(
     version = metadata.get("format_version")
     if version is None:
         raise WeightsError(f"{path} has no format version: `spfnet train` did not write it")
-    if version != FORMAT_VERSION:
+    if version not in FORMAT_VERSIONS:
         raise WeightsError(
-            f"{path} has format version {version}; this release reads version {FORMAT_VERSION}"
+            f"{path} has format version {version}; this release reads versions "
+            + " and ".join(FORMAT_VERSIONS)
         )
     try:
         header = _Metadata.model_validate(metadata)

@@ -13,17 +13,27 @@ from spfnet_ros.simulation.shapes import random_shape
 _DECAL_SHARE = 0.15  # shapes that show in colour alone
 _CAMOUFLAGE_SHARE = 0.07  # shapes that show in depth alone
 _LOOKALIKE_SHARE = 0.25  # shapes of the same paint as the last, told apart by their shading
+_RIM_SHARE = 0.3  # shapes with a frame or a side face of another paint
+_PATTERN_SHARE = 0.2  # paints with grain, stripes or print
+_BLACK_SHARE = 0.1  # shapes that return no light, in a scene that has voids
 
 
 def generate_scene(
-    side: int, photo: Callable[[], Color], random: np.random.Generator, *, soft: bool = False
+    side: int,
+    photo: Callable[[], Color],
+    random: np.random.Generator,
+    *,
+    soft: bool = False,
+    voids: bool = False,
 ) -> Scene:
     """Stack shapes from far to near. `photo` gives a side x side picture to texture one with.
 
-    With `soft`, depth is blended across outlines as colour is.
+    With `soft`, depth is blended across outlines as colour is. With `voids`, the background and
+    some shapes return no light, and their depth is +inf.
     """
     log_depth = np.log(np.float32(random.uniform(2, 8))) + _surface(side, random)
     color = paint = _texture(photo(), random)
+    is_void = np.full((side, side), voids and random.random() < 0.75)
     largest_step, shadow = log_uniform(random, 0.05, 1.2), random.uniform(-0.3, 0.5)
     for _ in range(random.integers(2, 11)):
         coverage = random_shape(side, random)
@@ -40,16 +50,32 @@ def generate_scene(
             surface += max(float(log_depth[inside].mean()) - step, -1.5) - surface[inside].mean()
             alpha *= surface < log_depth
             log_depth += (alpha if soft else alpha > 0.5) * (surface - log_depth)
+            if voids:
+                is_void[alpha > 0.5] = random.random() < _BLACK_SHARE
         if kind < 1 - _CAMOUFLAGE_SHARE:
             if random.random() > _LOOKALIKE_SHARE:
                 paint = _texture(photo(), random)
             else:
                 paint = cv2.convertScaleAbs(paint[::-1], alpha=random.uniform(0.75, 1.25))
-            color = cv2.blendLinear(paint, color, alpha, 1 - alpha)
+            coat = _with_rim(paint, coverage, random) if random.random() < _RIM_SHARE else paint
+            color = cv2.blendLinear(coat, color, alpha, 1 - alpha)
             if shadow > 0 and kind > _DECAL_SHARE:
                 darkness = shadow * np.abs(halo - alpha * random.uniform(0.8, 1))
                 color = cv2.blendLinear(np.zeros_like(color), color, darkness, 1 - darkness)
-    return Scene(color, np.exp(log_depth))
+    return Scene(color, np.where(is_void, np.float32(np.inf), np.exp(log_depth)))
+
+
+def _with_rim(paint: Color, coverage: Array, random: np.random.Generator) -> Color:
+    """A second edge just inside the outline, often the stronger one, which depth must ignore."""
+    width = log_uniform(random, 1.5, 10)
+    if random.random() < 0.5:
+        face = cv2.erode(coverage, np.ones((2 * round(width / 1.5) + 1,) * 2, np.uint8))
+    else:
+        shift = np.column_stack([np.eye(2), random.normal(0, width, 2)])
+        face = cv2.warpAffine(coverage, shift, coverage.shape, borderMode=cv2.BORDER_REPLICATE)
+    rim = cv2.convertScaleAbs(paint, alpha=log_uniform(random, 0.15, 1.8))
+    share = face * np.float32(1 / 255)
+    return cv2.blendLinear(paint, rim, share, 1 - share)
 
 
 def _surface(side: int, random: np.random.Generator) -> Array:
@@ -69,10 +95,30 @@ def _surface(side: int, random: np.random.Generator) -> Array:
 
 
 def _texture(photo: Color, random: np.random.Generator) -> Color:
-    """The photo as it is, or faded toward a random paint."""
-    if random.random() < 0.4:
+    """The photo as it is, or faded toward a random paint; sometimes with a pattern on it."""
+    if random.random() > 0.35:
+        strength = random.uniform(0.05, 1)
+        paint = random.uniform(10, 240) + random.normal(0, log_uniform(random, 8, 60), 3)
+        mixing = np.column_stack([strength * np.eye(3), (1 - strength) * paint])
+        photo = cv2.transform(photo, mixing)
+    if random.random() > _PATTERN_SHARE:
         return photo
-    strength = random.uniform(0.05, 1)
-    paint = random.uniform(10, 240) + random.normal(0, log_uniform(random, 8, 60), 3)
-    mixing = np.column_stack([strength * np.eye(3), (1 - strength) * paint])
-    return cv2.transform(photo, mixing)
+    shade = 1 + log_uniform(random, 0.06, 0.6) * _pattern(len(photo), random)
+    return cv2.multiply(photo, cv2.merge([np.maximum(shade, 0)] * 3), dtype=cv2.CV_8U)
+
+
+def _pattern(side: int, random: np.random.Generator) -> Array:
+    """Grain, blots, stripes or checks, of about unit deviation."""
+    kind, size = random.random(), (side, side)
+    if kind < 0.7:
+        field = smooth_noise(size, max(2, int(side / log_uniform(random, 1.2, 10))), random)
+        if kind < 0.2:
+            return np.clip(6 * field - 2, -1.5, 1.5)
+        return 0.7 * field + 0.5 * smooth_noise(size, max(2, side // 8), random)
+    axis = np.arange(side, dtype=np.float32)
+    pitch, angle = log_uniform(random, 3, 40), random.uniform(0, np.pi)
+    x, y = (float(2 * np.pi / pitch * turn(angle)) for turn in (np.cos, np.sin))
+    waves = np.sin(x * axis + y * axis[:, None])
+    if kind > 0.88:
+        waves *= np.sin(y * axis - x * axis[:, None])
+    return np.clip(pitch / 3 * waves, -1.3, 1.3)

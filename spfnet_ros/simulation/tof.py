@@ -8,6 +8,7 @@ import numpy as np
 from spfnet_ros.arrays import Array, Depth, Size
 from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.simulation.randomness import smooth_noise
+from spfnet_ros.simulation.resampling import resize_nearest
 
 _EDGE_SPREAD = 0.03  # deviation within a pixel, as a share of range, that makes it an edge pixel
 
@@ -21,6 +22,11 @@ class TofSensor:
     blur: float = 0.0  # deviation of the lens blur, in sensor pixels
     saturation: float = 0.0  # share of pixels lost to too much light
     multipath: float = 0.0  # deviation of a smooth bias, as a share of range
+    mixes: bool = True  # False reads one surface in each pixel, as a phone's processed depth does
+    smoothing: float = 0.0  # deviation of a blur on the noise, in sensor pixels
+    overshoot: float = 0.0  # deviation of an edge pixel's error, in deviations of depth within it
+    edge_band: float = 0.0  # share of the outlines along which the sensor drops every reading
+    band_width: int = 1  # sensor pixels
 
     def measure(self, scene: Scene, size: Size, random: np.random.Generator) -> Depth:
         known = np.isfinite(scene.depth)
@@ -33,12 +39,18 @@ class TofSensor:
         reading = np.maximum(self._gather(returns * depth, size) / signal, 1e-3)
         variance = self._gather(returns * depth**2, size) / signal - reading**2
         is_edge = variance > (_EDGE_SPREAD * reading) ** 2
+        if not self.mixes:
+            centres = resize_nearest(np.where(known, depth, np.float32(np.nan)), size)
+            reading = np.where(is_edge & ~np.isnan(centres), centres, reading)
 
         seen = self._gather(known.astype(np.float32), size) >= 0.5
         if not seen.any():
             return np.full_like(reading, np.nan)
         weakness = np.clip(np.sqrt(np.median(signal[seen]) / signal), 0.5, 2.0)
-        reading *= 1 + self.noise * weakness * random.standard_normal(reading.shape)
+        noise = random.standard_normal(reading.shape)
+        if self.smoothing:
+            noise = cv2.GaussianBlur(noise, (0, 0), self.smoothing)
+        reading *= 1 + self.noise * weakness * noise
         risk = weakness**2 * np.where(is_edge, self.edge_dropouts, 1.0)
         dropped = random.random(reading.shape) < self.dropouts * risk / risk[seen].mean()
         if self.multipath:  # its mean is left out, as a sensor's calibration removes that
@@ -46,6 +58,14 @@ class TofSensor:
         if self.saturation:  # gloss makes the glare patchy
             glare = signal * np.exp(smooth_noise(size, 8, random))
             dropped |= glare > np.quantile(glare[seen], 1 - self.saturation)
+        if self.overshoot:
+            spread = np.sqrt(np.maximum(variance, 0)) / reading
+            error = self.overshoot * spread * random.standard_normal(reading.shape)
+            reading *= np.exp(np.clip(error, -0.5, 0.5) * is_edge)
+        if self.edge_band:
+            band = cv2.dilate(is_edge.view(np.uint8), np.ones((self.band_width,) * 2, np.uint8))
+            patches = smooth_noise(size, 8, random)
+            dropped |= (band > 0) & (patches <= np.quantile(patches, self.edge_band))
         reading[dropped | ~seen] = np.nan
         return reading
 

@@ -26,7 +26,7 @@ class Milestone(BaseModel):
 class Checkpoint(BaseModel):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2  # 2 adds the layer head and its fields of the recipe
     config: TrainingConfig
     data_digest: str
     started_from: dict[str, Any] | None  # the provenance of the weights being fine-tuned

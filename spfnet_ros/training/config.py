@@ -43,7 +43,9 @@ class TrainingConfig(BaseModel):
     crop: int = Field(default=128, ge=32, multiple_of=SIZE_MULTIPLE)
     learning_rate: float = Field(default=3e-3, gt=0)
     generated_share: float = Field(default=0.6, ge=0, le=1)
-    bicubic_share: float = Field(default=0.5, ge=0, le=1)
+    bicubic_share: float = Field(default=0.0, ge=0, le=1)
+    rough_share: float = Field(default=0.65, ge=0, le=1)
+    edge_doubt: int = Field(default=0, ge=0)
     distillation: float = Field(default=0.0, ge=0)
     reuse: int = Field(default=1, ge=1, le=4)
     border: int = Field(default=8, ge=0)
@@ -54,12 +56,17 @@ class TrainingConfig(BaseModel):
     precision: Precision = "auto"
     compile: bool = False
     data_credit: str = ""
-    architecture: _Architecture = Architecture()
+    architecture: _Architecture = Architecture(head="layers")
 
     @property
     def fixed_scale(self) -> int | None:
         """Only the paper-size model has one."""
         return self.architecture.scale if isinstance(self.architecture, FullArchitecture) else None
+
+    def continuing(self, earlier: "TrainingConfig") -> "TrainingConfig":
+        """Two defaults changed after format 1. A run that left them out keeps those that it had."""
+        left_out = {"architecture", "bicubic_share"} - self.model_fields_set
+        return self.model_copy(update={name: getattr(earlier, name) for name in left_out})
 
     def differences(self, other: "TrainingConfig") -> list[str]:
         """The fields that would make a resumed run another run."""
@@ -80,7 +87,8 @@ def read_config(path: Path | None, start: AnyArchitecture | None = None) -> Trai
         config = TrainingConfig.model_validate(defaults | given)
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}") from error
-    if start and config.architecture != start:
+    with_layers = isinstance(start, Architecture) and start.model_copy(update={"head": "layers"})
+    if start and config.architecture not in (start, with_layers):
         raise InputError(f"{path} has another architecture than the weights: leave it out")
     if config.fixed_scale and config.crop % config.fixed_scale:
         raise InputError(f"{path}: crop must be a multiple of the scale, {config.fixed_scale}")

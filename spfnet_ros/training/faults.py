@@ -1,18 +1,21 @@
 """Spoil a clean scene in a random way, so that one network serves sensors it has never seen."""
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
 
-from spfnet_ros.arrays import Color, Depth, Size, size_of
+from spfnet_ros.arrays import Array, Color, Depth, Size, size_of
 from spfnet_ros.datasets.examples import Scene
+from spfnet_ros.simulation.outlines import Stray
 from spfnet_ros.simulation.parallax import measure_from_aside
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
-from spfnet_ros.stages.kernels.windows import window_max, window_min
+from spfnet_ros.stages.kernels.windows import window_any, window_max, window_min
+from spfnet_ros.training.color_faults import spoil_color
 
 _EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge
 
@@ -22,7 +25,8 @@ class Observation(NamedTuple):
 
     color: Color
     sensor: Depth  # each pixel holds the reading of the sensor pixel that covers it
-    truth: Depth
+    truth: Depth  # +inf where nothing returns light
+    stray: float = math.nan  # of the sensor's outlines from the colour's: RMS, in sensor pixels
 
 
 def random_scale(random: np.random.Generator, *, bicubic: bool) -> float:
@@ -43,30 +47,36 @@ def observe_bicubic(scene: Scene, size: Size, random: np.random.Generator) -> Ob
         spread = log_uniform(random, 0.02, 0.08) * np.nanmedian(reading)
         noise = spread * random.standard_normal(reading.shape, dtype=np.float32)
         reading = np.maximum(reading + noise, reading / 2)
-    color = _spoil_color(_shifted(scene.color, 0.5, random), random)
+    color = spoil_color(_shifted(scene.color, 0.5, random), random)
     return Observation(color, resize_nearest(reading, size_of(truth)), truth)
 
 
-def observe_tof(scene: Scene, size: Size, random: np.random.Generator) -> Observation:
+def observe_tof(
+    scene: Scene, size: Size, random: np.random.Generator, *, rough: bool
+) -> Observation:
+    """A `rough` sensor misplaces its outlines, as real ones do."""
     kind, full = random.random(), size_of(scene.depth)
-    if kind < 0.08:
-        sensor = resize_nearest(resize_nearest(scene.depth, size), full)
-    elif kind < 0.2:
+    stray = _random_stray(random) if rough else Stray()
+    believed = stray.apply(scene, full[0] / size[0], random) if rough else scene
+    sensor = _random_sensor(random, rough=rough)
+    if kind < 0.04:
+        exact = np.where(np.isinf(believed.depth), np.float32(np.nan), believed.depth)
+        readings = resize_nearest(resize_nearest(exact, size), full)
+    elif kind < 0.18 and not np.isinf(scene.depth).any():
         angle = (0, np.pi / 2, random.uniform(0, np.pi))[random.integers(3)]
-        reach = log_uniform(random, 3, 30) * np.nanquantile(scene.depth[::4, ::4], 0.1)
-        error_x, error_y = random.normal(0, 0.5, 2)
-        sensor = measure_from_aside(
-            scene,
-            _random_sensor(random),
-            size,
-            random,
-            parallax=(reach * np.cos(angle), reach * np.sin(angle)),
-            calibration_error=(error_x, error_y),
-        )
+        reach = log_uniform(random, 3, 60) * np.nanquantile(scene.depth[::4, ::4], 0.1)
+        parallax = reach * np.cos(angle), reach * np.sin(angle)
+        readings = measure_from_aside(believed, sensor, size, random, parallax=parallax)
     else:
-        sensor = resize_nearest(_random_sensor(random).measure(scene, size, random), full)
-    color = _shifted(scene.color, 1.0, random) if random.random() < 0.4 else scene.color
-    return Observation(_spoil_color(color, random), sensor, scene.depth)
+        readings = resize_nearest(sensor.measure(believed, size, random), full)
+    return Observation(spoil_color(scene.color, random), readings, scene.depth, stray.rms)
+
+
+def near_edges(depth: Depth, reach: int) -> Array:
+    """Pixels within `reach` of a depth edge."""
+    image = torch.tensor(depth)
+    is_edge = window_max(image, (1, 1)) / _EDGE_STEP > window_min(image, (1, 1))
+    return window_any(is_edge, (reach, reach)).numpy()
 
 
 def sharpen_edges(depth: Depth) -> Depth:
@@ -79,15 +89,35 @@ def sharpen_edges(depth: Depth) -> Depth:
     return sharp.numpy()
 
 
-def _random_sensor(random: np.random.Generator) -> TofSensor:
+def _random_stray(random: np.random.Generator) -> Stray:
+    severity = random.uniform(0.25, 1.25)
+    shift_x, shift_y = np.clip(random.normal(0, 0.55 * severity, 2), -1.5, 1.5).tolist()
+    return Stray(
+        growth=severity * random.uniform(-0.35, 1.1) * (random.random() < 0.85),
+        shift=(shift_x, shift_y),
+        waviness=severity * random.uniform(0.05, 0.55),
+        wavelength=log_uniform(random, 2.5, 12),
+        rounding=random.uniform(0.3, 1.0) * (random.random() < 0.2),
+    )
+
+
+def _random_sensor(random: np.random.Generator, *, rough: bool) -> TofSensor:
+    def sometimes(value: float, if_clean: float, if_rough: float) -> float:
+        return value * (random.random() < (if_rough if rough else if_clean))
+
     return TofSensor(
-        noise=log_uniform(random, 0.001, 0.018) * (random.random() < 0.94),
-        dropouts=log_uniform(random, 0.005, 0.12) * (random.random() < 0.8),
+        noise=sometimes(log_uniform(random, 0.0015, 0.018), 0.96, 0.92),
+        dropouts=sometimes(log_uniform(random, 0.005, 0.1), 0.8, 0.55),
         edge_dropouts=log_uniform(random, 1, 40),
         falloff=(0, 1, 2, 2, 2, 2)[random.integers(6)],
-        blur=random.uniform(0.1, 0.7) * (random.random() < 0.2),
-        saturation=log_uniform(random, 0.01, 0.2) * (random.random() < 0.15),
-        multipath=log_uniform(random, 0.001, 0.006) * (random.random() < 0.12),
+        blur=sometimes(random.uniform(0.1, 0.75), 0.08, 0.45),
+        saturation=sometimes(log_uniform(random, 0.01, 0.2), 0.1, 0.1),
+        multipath=sometimes(log_uniform(random, 0.001, 0.006), 0.06, 0.06),
+        mixes=not sometimes(1, 0.04, 0.25),
+        smoothing=sometimes(random.uniform(0.5, 1.5), 0.03, 0.2),
+        overshoot=sometimes(random.uniform(0.3, 1.5), 0.03, 0.12),
+        edge_band=sometimes(min(1.0, random.uniform(0.3, 1.4)), 0.08, 0.2),
+        band_width=(1, 1, 1, 2, 2, 3)[random.integers(6)],
     )
 
 
@@ -97,17 +127,3 @@ def _shifted(color: Color, deviation: float, random: np.random.Generator) -> Col
         return color
     shift = np.column_stack([np.eye(2), random.normal(0, deviation, 2)])
     return cv2.warpAffine(color, shift, size_of(color), borderMode=cv2.BORDER_REPLICATE)
-
-
-def _spoil_color(color: Color, random: np.random.Generator) -> Color:
-    if random.random() < 0.03:
-        return np.full_like(color, random.integers(256))
-    if random.random() < 0.25:
-        color = cv2.GaussianBlur(color, (0, 0), log_uniform(random, 0.5, 1.8))
-    if random.random() < 0.3:
-        gains = log_uniform(random, 0.15, 1) * random.uniform(0.8, 1.2, 3)
-        color = cv2.transform(color, np.diag(gains))
-    if random.random() < 0.3:
-        noise = log_uniform(random, 0.5, 8) * random.standard_normal(color.shape, dtype=np.float32)
-        color = np.clip(color + noise, 0, 255).astype(np.uint8)
-    return color

@@ -11,6 +11,8 @@ from torch.utils.data import DataLoader
 
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.formats.output_files import write_whole
+from spfnet_ros.network.spfnet_d.network import SpfnetD
+from spfnet_ros.network.spfnet_d.upgrade import with_layer_head
 from spfnet_ros.network.weights import Provenance, Trainable, build_network, save_weights
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.training.batches import batches_from
@@ -43,9 +45,13 @@ class Trainer:
         self.weights_path = folders.out / "weights.safetensors"
         self._checkpoint_path = folders.out / "checkpoint.pt"
         checkpoint = self._find_checkpoint()
+        if checkpoint:
+            self._config = config = config.continuing(checkpoint.config)
 
         torch.manual_seed(config.seed)
         self._network = start[0].train() if start else build_network(config.architecture)
+        if isinstance(self._network, SpfnetD) and self._network.architecture != config.architecture:
+            self._network = with_layer_head(self._network)
         self._objective = Objective(self._network, config.distillation, config.compile)
         self._objective.to(process.device)
         self.dtype = _dtype_for(config, process.device)
@@ -144,7 +150,7 @@ class Trainer:
             return None
         if checkpoint.started_from != self._started_from:
             raise self._other_run("other starting weights")
-        if changed := self._config.differences(checkpoint.config):
+        if changed := self._config.continuing(checkpoint.config).differences(checkpoint.config):
             raise self._other_run(f"another {', '.join(changed)}")
         return checkpoint
 

@@ -8,9 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv
-from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.spfnet_d import layer_head
+from spfnet_ros.network.spfnet_d.prediction import Prediction
 from spfnet_ros.network.weights import Trainable
 from spfnet_ros.training.feature_cache import COMPONENTS
+from spfnet_ros.training.layer_loss import layer_loss, stray_loss
 from spfnet_ros.training.samples import Sample
 
 # In log depth. They keep nearly flat samples from ruling the batch.
@@ -41,11 +43,13 @@ class Objective(nn.Module):
             conv(network.architecture.prior, COMPONENTS, 1) for _ in range(2 if distillation else 0)
         )
         # Only the work on single pixels gains: compiling the convolutions too takes minutes.
-        self._pixel_loss = torch.compile(_pixel_loss, dynamic=False) if compiled else _pixel_loss
+        self._pixel_loss = torch.compile(pixel_loss, dynamic=False) if compiled else pixel_loss
 
     def forward(self, batch: Sample) -> Tensor:
-        head, priors = self.network.encode(batch.planes)
+        head, priors, stray = self.network.encode(batch.planes, batch.told_stray)
         loss = self._pixel_loss(self.network.decode, head, batch)
+        if stray is not None:
+            loss = loss + stray_loss(stray, batch)
         if self._distillation:
             students = [self.adapters[0](priors.normal), self.adapters[1](priors.semantic)]
             divergence = channel_divergence(torch.cat(students, 1).float(), batch.teacher)
@@ -54,7 +58,10 @@ class Objective(nn.Module):
         return loss.mean()
 
 
-def _pixel_loss(decode: Callable[..., Prediction], head: Tensor, batch: Sample) -> Tensor:
+def pixel_loss(decode: Callable[..., Prediction], head: Tensor, batch: Sample) -> Tensor:
+    """One value per sample, by the loss that suits the head."""
+    if head.shape[1] == layer_head.PLANES:
+        return layer_loss(layer_head.choices(head, batch.planes), batch)
     return measure_errors(decode(head, batch.planes), batch).loss
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from spfnet_ros.errors import SpfnetError
+from spfnet_ros.training.muon import Muon
 
 _WEIGHT_DECAY = 0.1
 _GRADIENT_LIMIT = 1.0
@@ -25,19 +25,16 @@ def learning_rate_factor(step: int, steps: int) -> float:
 class Optimiser:
     def __init__(self, model: nn.Module, scale_loss: bool = False, uses_muon: bool = True) -> None:
         """`scale_loss` keeps float16 gradients from underflowing."""
-        if not hasattr(torch.optim, "Muon"):
-            raise SpfnetError(f"training needs torch 2.9 or newer; this is {torch.__version__}")
         self._model = model
         self._kernels = [p for p in model.parameters() if uses_muon and _suits_muon(p)]
         others = [p for p in model.parameters() if not (uses_muon and _suits_muon(p))]
-        # torch's Muon takes matrices only, so it gets views that share the kernels' memory.
+        # Muon takes matrices, so it gets views that share the kernels' memory.
         self._matrices = [kernel.detach().view(len(kernel), -1) for kernel in self._kernels]
         self._parts: list[torch.optim.Optimizer] = [
             torch.optim.AdamW(others, weight_decay=0.0, fused=True)
         ]
         if uses_muon:
-            groups, rule = [{"params": self._matrices}], "match_rms_adamw"
-            self._parts += [torch.optim.Muon(groups, weight_decay=_WEIGHT_DECAY, adjust_lr_fn=rule)]
+            self._parts.append(Muon(self._matrices, _WEIGHT_DECAY))
         self._scaler = torch.GradScaler(others[0].device.type, enabled=scale_loss)
 
     def step(self, loss: Tensor, learning_rate: float) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -17,14 +18,18 @@ from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.simulation.scenes import generate_scene
-from spfnet_ros.stages.kernels.windows import window_min
 from spfnet_ros.training import faults
 from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.crops import Window, pick_window
 from spfnet_ros.training.faults import Observation
 from spfnet_ros.training.feature_cache import COMPONENTS
+from spfnet_ros.training.targets import targets
 
 LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor reads mostly holes
+
+_VOID_SHARE = 0.18  # of generated ToF scenes: their background is out of range
+_BLANK_SHARE, _UNRELATED_SHARE = 0.06, 0.03  # of colour images
+_TOLD_SHARE, _TOLD_ERROR = 0.7, 0.1  # how often, and how well, the network is told the stray
 
 
 class Sample(NamedTuple):
@@ -32,6 +37,9 @@ class Sample(NamedTuple):
     truth: Tensor  # 1xHxW log metres, NaN where unknown
     teacher: Tensor  # 2 COMPONENTS x H/8 x W/8; zero where there is none
     is_bicubic: Tensor  # bool, 1x1x1
+    presence: Tensor  # 1xHxW: 1 where a measured thing covers the pixel, 0 where none, or NaN
+    stray: Tensor  # 1x1x1, as `StrayEstimate` defines it; NaN where unknown
+    told_stray: Tensor  # 1x1x1: the same with some error, or NaN to leave it to the network
 
     def mapped(self, change: Callable[[Tensor], Tensor]) -> "Sample":
         return Sample(NetworkInput(*map(change, self.planes)), *map(change, self[1:]))
@@ -73,10 +81,17 @@ class Samples(Dataset[Sample]):
         top = left = min(round(draft.scale), side - crop)
         if not (is_bicubic or config.fixed_scale) and random.random() < 0.4:
             top, left = random.integers(0, side - crop + 1, 2).tolist()
-        images = [image[top : top + crop, left : left + crop] for image in draft.seen]
+        images = [image[top : top + crop, left : left + crop] for image in draft.seen[:3]]
+        stray, color_kind = math.sqrt(draft.seen.stray), random.random()
+        is_related = color_kind > _BLANK_SHARE + _UNRELATED_SHARE
+        if not is_related:
+            blank = np.full_like(images[0], random.choice([128, random.integers(256)]))
+            images[0] = blank if color_kind < _BLANK_SHARE else self._photo(crop, random)
+        is_told = is_related and random.random() < _TOLD_SHARE
+        told = abs(stray + random.normal(0, _TOLD_ERROR)) if is_told else math.nan
         cells = crop // PRIOR_STRIDE
         teacher: Array = np.zeros((cells, cells, 2 * COMPONENTS), np.float32)
-        if self._features and draft.window and images[0].std() > 0:
+        if self._features and draft.window and is_related:
             inner = draft.window.part(left / side, top / side, crop / side)
             size = size_of(self._frames[number].scene.depth)
             teacher = inner.resample(self._features[number], size, cells)
@@ -85,12 +100,12 @@ class Samples(Dataset[Sample]):
         color, sensor, truth, taught = (
             torch.from_numpy(np.rot90(image, turns)[::step].copy()) for image in (*images, teacher)
         )
-        # Guessing the inside of a large hole is not the network's job.
-        if sensor.isnan().any():
-            truth[window_min(sensor, (math.ceil(2 * draft.scale),) * 2).isinf()] = math.nan
+        log_depth, presence = targets(truth, sensor, draft.scale)
         planes = NetworkInput(*(plane[0] for plane in prepare(color, sensor, (draft.scale,) * 2)))
-        flag = torch.full((1, 1, 1), is_bicubic)
-        return Sample(planes, truth.log()[None], taught.permute(2, 0, 1), flag)
+        flag, *strays = (torch.full((1, 1, 1), value) for value in (is_bicubic, stray, told))
+        return Sample(
+            planes, log_depth[None], taught.permute(2, 0, 1), flag, presence[None], *strays
+        )
 
     def _real(self, frame: Example, random: np.random.Generator) -> _Draft:
         assert frame.sensor is not None
@@ -110,7 +125,9 @@ class Samples(Dataset[Sample]):
         sensor_side = math.ceil(self._config.crop / scale) + 2
         side, window = round(sensor_side * scale), None
         if number is None:
-            scene = generate_scene(side, lambda: self._photo(side, random), random, soft=bicubic)
+            voids = not bicubic and random.random() < _VOID_SHARE
+            photo = partial(self._photo, side, random)
+            scene = generate_scene(side, photo, random, soft=bicubic, voids=voids)
             if bicubic and random.random() < 0.6:
                 blurred = cv2.GaussianBlur(scene.depth, (0, 0), random.uniform(0.3, 0.9))
                 scene = Scene(scene.color, blurred)
@@ -124,10 +141,19 @@ class Samples(Dataset[Sample]):
             else:
                 depth = faults.sharpen_edges(resize_nearest(window.of(depth), (side, side)))
             scene = Scene(color, depth)
-        if np.isfinite(scene.depth[::4, ::4]).mean() < LEAST_KNOWN:
+        coarse = scene.depth[::4, ::4]
+        if np.isnan(coarse).mean() > 1 - LEAST_KNOWN or np.isfinite(coarse).mean() < 0.1:
             return self._simulated(None, bicubic, random)
-        observe = faults.observe_bicubic if bicubic else faults.observe_tof
-        return _Draft(observe(scene, (sensor_side,) * 2, random), side / sensor_side, window)
+        size = sensor_side, sensor_side
+        if bicubic:
+            return _Draft(faults.observe_bicubic(scene, size, random), side / sensor_side, window)
+        is_rough = random.random() < self._config.rough_share
+        seen = faults.observe_tof(scene, size, random, rough=is_rough)
+        if window and self._config.edge_doubt:
+            # Captured outlines miss the colour's by an unknown amount, so they teach nothing.
+            doubtful = faults.near_edges(scene.depth, self._config.edge_doubt)
+            seen = Observation(seen.color, seen.sensor, np.where(doubtful, np.nan, seen.truth))
+        return _Draft(seen, side / sensor_side, window)
 
     def _photo(self, side: int, random: np.random.Generator) -> Color:
         color = self._frames[int(random.integers(len(self._frames)))].scene.color

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from spfnet_ros.errors import InputError
 from spfnet_ros.network.weights import Trainable
-from spfnet_ros.training.loss import measure_errors
+from spfnet_ros.training.loss import measure_errors, pixel_loss
 from spfnet_ros.training.samples import Sample
 
 
@@ -29,7 +29,11 @@ class Validation(BaseModel):
 @torch.no_grad()
 def validate(network: Trainable, batches: Sequence[Sample]) -> Validation:
     """In float32, as the node runs."""
-    errors = [measure_errors(network(batch.planes), batch) for batch in batches]
+    errors = []
+    for batch in batches:
+        head = network.encode(batch.planes).head
+        plain = measure_errors(network.decode(head, batch.planes), batch)
+        errors.append(plain._replace(loss=pixel_loss(network.decode, head, batch)))
     mae, rmse, loss = (torch.cat(values) for values in zip(*errors, strict=True))
     is_bicubic = torch.cat([batch.is_bicubic.flatten() for batch in batches])
     has_truth = torch.cat([batch.truth.isfinite().flatten(1).any(1) for batch in batches])

@@ -16,7 +16,7 @@ from support.scenes import (
 
 from spfnet_ros import Pipeline, Settings
 from spfnet_ros.datasets.examples import Scene
-from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.spfnet_d.prediction import Prediction
 from spfnet_ros.simulation.tof import TofSensor
 
 

@@ -55,7 +55,7 @@ def test_features_are_computed_once_and_kept_as_their_main_components(tmp_path):
 
 @pytest.mark.parametrize("has_sensor", [False, True])
 def test_features_are_cropped_turned_and_mirrored_in_step_with_the_colour(monkeypatch, has_sensor):
-    monkeypatch.setattr(faults, "_spoil_color", lambda color, _: color)
+    monkeypatch.setattr(faults, "spoil_color", lambda color, _: color)
     monkeypatch.setattr(faults, "_shifted", lambda color, *_: color)
     rows, columns = np.mgrid[:200, :256]
     color = np.dstack([columns, rows, 0 * rows]).astype(np.uint8)  # each pixel names its place
@@ -65,8 +65,10 @@ def test_features_are_cropped_turned_and_mirrored_in_step_with_the_colour(monkey
     config = TrainingConfig(crop=64, generated_share=0)
     samples = Samples([frame], config, 0, [np.tile(places, COMPONENTS)])
     batch = default_collate([samples[index] for index in range(40)])
+    is_taught = batch.teacher.flatten(1).any(1)  # blank and unrelated colour go without
+    assert 30 < is_taught.sum() < 40
     seen = functional.avg_pool2d(255 * batch.planes.color()[:, :2], 8)
-    assert (seen - batch.teacher[:, :2])[..., 1:-1, 1:-1].abs().max() < 1  # pixels
+    assert (seen - batch.teacher[:, :2])[is_taught, :, 1:-1, 1:-1].abs().max() < 1  # pixels
 
 
 @pytest.mark.parametrize("generated_share", [0, 1])

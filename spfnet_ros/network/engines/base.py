@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from torch import Tensor
 
 from spfnet_ros.network.inputs import NetworkInput
-from spfnet_ros.network.spfnet_d.network import Prediction, decode
+from spfnet_ros.network.spfnet_d.network import decode
+from spfnet_ros.network.spfnet_d.prediction import Prediction
 
 
 class Engine(ABC):

@@ -12,7 +12,7 @@ from torch import Tensor
 from spfnet_ros.errors import DeviceError
 from spfnet_ros.network.engines.base import Engine
 from spfnet_ros.network.spfnet_d.export import TRUNK_INPUTS, export_trunk
-from spfnet_ros.network.spfnet_d.network import HEAD_PLANES, SpfnetD
+from spfnet_ros.network.spfnet_d.network import SpfnetD
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # its official builds report to Microsoft by default
 import onnxruntime
@@ -48,6 +48,7 @@ class OnnxRuntimeEngine(Engine):
             # No float16: it would take in APP, whose products of energies can overflow.
             options = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}
             providers.insert(0, (TENSORRT, {"device_id": gpu, **options}))
+        self._head_planes = network.head.out_channels
         self._session = open_session(model, providers)
         if provider not in self._session.get_providers():  # it falls back with a mere warning
             raise DeviceError(f"ONNX Runtime could not start {provider}: its message is above")
@@ -56,7 +57,7 @@ class OnnxRuntimeEngine(Engine):
 
     def head(self, *inputs: Tensor) -> Tensor:
         inputs = tuple(tensor.contiguous() for tensor in inputs)
-        head = inputs[-1].new_empty((1, HEAD_PLANES, *inputs[-1].shape[2:]))
+        head = inputs[-1].new_empty((1, self._head_planes, *inputs[-1].shape[2:]))
         binding = self._session.io_binding()
         for name, tensor in zip(TRUNK_INPUTS, inputs, strict=True):
             binding.bind_input(name, *_place(tensor))

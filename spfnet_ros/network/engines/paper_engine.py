@@ -4,7 +4,7 @@ import torch
 
 from spfnet_ros.network.engines.torch_engine import exact_float32
 from spfnet_ros.network.papers.base import PaperModel, Shot
-from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.spfnet_d.prediction import Prediction
 
 
 class PaperEngine:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.spfnet_d.prediction import Prediction
 from spfnet_ros.stages.kernels.windows import Scale, window_max, window_min
 
 Range = tuple[float, ...]

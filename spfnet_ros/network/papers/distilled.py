@@ -10,7 +10,8 @@ from spfnet_ros.network.inputs import NetworkInput
 from spfnet_ros.network.papers.base import PaperModel, Shot
 from spfnet_ros.network.papers.blocks import enlargement_by, reduction_by, stem
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
-from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE, Prediction
+from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE, Encoded
+from spfnet_ros.network.spfnet_d.prediction import Prediction
 from spfnet_ros.network.spfnet_d.propagation import Priors
 from spfnet_ros.stages.kernels.windows import box_blur
 
@@ -64,9 +65,9 @@ class FullSpfnetD(PaperModel):
     def predict(self, shot: Shot) -> Prediction:
         return Prediction(*self._run(shot.color, shot.sensor.log())[0].split(1, 1))
 
-    def encode(self, planes: NetworkInput) -> tuple[Tensor, Priors]:
+    def encode(self, planes: NetworkInput, stray: Tensor | None = None) -> Encoded:
         """Both planes of the prediction, and for distillation the priors as first encoded."""
-        return self._run(planes.color(), planes.sensor())
+        return Encoded(*self._run(planes.color(), planes.sensor()))
 
     @staticmethod
     def decode(head: Tensor, planes: NetworkInput) -> Prediction:

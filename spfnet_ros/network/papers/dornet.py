@@ -14,7 +14,7 @@ from spfnet_ros.network.papers.base import (
 )
 from spfnet_ros.network.papers.blocks import AttentionBlock, Group
 from spfnet_ros.network.papers.deformable import deformable_conv
-from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.spfnet_d.prediction import Prediction
 from spfnet_ros.stages.kernels.windows import fill_holes
 
 _TINY_WIDTH = 24

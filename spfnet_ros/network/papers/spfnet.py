@@ -12,7 +12,7 @@ from spfnet_ros.network.papers.base import PaperModel, Shot, extent_of, judged_b
 from spfnet_ros.network.papers.blocks import stem
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
 from spfnet_ros.network.papers.stage import through
-from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.spfnet_d.prediction import Prediction
 from spfnet_ros.network.spfnet_d.propagation import Priors
 
 

@@ -8,15 +8,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import Residual, activation, conv, enlarge
-from spfnet_ros.network.inputs import CELL, COLOR_PLANES, DEPTH_PLANES, NetworkInput, channel_dot
+from spfnet_ros.network.cues import CELL
+from spfnet_ros.network.inputs import (
+    COLOR_PLANES,
+    DEPTH_PLANES,
+    STEP_CELLS,
+    STEP_DETAIL,
+    NetworkInput,
+)
+from spfnet_ros.network.spfnet_d import layer_head, step_head
 from spfnet_ros.network.spfnet_d.embedding import PriorEmbedding
+from spfnet_ros.network.spfnet_d.prediction import Prediction
 from spfnet_ros.network.spfnet_d.propagation import PriorPropagation, Priors
+from spfnet_ros.network.spfnet_d.stray import StrayEstimate
 
-CONFIDENCE_TOLERANCE = 0.02  # confidence is the chance of being within this share of the truth
 PRIOR_STRIDE = 8  # output pixels for each of a distilled prior's
-
-_PIXEL_OUTPUTS, _CELL_OUTPUTS = 4, 4  # see decode
-HEAD_PLANES = _PIXEL_OUTPUTS * CELL**2 + _CELL_OUTPUTS
 
 _Channels = Annotated[int, Field(ge=1, le=512)]
 
@@ -33,15 +39,13 @@ class Architecture(BaseModel):
     prior: _Channels = 8
     stages: int = Field(default=3, ge=1, le=16)
     app_ope: bool = True  # False leaves each stage only its residual block
+    head: Literal["step", "layers"] = "step"  # files of format 1 name none, and have the first
 
 
-class Prediction(NamedTuple):
-    log_depth: Tensor  # Nx1xHxW, log metres
-    log_error: Tensor  # Nx1xHxW, log of the expected absolute error of log_depth
-
-    def confidence(self) -> Tensor:
-        """The chance of an error within CONFIDENCE_TOLERANCE, if errors follow Laplace's law."""
-        return 1 - torch.exp(-CONFIDENCE_TOLERANCE * torch.exp(-self.log_error))
+class Encoded(NamedTuple):
+    head: Tensor  # the head's values for each cell
+    priors: Priors  # as first encoded, for distillation
+    stray: Tensor | None = None  # Nx1x1x1, where the network estimates it
 
 
 class RealTimeStage(nn.Module):
@@ -89,17 +93,18 @@ class SpfnetD(nn.Module):
         super().__init__()
         self.architecture = architecture
         fine, middle, coarse = architecture.fine, architecture.middle, architecture.coarse
-        prior = architecture.prior
+        prior, has_layers = architecture.prior, architecture.head == "layers"
+        depth_planes = DEPTH_PLANES if has_layers else STEP_DETAIL * CELL**2 + STEP_CELLS
         self.color_stem = nn.Sequential(conv(COLOR_PLANES, fine, 1), activation())
         self.normal_encoder = _prior_encoder(fine, prior)
         self.semantic_encoder = _prior_encoder(fine, prior)
         self.rgb_encoder = conv(fine, prior, stride=2)
         self.depth_stem = nn.Sequential(
-            conv(DEPTH_PLANES + COLOR_PLANES, 2 * fine, 1),
+            conv(depth_planes + COLOR_PLANES, 2 * fine, 1),
             activation(),
             conv(2 * fine, fine, 1),
         )
-        self.depth_shortcut = conv(DEPTH_PLANES, fine, 1)  # undoing a blur is mostly linear
+        self.depth_shortcut = conv(depth_planes, fine, 1)  # undoing a blur is mostly linear
         self.depth_block = Residual(fine)
         self.reduce = conv(fine, middle, stride=2)
         self.context = nn.Sequential(
@@ -108,23 +113,24 @@ class SpfnetD(nn.Module):
             Residual(coarse),
             enlarge(coarse, middle),
         )
+        self.stray = StrayEstimate(middle) if has_layers else None
         self.stages = nn.ModuleList(
             RealTimeStage(middle, prior, architecture.app_ope) for _ in range(architecture.stages)
         )
         self.enlarge = enlarge(middle + len(Priors._fields) * prior, fine)
         self.refine = Residual(fine)
         self.head_hidden = nn.Sequential(conv(2 * fine, 3 * fine, 1), activation())
-        self.head = conv(3 * fine, HEAD_PLANES, 1)
+        self.head = conv(3 * fine, layer_head.PLANES if has_layers else step_head.PLANES, 1)
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)  # training starts from plain interpolation
 
     def forward(self, planes: NetworkInput) -> Prediction:
         return decode(self.encode(planes)[0], planes)
 
-    def encode(self, planes: NetworkInput) -> tuple[Tensor, Priors]:
-        """The head's values for each cell, and for distillation the priors as first encoded."""
-        head, priors = self.trunk(*planes.for_trunk())
-        return head.float().contiguous(), priors
+    def encode(self, planes: NetworkInput, stray: Tensor | None = None) -> Encoded:
+        """`stray` is for training: see `StrayEstimate`."""
+        encoded = self.trunk(*planes.for_trunk(), stray)
+        return encoded._replace(head=encoded.head.float().contiguous())
 
     @staticmethod
     def decode(head: Tensor, planes: NetworkInput) -> Prediction:
@@ -139,10 +145,17 @@ class SpfnetD(nn.Module):
             stage.refine.to(dtype, memory_format=torch.channels_last)  # type: ignore
 
     def trunk(
-        self, texture: Tensor, depth_detail: Tensor, color_cells: Tensor, depth_cells: Tensor
-    ) -> tuple[Tensor, Priors]:
+        self,
+        texture: Tensor,
+        depth_detail: Tensor,
+        color_cells: Tensor,
+        depth_cells: Tensor,
+        stray: Tensor | None = None,
+    ) -> Encoded:
         """All that has weights, and so all that an engine runs."""
         dtype = self.head.weight.dtype
+        if self.stray is None:
+            depth_detail, depth_cells = depth_detail[:, :STEP_DETAIL], depth_cells[:, :STEP_CELLS]
         color_planes = _stacked(texture.to(dtype), color_cells.to(dtype))
         depth_planes = _stacked(depth_detail.to(dtype), depth_cells.to(dtype))
         color = self.color_stem(color_planes)
@@ -153,12 +166,14 @@ class SpfnetD(nn.Module):
         detail = self.depth_block(detail + self.depth_shortcut(depth_planes))
         depth = self.reduce(detail)
         depth = depth + self.context(depth)
+        if self.stray is not None:
+            depth, stray = self.stray(depth, stray)
         for stage in self.stages:
             depth, priors = stage(depth, priors)
         gathered = torch.cat([*priors, depth], 1).to(depth.dtype, memory_format=torch.channels_last)
         features = self.refine(detail + self.enlarge(gathered))  # equation 1
         hidden = self.head_hidden(torch.cat([features, detail], 1))
-        return self.head(hidden), encoded
+        return Encoded(self.head(hidden), encoded, None if self.stray is None else stray)
 
 
 def _stacked(pixels: Tensor, cells: Tensor) -> Tensor:
@@ -166,26 +181,7 @@ def _stacked(pixels: Tensor, cells: Tensor) -> Tensor:
     return planes.contiguous(memory_format=torch.channels_last)  # as convolutions run fastest
 
 
-def _shuffled(cells: Tensor) -> Tensor:
-    """`pixel_shuffle`, in a third of its time on a CPU."""
-    batch, _, rows, columns = cells.shape
-    by_place = cells.reshape(batch, -1, CELL, CELL, rows, columns).transpose(2, 4)
-    pixels = torch.stack(by_place.unbind(3), -1)  # N x C x rows x CELL x columns x CELL
-    return pixels.reshape(batch, -1, rows * CELL, columns * CELL)
-
-
 def decode(head: Tensor, planes: NetworkInput) -> Prediction:
-    """At an edge choose the near or the far surface; everywhere, add a correction.
-
-    A choice that saturates lands on a surface; a regressed step leaves points between the two.
-    Each cell also says which colours are near and which far, so that edges follow single pixels.
-    """
-    pixels, cells = head[:, :-_CELL_OUTPUTS], head[:, -_CELL_OUTPUTS:]
-    correction, side, edge, error = _shuffled(pixels).split(1, 1)
-    far_color, doubt = functional.interpolate(cells, scale_factor=float(CELL)).split([3, 1], 1)
-    farness = torch.sigmoid(torch.add(4 * side, channel_dot(far_color, planes.texture), alpha=2))
-    surface = torch.lerp(planes.near, planes.far, farness)
-    chosen = torch.lerp(planes.smooth, surface, torch.sigmoid(4 * edge - 2))
-    undecided = (farness * (1 - farness)).detach()
-    log_error = planes.contrast.log() + 2 * error + 8 * doubt * undecided - 1.5
-    return Prediction(chosen + correction * planes.contrast, log_error)
+    """The number of planes tells which head gave them, whichever engine ran it."""
+    is_layers = int(head.shape[1]) == layer_head.PLANES
+    return (layer_head if is_layers else step_head).decode(head, planes)

@@ -1,0 +1,37 @@
+"""What the network should say beside holes."""
+
+import math
+
+from torch import Tensor
+
+from spfnet_ros.stages.kernels.masks import is_known
+from spfnet_ros.stages.kernels.windows import window_any, window_max, window_min
+
+_REACH = 2.5  # sensor pixels from which a surface may be brought to a pixel
+_STEP = 1.05  # depths that differ by this factor are two surfaces
+
+
+def targets(truth: Tensor, sensor: Tensor, scale: float) -> tuple[Tensor, Tensor]:
+    """The log depth and the presence to learn, each HxW with NaN where nothing is taught.
+
+    `truth` is HxW metres, with +inf where nothing returns light. A thing is present up to its true
+    outline: not beyond it where the sensor drew it fat, and still where the sensor dropped its rim.
+    The rest of a hole is not: it may be a shadow, or a black thing.
+    """
+    is_measured, is_void = is_known(sensor), truth.isinf()
+    radius = (math.ceil(_REACH * scale),) * 2
+    nearest, farthest = window_min(sensor, radius), window_max(sensor, radius)
+    is_in_reach = (truth * _STEP > nearest) & (truth < farthest * _STEP)
+    is_taught = ~is_void & (is_in_reach | ~window_any(~is_measured, radius))
+
+    # Against the next pixel, so that a slope is no outline.
+    is_outline = window_max(truth, (1, 1)) > truth * _STEP
+    rims = window_max(truth.where(is_outline, math.nan), radius)
+    is_rim = truth < rims * _STEP
+    presence = (is_taught & (is_measured | is_rim)).float()
+
+    # The filter fills or keeps narrow holes inside a surface, whatever the network says of them.
+    pixel = (math.ceil(scale),) * 2
+    is_narrow = ~is_measured & ~window_any(~window_any(is_measured, pixel), pixel)
+    is_moot = ~is_known(truth) | (is_narrow & rims.isinf() & ~is_void)
+    return truth.where(is_taught, math.nan).log(), presence.where(~is_moot, math.nan)
