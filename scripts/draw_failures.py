@@ -1,4 +1,4 @@
-"""Draw docs/failures.png: where the shipped weights fall short, on the demo's scene."""
+"""Draw docs/images/failures.png: where the shipped weights fall short, on the demo's scene."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -61,7 +61,7 @@ def main() -> None:
     for axes in grid.flat:
         axes.set(xticks=[], yticks=[])
     figure.supxlabel(CREDIT, fontsize=8)
-    figure.savefig(Path(__file__).parent.parent / "docs" / "failures.png", dpi=95)
+    figure.savefig(Path(__file__).parent.parent / "docs" / "images" / "failures.png", dpi=95)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Write docs/parameters.md and config/spfnet.yaml from the settings. A test holds them current."""
+"""Write the parameters page and config/spfnet.yaml from the settings. A test keeps them current."""
 
 import json
 import textwrap
@@ -12,18 +12,16 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/write_reference.py from spfnet_ros/settings.py. -->
 
-Give them as launch arguments (`max_range:=5`), in a file like
-[config/spfnet.yaml](../config/spfnet.yaml) (`params_file:=FILE`), or with `--ros-args -p`. At the
-start, a value out of range stops the node with the cause, as does a name that is nearly a
-parameter's. `ros2 launch` ignores a misspelt argument before the node can see it.
+Set parameters as launch arguments (`max_range:=5`), with `--ros-args -p`, or in a copy of
+[config/spfnet.yaml](../../config/spfnet.yaml) (`params_file:=FILE`). An invalid value or a misspelt
+name stops the node at start-up. However, `ros2 launch` silently ignores a misspelt argument.
 
-`ros2 param set /spfnet max_range 5` holds from the next frame, and an invalid value is refused with
-its range. The parameters from `weights` to `threads` change only while the node is
-[unconfigured](topics.md#lifecycle).
+At run time, `ros2 param set /spfnet max_range 5` applies from the next frame. The parameters from
+`weights` to `threads` can change only while the node is [unconfigured](node.md#lifecycle).
 """
 POSE_NOTE = """
-ROS refuses a list that mixes `0` and `0.5`, so write `depth_to_color` with decimal points
-throughout, or as text: `"-0.032 0 0 0 0 0 1"`. [Topics](topics.md#calibration) has the rules for
+ROS rejects a list that mixes integers and floats, so write `depth_to_color` with decimal points
+throughout, or as a string: `"-0.032 0 0 0 0 0 1"`. [Calibration](node.md#calibration) explains
 `registered`, `rectified` and `depth_to_color`.
 """
 
@@ -56,7 +54,7 @@ def _parameters_file() -> str:
 
 def reference_files() -> dict[Path, str]:
     return {
-        ROOT / "docs" / "parameters.md": _parameters_page(),
+        ROOT / "docs" / "reference" / "parameters.md": _parameters_page(),
         ROOT / "config" / "spfnet.yaml": _parameters_file(),
     }
 
