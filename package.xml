@@ -6,7 +6,7 @@
   <maintainer email="maintainers@spfnet-ros.example">spfnet_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- torch and the other Python libraries come from pip: see docs/install.md. -->
+  <!-- torch and the other Python libraries come from pip: see docs/use/install.md. -->
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

@@ -38,14 +38,14 @@
     # Which images are already undistorted, whatever their CameraInfo says. (auto, true, false,
     # color, depth)
     rectified: "auto"
+    # Largest gap between the stamps of a pair, in seconds. (from 0 to 1)
+    sync_tolerance: 0.02
     # x y z qx qy qz qw, in metres: takes a point from the depth optical frame into the colour one.
-    # Overrules TF.
+    # Overrides TF.
     depth_to_color: ""
     # How colour and depth are paired. approximate and exact use message_filters. (nearest,
     # approximate, exact)
     sync: "nearest"
-    # Largest gap between the stamps of a pair, in seconds. (from 0 to 1)
-    sync_tolerance: 0.02
     # Metres per step of the input depth. 0 takes 16-bit as millimetres, floats as metres. (from 0
     # to 1)
     depth_unit: 0.0
@@ -54,9 +54,11 @@
     radial: "auto"
     # D leads from pixels to rays, as ifm's driver fills it, and not the reverse.
     inverse_distortion: false
-    # After this many seconds of depth without colour, publish the sensor's own depth. 0 never does.
-    # (from 0 to 60)
+    # The longest gap in the output that missing colour may cause, in seconds. 0 drops every frame
+    # that has no usable colour. (from 0 to 60)
     color_timeout: 0.5
+    # Give ~/points the image's rows and columns, with NaN where depth is unknown.
+    organized_points: false
     # Configure and activate at once. False waits for a lifecycle manager.
     autostart: true
     # Output depth: metres with NaN unknown, or millimetres with 0 unknown. (32FC1, 16UC1)

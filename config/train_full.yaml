@@ -1,5 +1,5 @@
 # SPFNet-D at the paper's size, with the paper's crop and rate. It needs a GPU, and has not been
-# run to its end. train.yaml explains the fields, and docs/models.md the model.
+# run to its end. train.yaml explains the fields, and docs/research/models.md the model.
 #   spfnet train NYU_TRAIN_FOLDER --config config/train_full.yaml --out runs/full
 steps: 200000
 batch: 1

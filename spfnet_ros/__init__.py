@@ -7,19 +7,31 @@ from spfnet_ros.errors import SpfnetError
 
 if TYPE_CHECKING:
     from spfnet_ros.arrays import PriorMaps
+    from spfnet_ros.frame import Result
     from spfnet_ros.geometry.cameras import Calibration, Camera
-    from spfnet_ros.pipeline import Pipeline, Result
+    from spfnet_ros.pipeline import Pipeline
     from spfnet_ros.settings import Settings
+    from spfnet_ros.stream import Stream
 
-__all__ = ["Calibration", "Camera", "Pipeline", "PriorMaps", "Result", "Settings", "SpfnetError"]
+__all__ = [
+    "Calibration",
+    "Camera",
+    "Pipeline",
+    "PriorMaps",
+    "Result",
+    "Settings",
+    "SpfnetError",
+    "Stream",
+]
 
 _HOMES = {
     "Calibration": "geometry.cameras",
     "Camera": "geometry.cameras",
     "Pipeline": "pipeline",
     "PriorMaps": "arrays",
-    "Result": "pipeline",
+    "Result": "frame",
     "Settings": "settings",
+    "Stream": "stream",
 }
 
 

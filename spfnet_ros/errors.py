@@ -25,20 +25,32 @@ class MissingInfoError(CalibrationError):
     """A camera has sent no CameraInfo."""
 
 
+class MissingTransformError(CalibrationError):
+    """TF does not connect the two cameras."""
+
+
+class UnpairedError(InputError):
+    """A depth image has no colour image, and the settings demand one."""
+
+
 class WeightsError(SpfnetError):
     """A weight file cannot be trusted."""
 
 
 class DeviceError(SpfnetError):
-    """The requested device is not there."""
+    """The requested device is not there, or does not work."""
 
 
 class NetworkError(SpfnetError):
     """The network's answer for a frame is unusable."""
 
 
+class NotFiniteError(NetworkError):
+    """The network's answer holds NaN or infinity, as after an overflow in 16 bits."""
+
+
 def without_figures(message: str) -> str:
-    """What two messages of one cause have in common."""
+    """Remove the numbers, so that two messages with the same cause compare equal."""
     return re.sub(r"[-+\d]", "", message)
 
 

@@ -1,12 +1,14 @@
-"""Every setting, once. ROS parameters, command options and docs/parameters.md come from here."""
+"""Every setting, once. ROS parameters, command options and their documentation come from here."""
 
 import re
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.errors import InputError, describe
+from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.geometry.transforms import between_cameras
 
 WIDEST_OUTPUT = 8192  # pixels
@@ -85,6 +87,9 @@ class Settings(BaseModel):
         Literal["auto", True, False, "color", "depth"],
         _about("Which images are already undistorted, whatever their CameraInfo says."),
     ] = "auto"
+    sync_tolerance: Annotated[
+        float, _about("Largest gap between the stamps of a pair, in seconds.", ge=0, le=1)
+    ] = 0.02
 
     def __init__(self, **values: Any) -> None:
         try:
@@ -98,11 +103,20 @@ class Settings(BaseModel):
         return (metres >= self.min_range) & (metres <= self.max_range)
 
     def engine_change(self, other: "Settings") -> str:
-        """The first of `ENGINE_SETTINGS` in which the two differ; empty if there is none."""
+        """Name the first of `ENGINE_SETTINGS` in which the two differ; empty if there is none."""
         return next((n for n in ENGINE_SETTINGS if getattr(self, n) != getattr(other, n)), "")
 
     def is_rectified(self, stream: Literal["color", "depth"]) -> bool:
         return self.rectified in (True, stream)
+
+    def applied_to(self, calibration: Calibration) -> Calibration:
+        """Remove the distortion and the transform that `rectified` and `registered` rule out."""
+        color, depth = calibration.color, calibration.depth
+        return Calibration(
+            color.pinhole() if self.is_rectified("color") else color,
+            depth.pinhole() if self.is_rectified("depth") else depth,
+            np.eye(4) if self.registered is True else calibration.depth_to_color,
+        )
 
     @field_validator("weights", "normal_model", "semantic_model", mode="before")
     @classmethod
@@ -147,16 +161,13 @@ class NodeSettings(Settings):
         tuple[float, ...],
         _about(
             "x y z qx qy qz qw, in metres: takes a point from the depth optical frame into the "
-            "colour one. Overrules TF."
+            "colour one. Overrides TF."
         ),
     ] = ()
     sync: Annotated[
         Literal["nearest", "approximate", "exact"],
         _about("How colour and depth are paired. approximate and exact use message_filters."),
     ] = "nearest"
-    sync_tolerance: Annotated[
-        float, _about("Largest gap between the stamps of a pair, in seconds.", ge=0, le=1)
-    ] = 0.02
     depth_unit: Annotated[
         float,
         _about(
@@ -178,12 +189,15 @@ class NodeSettings(Settings):
     color_timeout: Annotated[
         float,
         _about(
-            "After this many seconds of depth without colour, publish the sensor's own depth. "
-            "0 never does.",
+            "The longest gap in the output that missing colour may cause, in seconds. "
+            "0 drops every frame that has no usable colour.",
             ge=0,
             le=60,
         ),
     ] = 0.5
+    organized_points: Annotated[
+        bool, _about("Give ~/points the image's rows and columns, with NaN where depth is unknown.")
+    ] = False
     autostart: Annotated[
         bool, _about("Configure and activate at once. False waits for a lifecycle manager.")
     ] = True

@@ -11,6 +11,10 @@ from spfnet_ros import Pipeline, Settings
 from spfnet_ros.ros.isolation import DOMAINS, confine_to_this_machine
 from spfnet_ros.ros.transport import PROFILE_VARIABLES, carry_large_messages
 
+# Every CPU then convolves alike, in float32. In bfloat16, a change of 1e-7 in the input can flip
+# the filter's choice between the network and the sensor at a pixel, and those differ by 0.4 %.
+os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+
 confine_to_this_machine()
 if worker := os.environ.get("PYTEST_XDIST_WORKER"):
     # TF is not namespaced, so workers that drew the same domain would hear each other's.
@@ -32,7 +36,9 @@ def dense_pipeline():
 def data():
     folder = Path(os.environ.get("SPFNET_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip(f"no test data at {folder}: set SPFNET_DATA (see docs/development.md)")
+        pytest.skip(
+            f"no test data at {folder}: set SPFNET_DATA (see docs/reference/architecture.md)"
+        )
     return folder
 
 

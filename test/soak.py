@@ -15,7 +15,8 @@ import rclpy
 import typer
 from sensor_msgs.msg import Image
 from support.faults import FAULTS, FaultyCamera
-from support.ros import FAULTY_NODE, Bench
+from support.faulty_node import faulty_main
+from support.ros import Bench
 
 from spfnet_ros.messages.images import decode_depth, stamp_of
 from spfnet_ros.ros.isolation import confine_to_this_machine
@@ -81,7 +82,7 @@ def soak(bench, folder, seconds, engine):
     camera = FaultyCamera(bench)
     listener = Listener(bench, camera)
     os.environ["TIMES_FILE"] = str(times_file := folder / "times")
-    bench.start(node=FAULTY_NODE, engine=engine, depth_to_color=camera.pose)
+    bench.start(node=faulty_main, clock_speed=1, engine=engine, depth_to_color=camera.pose)
     camera.connect()
     bench.wait_for(lambda: listener.ages, camera.send)
     started = time.monotonic()

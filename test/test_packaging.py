@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -64,7 +65,8 @@ def test_pip_installs_both_commands_and_the_weights(bench, tmp_path, origin):
 
     path = os.pathsep.join([str(prefix), os.environ.get("PYTHONPATH", "")])
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
-    assert "demo" in run(prefix / "bin" / "spfnet", "--help", **options)
+    version = ElementTree.parse(ROOT / "package.xml").findtext("version")
+    assert run(prefix / "bin" / "spfnet", "--version", **options) == f"spfnet {version}\n"
     check_node(bench, [prefix / "bin" / "spfnet_node"], prefix, **options)
 
 

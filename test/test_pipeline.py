@@ -2,13 +2,18 @@
 
 import subprocess
 import sys
+from dataclasses import replace
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
 import pytest
-from support.scenes import Panel, blotchy_color, flat_color, pinhole, render
+from support.scenes import Panel, blotchy_color, capture, flat_color, pinhole, render, transform
 
+from spfnet_ros import Calibration, Pipeline, Settings
 from spfnet_ros.errors import InputError
+from spfnet_ros.pipeline import Stages
+from spfnet_ros.stages.view import View
 
 
 @pytest.mark.parametrize(
@@ -83,3 +88,34 @@ def test_unusable_images_are_refused(pipeline, color, depth, cause):
 def test_importing_the_package_does_not_import_ros():
     code = "import sys, spfnet_ros, spfnet_ros.cli.main; sys.exit('rclpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_another_implementation_can_stand_at_each_seam():
+    class FartherView(View):
+        def register(self, measured, *others):
+            return super().register(2 * measured, *others)
+
+    def halving_filter(*arguments):
+        filtered = Stages().filter(*arguments)
+        return filtered._replace(confidence=filtered.confidence / 2)
+
+    network_input = Mock(wraps=Stages().network_input)
+    pipeline = Pipeline(
+        Settings(engine="torch"), Stages(FartherView, network_input, halving_filter)
+    )
+    result = pipeline.process(flat_color(64, 48), np.ones((12, 16), np.float32))
+    assert np.abs(result.depth - 2).max() < 0.01
+    assert 0.4 < result.confidence.min() <= result.confidence.max() <= 0.5
+    network_input.assert_called_once()
+
+
+@pytest.mark.parametrize("shift", [0.001, 0.08, -0.03])
+@pytest.mark.parametrize("degrees", [0, 0.01, 5])
+def test_a_result_does_not_depend_on_the_transform_before_it(pipeline, shift, degrees):
+    before = Calibration(pinhole(96, 72), pinhole(48, 36), transform((0.03, 0, 0)))
+    rig = replace(before, depth_to_color=transform((0.03 + shift, 0, 0), (degrees, 0, 0)))
+    images = capture([Panel(3, slope=(0.2, 0.1)), Panel(0.5, x=(-0.1, 0.1))], rig)
+    pipeline.process(*images)  # other cameras, so that the next frame starts afresh
+    expected = pipeline.process(*images, rig).depth
+    pipeline.process(*images, before)
+    np.testing.assert_array_equal(pipeline.process(*images, rig).depth, expected)

@@ -35,7 +35,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           path: src/spfnet_ros
-      - name: Install as docs/install.md says
+      - name: Install as docs/use/install.md says
         run: |
           apt-get update
           apt-get install -y python3-venv

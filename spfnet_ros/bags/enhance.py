@@ -1,6 +1,6 @@
 """Run every frame of a recording through the pipeline, into a new bag."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -8,46 +8,63 @@ from typing import Any
 import numpy as np
 
 from spfnet_ros.bags.messages import TF, Record, build, header, tf_message
-from spfnet_ros.bags.recording import BagFrame, Recording, Refusals
-from spfnet_ros.bags.sources import OUTPUT_PREFIX
+from spfnet_ros.bags.recording import BagFrame, Recording
+from spfnet_ros.bags.refusals import Refusals
+from spfnet_ros.bags.sources import NO_COLOR, OUTPUT_PREFIX
 from spfnet_ros.bags.writer import BagWriter, is_static
 from spfnet_ros.errors import InputError, SpfnetError
+from spfnet_ros.frame import Result
 from spfnet_ros.geometry.transforms import frame_name, pose_of
 from spfnet_ros.messages.outputs import OUTPUTS
-from spfnet_ros.pipeline import Pipeline, Result
+from spfnet_ros.messages.readings import explain_empty_result
 from spfnet_ros.progress import Item, Track
+from spfnet_ros.stream import Enhanced, Stream
 
 
 @dataclass
 class Tally:
     written: int = 0
+    without_color: int = 0
     filled: float = 0.0  # the sum of each written frame's share of known pixels
     refusals: Refusals = field(default_factory=Refusals)
+    color_faults: Refusals = field(default_factory=Refusals)
 
 
 class BagEnhancer:
     def __init__(
         self,
         recording: Recording,
-        pipeline: Pipeline,
+        stream: Stream,
         left_out: Collection[str] = (),
         keeps_inputs: bool = False,
     ) -> None:
         """`left_out` are topics of `OUTPUTS`."""
-        self._recording, self._pipeline = recording, pipeline
+        self._recording, self._stream = recording, stream
+        every_frame = range(len(recording.colors))
+        self.numbers = every_frame if recording.settings.color_timeout else recording.paired
         self._outputs = {name: OUTPUT_PREFIX + name for name in OUTPUTS if name not in left_out}
         self._kept = recording.input_topics if keeps_inputs else set()
         if clashes := self._kept & set(self._outputs.values()):
             raise InputError(f"--keep-inputs would mix {min(clashes)} with the output of that name")
 
     def rehearse(self, track: Track) -> int:
-        """Fail now if no frame gives depth. Gives the bytes of one frame's output, uncompressed."""
-        refusals = Refusals()
-        for frame, result in self._results(refusals, track, "checking"):
-            if np.isfinite(result.depth).any():
-                return sum(len(record.data) for record in self._records(frame, result))
-            refusals.add(InputError(self._pipeline.explain_emptiness(frame.depth)))
-        raise refusals.as_error(self._recording)
+        """Return the bytes of one frame's output, uncompressed, or fail before anything is written.
+
+        Colour that no frame can use is an error too: an option usually fixes it.
+        """
+        recording, refusals = self._recording, Refusals()
+        numbers = recording.paired or self.numbers
+        for frame, enhanced in self._results(numbers, refusals, track, "checking"):
+            if recording.paired and enhanced.color_fault:
+                advice = f"To do without colour, give --color-topic {NO_COLOR}"
+                refusals.add(InputError(f"{enhanced.color_fault}. {advice}"))
+            elif not np.isfinite(enhanced.result.depth).any():
+                why = explain_empty_result(enhanced.frame.depth, recording.settings)
+                refusals.add(InputError(why))
+            else:
+                self._stream.reset()
+                return sum(len(record.data) for record in self._records(frame, enhanced.result))
+        raise refusals.as_error(recording.bag.path)
 
     def write(self, writer: BagWriter, track: Track, is_stopped: Callable[[], bool]) -> Tally:
         """`is_stopped` is asked between frames, so that the bag holds whole ones."""
@@ -63,34 +80,38 @@ class BagEnhancer:
         def until_stopped(items: Iterable[Item], activity: str, total: int) -> Iterable[Item]:
             return takewhile(lambda _: not is_stopped(), track(items, activity, total))
 
-        for frame, result in self._results(tally.refusals, until_stopped, "enhancing", copy):
-            for record in self._records(frame, result):
+        results = self._results(self.numbers, tally.refusals, until_stopped, "enhancing", copy)
+        for frame, enhanced in results:
+            for record in self._records(frame, enhanced.result):
                 writer.write(record)
             tally.written += 1
-            tally.filled += float(np.isfinite(result.depth).mean())
+            tally.without_color += not enhanced.result.has_color
+            tally.filled += float(np.isfinite(enhanced.result.depth).mean())
+            if enhanced.color_fault and "color" in self._recording.sources:
+                tally.color_faults.add(enhanced.color_fault)
         return tally
 
     def _results(
         self,
+        numbers: Sequence[int],
         refusals: Refusals,
         track: Track,
         activity: str,
         watch: Callable[[Record], None] | None = None,
-    ) -> Iterator[tuple[BagFrame, Result]]:
-        every_pair = range(len(self._recording.pairs))
-        for frame in self._recording.frames(every_pair, refusals, track, activity, watch):
+    ) -> Iterator[tuple[BagFrame, Enhanced]]:
+        for frame in self._recording.frames(numbers, refusals, track, activity, watch):
             try:
-                result = self._pipeline.process(frame.color, frame.depth, frame.calibration)
+                enhanced = self._stream.process_messages(frame.messages)
             except SpfnetError as error:
                 refusals.add(error)
             else:
-                yield frame, result
+                yield frame, enhanced
 
     def _records(self, frame: BagFrame, result: Result) -> Iterator[Record]:
-        encoding = self._recording.settings.depth_encoding
-        messages = build.outputs(header(frame.stamp, frame.frame_id), result, encoding)
-        for name, topic in self._outputs.items():
-            yield Record.of(topic, frame.logged, messages[name]())
+        head = header(frame.stamp, frame.messages.frame_id)
+        for name, build_message in build.outputs(head, result, frame.messages.settings).items():
+            if name in self._outputs:
+                yield Record.of(self._outputs[name], frame.logged, build_message())
 
 
 class _StaticTransforms:

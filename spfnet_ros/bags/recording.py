@@ -1,83 +1,41 @@
-"""The camera in a bag, as a series of decoded and calibrated frames."""
+"""The camera in a bag, as a series of calibrated frames: one for each depth image."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Color, Depth, have_one_shape, size_of
 from spfnet_ros.bags import realsense
 from spfnet_ros.bags.index import Index
 from spfnet_ros.bags.messages import TF, Record
-from spfnet_ros.bags.pairs import explain_unpaired, nearest_stamps, pair_up
+from spfnet_ros.bags.pairs import NO_IMAGE, find_colors
 from spfnet_ros.bags.reader import Bag
-from spfnet_ros.bags.sources import BagSource, Choices, Role, doubts_about, find_sources
-from spfnet_ros.errors import (
-    CalibrationError,
-    InputError,
-    SpfnetError,
-    prefix_errors,
-    without_figures,
-)
+from spfnet_ros.bags.refusals import Refusals
+from spfnet_ros.bags.sources import TF_ADVICE, BagSource, Choices, Role, doubts_about, find_sources
+from spfnet_ros.bags.truth import Truth, decode_truth
+from spfnet_ros.errors import CalibrationError, InputError, prefix_errors
 from spfnet_ros.formats.info_files import read_camera_info
-from spfnet_ros.geometry.cameras import Calibration
-from spfnet_ros.geometry.transforms import (
-    TransformTree,
-    distance_between,
-    frame_name,
-    pose_to_matrix,
-)
-from spfnet_ros.messages.images import decode_color, decode_depth, stamp_of
-from spfnet_ros.messages.readings import as_depth
-from spfnet_ros.messages.rig import Rig, Stream, camera_of
+from spfnet_ros.geometry.transforms import TransformTree, distance_between, pose_to_matrix
+from spfnet_ros.messages.images import stamp_of
+from spfnet_ros.messages.info_history import InfoHistory
+from spfnet_ros.messages.pairing import Arrival, Pair
+from spfnet_ros.messages.rig import SIDES, CameraTopics, MessageFrame, Rig
+from spfnet_ros.messages.unpaired import Timeline, explain_unpaired, nearest_stamps
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.settings import NodeSettings
 
-_MOST_CAUSES = 5
-
-
-class Truth(NamedTuple):
-    depth: Depth
-    calibration: Calibration  # the truth's camera in the depth camera's place
-
 
 class BagFrame(NamedTuple):
-    pair: int  # its row of `Recording.pairs`
-    logged: int  # nanoseconds, of the depth image
-    stamp: int
-    frame_id: str  # of the colour image
-    color: Color
-    depth: Depth
-    calibration: Calibration
-    decoding: float  # seconds that it took
+    number: int  # of the depth image
+    logged: int  # nanoseconds on the recorder's clock
+    messages: MessageFrame
     truth: Truth | None
 
-
-class Refusals:
-    """Frames that could not be used, counted by cause."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-        self._examples: dict[str, str] = {}
-
-    def __len__(self) -> int:
-        return self._counts.total()
-
-    def add(self, error: SpfnetError) -> None:
-        kind = without_figures(str(error))
-        self._counts[kind] += 1
-        self._examples.setdefault(kind, str(error))
-
-    def lines(self) -> list[str]:
-        causes = self._counts.most_common(_MOST_CAUSES)
-        return [f"{count} frame(s) refused: {self._examples[kind]}" for kind, count in causes]
-
-    def as_error(self, recording: "Recording") -> InputError:
-        lines = [f"no frame of {recording.bag.path} can be used:", *self.lines()]
-        return InputError("\n- ".join(lines))
+    @property
+    def stamp(self) -> int:
+        return self.messages.pair.depth.stamp
 
 
 class Recording:
@@ -87,43 +45,44 @@ class Recording:
         choices: Choices,
         settings: NodeSettings,
         track: Track = untracked,
-        with_truth: bool = False,
+        is_for_scoring: bool = False,
     ) -> None:
-        self.bag, self.settings = bag, settings
+        self.bag, self._info_files = bag, choices.info_files
         self._given_infos = {role: read_camera_info(f) for role, f in choices.info_files.items()}
-        self._info_files = choices.info_files
-        self.sources = find_sources(bag, choices, settings, with_truth)
+        self.sources, self.notes = find_sources(bag, choices, settings, is_for_scoring)
         self.tf_topics = _tf_topics(bag, self.sources["depth"])
         self.input_topics = {n for s in self.sources.values() for n in (s.image, s.info) if n}
-        self.depth_unit = settings.depth_unit or self._recorded_unit()
+        unit = settings.depth_unit or self._recorded_unit()
+        self.settings = settings.model_copy(update={"depth_unit": unit})
 
         topics = {*self.input_topics, *self.tf_topics}
         total = sum(bag.topics[name].messages for name in topics)
         self.index = Index(track(bag.read(topics), "indexing", total))
-        self.timelines = {role: self.index.timelines[s.image] for role, s in self.sources.items()}
-        for role, line in self.timelines.items():
-            if len(line) > 1 and min(line.stamps) == max(line.stamps):
-                raise InputError(
-                    f"all images on {self.sources[role].image} bear one stamp, so they cannot be "
-                    "paired. Their publisher must set header.stamp"
-                )
-        timing = self.timelines["color"], self.timelines["depth"], settings.sync_tolerance
-        self.pairs = pair_up(*timing)
-        self.unpaired = len(self.timelines["depth"]) - len(self.pairs)
-        self.notes = [f"{n} corrupt message(s) on {name}" for name, n in self.index.corrupt.items()]
-        self.notes += doubts_about(self.sources["depth"])
-        self.notes += self._doubts_about_transform()
-        if self.unpaired:
-            why = explain_unpaired(*timing, self.pairs)
-            if not len(self.pairs):
-                raise InputError(f"no depth image of {bag.path} pairs with a colour image. {why}")
-            self.notes.append(f"{self.unpaired} depth image(s) have no colour image. {why}")
+        self.timelines = {role: self.index.timeline(s.image) for role, s in self.sources.items()}
+        colors, depths = self.timelines.get("color", Timeline([], [])), self.timelines["depth"]
+        if len(depths.stamps) > 1 and min(depths.stamps) == max(depths.stamps):
+            raise InputError(
+                f"all images on {self.sources['depth'].image} bear one stamp, so they cannot be "
+                "paired. Their publisher must set header.stamp"
+            )
+        self.notes += [
+            f"{n} corrupt message(s) on {name}" for name, n in self.index.corrupt.items()
+        ]
+        self.notes += doubts_about(self.sources["depth"]) + self._doubts_about_transform()
 
-        self.truths = np.full(len(self.pairs), -1)  # each pair's truth image, or -1
+        # For each depth image, the number of its colour image and of its truth, or NO_IMAGE.
+        self.colors = find_colors(colors, depths, settings)
+        self.truths = np.full_like(self.colors, NO_IMAGE)
         if "truth" in self.sources:
-            nearest, gaps = nearest_stamps(self.timelines["truth"], self.timelines["depth"])
-            in_time = np.where(abs(gaps) <= settings.sync_tolerance, nearest, -1)
-            self.truths = in_time[self.pairs[:, 1]]
+            nearest, gaps = nearest_stamps(self.timelines["truth"], depths)
+            self.truths = np.where(abs(gaps) <= settings.sync_tolerance, nearest, NO_IMAGE)
+        self.paired: list[int] = np.flatnonzero(self.colors != NO_IMAGE).tolist()
+        self.unpaired = len(self.colors) - len(self.paired)
+        if self.unpaired and colors.stamps:
+            why = explain_unpaired(colors, depths, settings)
+            if not self.paired and (is_for_scoring or not settings.color_timeout):
+                raise InputError(f"no depth image of {bag.path} pairs with a colour image: {why}")
+            self.notes.append(f"{self.unpaired} depth image(s) have no colour image: {why}")
 
     def first_transforms(self) -> TransformTree:
         """Each link as it first appears, however late in the bag."""
@@ -135,110 +94,95 @@ class Recording:
 
     def frames(
         self,
-        pairs: Sequence[int],
+        numbers: Sequence[int],
         refusals: Refusals,
         track: Track,
         activity: str,
         watch: Callable[[Record], None] | None = None,
     ) -> Iterator[BagFrame]:
-        """`pairs` are rising rows of `self.pairs`. `watch` sees every input and TF message."""
-        rig = Rig(self._stream("color"), self._stream("depth"), self.settings)
-        rig.transforms = self.first_transforms()
-        rig.tf_advice = "Record it on /tf_static" if self.tf_topics else "The bag has no TF"
-        for pair, images in track(self._images(pairs, rig.transforms, watch), activity, len(pairs)):
+        """`numbers` are those of depth images, rising. `watch` sees every input and TF message."""
+        rig = self._rig()
+        groups = self._image_groups(numbers, rig.transforms, watch)
+        for number, images in track(groups, activity, len(numbers)):
             try:
-                frame = self._decode(pair, images, rig)
+                messages = rig.frame_for(Pair(images.get("color"), images["depth"]))
+                if messages.color_fault and not self.settings.color_timeout:
+                    raise messages.color_fault
+                truth = self._truth(images.get("truth"), messages, rig)
             except InputError as error:
                 refusals.add(error)
             else:
-                yield frame
+                yield BagFrame(number, self.timelines["depth"].arrivals[number], messages, truth)
 
-    def _images(
-        self, pairs: Sequence[int], tree: TransformTree, watch: Callable[[Record], None] | None
-    ) -> Iterator[tuple[int, dict[Role, Any]]]:
-        """Each image is held only from when it is read until its last pair."""
-        users = Counter(key for pair in pairs for key in self._keys(pair).values())
-        held: dict[tuple[str, int], Any] = {}
-        numbers = {source.image: 0 for source in self.sources.values()}
+    def _rig(self) -> Rig:
+        """Make a rig that knows every CameraInfo of the bag, and each transform's first value."""
+        rig = Rig(self.settings, tf_advice=TF_ADVICE)
+        rig.transforms = self.first_transforms()
+        for side in SIDES:
+            if source := self.sources.get(side):
+                info_name = source.info or str(self._info_files[side])
+                rig.topics[side] = CameraTopics(source.base, info_name)
+                rig.infos[side] = self._infos(side)
+        rig.color_frame = self.sources["color"].frame if "color" in self.sources else ""
+        return rig
+
+    def _infos(self, role: Role) -> InfoHistory:
+        if topic := self.sources[role].info:
+            return self.index.infos[topic]
+        history = InfoHistory()
+        if role in self._given_infos:
+            history.add(Arrival(self._given_infos[role], 0, 0))
+        return history
+
+    def _truth(self, image: Arrival | None, messages: MessageFrame, rig: Rig) -> Truth | None:
+        if image is None or messages.color_fault:
+            return None
+        info = self._infos("truth").for_image(image)
+        with prefix_errors(f"the ground truth on {self.sources['truth'].image}"):
+            return decode_truth(image.message, info, messages, rig.transforms)
+
+    def _image_groups(
+        self, numbers: Sequence[int], tree: TransformTree, watch: Callable[[Record], None] | None
+    ) -> Iterator[tuple[int, dict[Role, Arrival]]]:
+        """Read the images of each frame. An image is held only until its last frame."""
+        users = Counter(key for number in numbers for key in self._keys(number).values())
+        held: dict[tuple[str, int], Arrival] = {}
+        counts = {source.image: 0 for source in self.sources.values()}
         done = 0
-        for record in self.bag.read({*(self.input_topics if watch else numbers), *self.tf_topics}):
+        for record in self.bag.read({*(self.input_topics if watch else counts), *self.tf_topics}):
             if watch:
                 watch(record)
-            elif done == len(pairs):
+            elif done == len(numbers):
                 return
             if (message := record.parse()) is None:
                 continue
             if record.kind == TF:
                 for link in message.transforms:
                     tree.add(link)
-            elif record.topic in numbers:
-                if (key := (record.topic, numbers[record.topic])) in users:
-                    held[key] = message
-                numbers[record.topic] += 1
-            while done < len(pairs):
-                keys = self._keys(pairs[done])
+            elif record.topic in counts:
+                if (key := (record.topic, counts[record.topic])) in users:
+                    held[key] = Arrival(message, stamp_of(message), record.logged / 1e9)
+                counts[record.topic] += 1
+            while done < len(numbers):
+                keys = self._keys(numbers[done])
                 if not all(key in held for key in keys.values()):
                     break
-                yield pairs[done], {role: held[key] for role, key in keys.items()}
+                yield numbers[done], {role: held[key] for role, key in keys.items()}
                 users.subtract(keys.values())
                 held = {key: image for key, image in held.items() if users[key]}
                 done += 1
 
-    def _keys(self, pair: int) -> dict[Role, tuple[str, int]]:
-        numbers = (*self.pairs[pair].tolist(), int(self.truths[pair]))
-        roles = zip(self.sources.items(), numbers, strict=False)
-        return {role: (source.image, number) for (role, source), number in roles if number >= 0}
-
-    def _decode(self, pair: int, images: dict[Role, Any], rig: Rig) -> BagFrame:
-        started = time.perf_counter()
-        keys = self._keys(pair)
-        infos = {role: self._info(role, number) for role, (_, number) in keys.items()}
-        frames = {role: frame_name(image.header.frame_id) for role, image in images.items()}
-        rig.color.info, rig.depth.info = infos["color"], infos["depth"]
-        calibration = rig.calibration(frames["color"], frames["depth"])
-        color = decode_color(images["color"])
-        readings = decode_depth(images["depth"], self.depth_unit)
-        depth = as_depth(readings, calibration.depth, self.settings)
-        decoding = time.perf_counter() - started
-        truth = None
-        if "truth" in images:
-            with prefix_errors(f"the ground truth on {self.sources['truth'].image}"):
-                truth = self._truth(images["truth"], infos["truth"], frames, calibration, rig)
-        logged, stamp = self.timelines["depth"].logged[keys["depth"][1]], stamp_of(images["depth"])
-        return BagFrame(
-            pair, logged, stamp, frames["color"], color, depth, calibration, decoding, truth
-        )
-
-    def _truth(
-        self, image: Any, info: Any, frames: dict[Role, str], calibration: Calibration, rig: Rig
-    ) -> Truth:
-        depth, frame = decode_depth(image), frames["truth"]
-        like: Literal["color", "depth"] = "color" if frame == frames["color"] else "depth"
-        camera, to_color = None, rig.transforms.lookup(frame, frames["color"])
-        if frame == frames[like]:
-            camera = getattr(calibration, like)
-            to_color = np.eye(4) if like == "color" else np.asarray(calibration.depth_to_color)
-        if to_color is None:
-            raise CalibrationError(f"no transform from its frame {frame!r} to {frames['color']!r}")
-        if info is not None:
-            camera = camera_of(like, info, self.settings)
-        if camera is None or not have_one_shape(camera.size, size_of(depth)):
-            raise CalibrationError("no CameraInfo fits it. Name one with --truth-info-topic")
-        camera = camera.resized(size_of(depth))
-        return Truth(depth, Calibration(calibration.color, camera, to_color))
-
-    def _info(self, role: Role, number: int) -> Any:
-        topic, line = self.sources[role].info, self.timelines[role]
-        if topic is None:
-            return self._given_infos.get(role)
-        return self.index.infos[topic].at(line.logged[number], line.stamps[number])
-
-    def _stream(self, role: Literal["color", "depth"]) -> Stream:
-        source = self.sources[role]
-        return Stream(role, source.base, source.info or str(self._info_files[role]))
+    def _keys(self, number: int) -> dict[Role, tuple[str, int]]:
+        """Name the images of a frame by their topic and number."""
+        numbers = {"color": self.colors[number], "depth": number, "truth": self.truths[number]}
+        return {
+            role: (source.image, int(numbers[role]))
+            for role, source in self.sources.items()
+            if numbers[role] != NO_IMAGE
+        }
 
     def _doubts_about_transform(self) -> list[str]:
-        if not (pose := self.settings.depth_to_color):
+        if not (pose := self.settings.depth_to_color) or "color" not in self.sources:
             return []
         frames = self.sources["depth"].frame, self.sources["color"].frame
         with suppress(CalibrationError):  # a broken TF is what the setting is for
@@ -247,7 +191,7 @@ class Recording:
                 metres, degrees = distance_between(told, pose_to_matrix(pose))
                 if metres > 0.002 or degrees > 0.1:
                     gap = f"{100 * metres:.1f} cm and {degrees:.1f} degrees"
-                    return [f"--depth-to-color overrules the bag's TF, which is {gap} from it"]
+                    return [f"--depth-to-color overrides the bag's TF, which is {gap} from it"]
         return []
 
     def _recorded_unit(self) -> float:

@@ -13,7 +13,8 @@ from spfnet_ros.bags.reader import Bag
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.transforms import frame_name
 from spfnet_ros.messages.images import DEPTH_ENCODINGS, decode_color, decode_depth, encoding_of
-from spfnet_ros.messages.rig import image_size_of
+from spfnet_ros.messages.info_history import contents_of, image_size_of
+from spfnet_ros.messages.rig import Rig
 from spfnet_ros.messages.topics import (
     TRANSPORTS,
     info_beside,
@@ -26,6 +27,8 @@ from spfnet_ros.settings import NodeSettings
 Role = Literal["color", "depth", "truth"]
 
 OUTPUT_PREFIX = "/spfnet/"
+NO_COLOR = "none"  # as the colour topic
+TF_ADVICE = "Record it on /tf_static"
 WORDS: dict[Role, str] = {"color": "colour", "depth": "depth", "truth": "ground truth"}
 
 _NOT_DEPTH = re.compile(
@@ -56,24 +59,26 @@ class BagSource(NamedTuple):
 
 
 def find_sources(
-    bag: Bag, choices: Choices, settings: NodeSettings, with_truth: bool
-) -> dict[Role, BagSource]:
-    """One error names all that is missing or ambiguous."""
-    finder = _Finder(bag, choices)
+    bag: Bag, choices: Choices, settings: NodeSettings, is_for_scoring: bool
+) -> tuple[dict[Role, BagSource], list[str]]:
+    """Return the sources, and warnings. One error names all that is missing or ambiguous.
+
+    Scoring needs a calibrated colour camera. Enhancing goes on without one.
+    """
+    finder = _Finder(bag, choices, needs_color=is_for_scoring or not settings.color_timeout)
     roles: list[Role] = ["color", "depth"]
-    if with_truth and (choices.images.get("truth") or finder.fitting("truth")):
+    if is_for_scoring and (choices.images.get("truth") or finder.fitting("truth")):
         roles.append("truth")
     sources = {role: source for role in roles if (source := finder.source(role))}
-    frames = [sources[role].frame for role in ("depth", "color") if role in sources]
-    is_told = settings.depth_to_color or settings.registered is True
-    if len(set(frames)) == 2 and not (bag.named(TF) or is_told):
-        finder.faults.append(
-            "it has no TF, and so no transform from depth frame {!r} to colour frame {!r}. Give "
-            "--depth-to-color, or --registered true if depth is in the colour view".format(*frames)
-        )
+    if "color" in sources and "depth" in sources and not bag.named(TF):
+        try:
+            rig = Rig(settings, tf_advice=TF_ADVICE)
+            rig.depth_to_color(sources["color"].frame, sources["depth"].frame)
+        except InputError as error:
+            finder.faults.append(str(error))
     if finder.faults:
         raise InputError("\n- ".join([f"{bag.path} cannot be used as it is:", *finder.faults]))
-    return sources
+    return sources, finder.warnings
 
 
 def doubts_about(depth: BagSource) -> list[str]:
@@ -85,14 +90,19 @@ def doubts_about(depth: BagSource) -> list[str]:
 
 
 class _Finder:
-    def __init__(self, bag: Bag, choices: Choices) -> None:
-        self._choices = choices
+    def __init__(self, bag: Bag, choices: Choices, needs_color: bool) -> None:
+        self._choices, self._needs_color = choices, needs_color
         first = bag.first_messages(bag.named(IMAGE, COMPRESSED, INFO))
         self.infos = {name: first.pop(name) for name in bag.named(INFO) if name in first}
         self._images = dict(sorted(first.items()))
         self.faults: list[str] = []
+        self.warnings: list[str] = []
 
     def source(self, role: Role) -> BagSource | None:
+        may_be_absent = role == "color" and not self._needs_color
+        if may_be_absent and (absence := self._explain_absent_color()):
+            self.warnings.append(f"the output is in the depth camera's own view: {absence}")
+            return None
         if not (image := self._image_topic(role)):
             return None
         frame = frame_name(self._images[image].header.frame_id)
@@ -115,6 +125,22 @@ class _Finder:
         ):
             names = list(filter(is_better, names)) or names  # type: ignore[no-untyped-call]
         return _best_transports(names)
+
+    def _explain_absent_color(self) -> str:
+        """Return an empty text if there is a colour camera, or the user has named a part of one."""
+        choices = self._choices
+        if choices.images.get("color") == NO_COLOR:
+            return f"--color-topic is {NO_COLOR}"
+        if "color" in choices.images | choices.infos | choices.info_files:
+            return ""
+        if not (images := self.fitting("color")):
+            return "the bag has no colour images"
+        if any(self._fitting_infos(name) or info_beside(name) in self.infos for name in images):
+            return ""
+        return (
+            f"the bag has no CameraInfo for the colour on {images[0]}. Name its topic with "
+            "--color-info-topic, or give a YAML file with --color-info"
+        )
 
     def _image_topic(self, role: Role) -> str | None:
         option = f"--{role}-topic"
@@ -147,7 +173,7 @@ class _Finder:
                 return None
             if not names and info_beside(image) in self.infos:
                 return info_beside(image)  # the pipeline tells how its size is wrong
-        if len({lens_of(self.infos[name]) for name in names}) == 1:
+        if len({contents_of(self.infos[name]) for name in names}) == 1:
             return names[0]
         if names:
             self._offer(f"several CameraInfo topics fit {image}. Choose one:", option, names)
@@ -175,14 +201,6 @@ class _Finder:
             facts += f"{encoding_of(message)}, " if name in self._images else ""
             lines.append(f"{option} {shlex.quote(name)}  # {facts}in {message.header.frame_id!r}")
         self.faults.append("\n    ".join(lines))
-
-
-def lens_of(info: Any) -> tuple[object, ...]:
-    """All that a CameraInfo says but its stamp, in a form that compares."""
-    roi = info.roi
-    window = roi.x_offset, roi.y_offset, info.binning_x, info.binning_y, *image_size_of(info)
-    arrays = (values.tobytes() for values in (info.k, info.d, info.p))
-    return info.header.frame_id, info.distortion_model, *window, *arrays
 
 
 def _role_of(topic: str, message: Any) -> Role | None:

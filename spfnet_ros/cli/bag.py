@@ -26,7 +26,7 @@ from spfnet_ros.cli.options import (
 )
 from spfnet_ros.cli.output import console, error_console, report_pipeline, track
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.stream import Stream
 
 _BAG_HELP = "A ROS 2 bag's folder, or a .mcap, .db3 or ROS 1 .bag file."
 _INTERRUPTED = 130  # the exit status that a shell gives to Ctrl-C
@@ -38,7 +38,14 @@ class Output(str, Enum):
     POINTS = "points"
 
 
-@with_settings(*FRAME_SETTINGS, "filter", "sync_tolerance", "depth_encoding")
+@with_settings(
+    *FRAME_SETTINGS,
+    "filter",
+    "sync_tolerance",
+    "color_timeout",
+    "depth_encoding",
+    "organized_points",
+)
 def bag(
     given: Given,
     path: Annotated[Path, typer.Argument(help=_BAG_HELP)],
@@ -65,21 +72,24 @@ def bag(
     left_out = [name for name in OPTIONAL_OUTPUTS if name.split("/")[0] in (without or [])]
     with open_bag(path) as source:
         check_destination(out, source.files, force)
-        pipeline = Pipeline(settings)
+        stream = Stream(settings)
         recording = bag_options.find_recording(source, chosen, settings)
-        report_pipeline(pipeline)
-        enhancer = BagEnhancer(recording, pipeline, left_out, keep_inputs)
-        pairs = len(recording.pairs)
-        size = decimal(pairs * enhancer.rehearse(track))
-        error_console.print(f"Writing {pairs} frame(s): about {size} before compression")
+        report_pipeline(stream.pipeline)
+        enhancer = BagEnhancer(recording, stream, left_out, keep_inputs)
+        count = len(enhancer.numbers)
+        size = decimal(count * enhancer.rehearse(track))
+        error_console.print(f"Writing {count} frame(s): about {size} before compression")
         with _stopping_gently() as stop, write_bag(out) as writer:
             tally = enhancer.write(writer, track, stop.is_set)
 
-    bag_options.warn(tally.refusals.lines())
-    filled = tally.filled / max(tally.written, 1)
+    bag_options.warn([*tally.color_faults.lines("without colour"), *tally.refusals.lines()])
+    if failure := stream.pipeline.backend.gpu_failure:
+        bag_options.warn([f"the GPU failed, and the CPU took over: {failure}"])
+    filled, total = tally.filled / max(tally.written, 1), len(recording.colors)
+    refused = len(tally.refusals) + total - count
     console.print(
-        f"Wrote {tally.written} of {pairs + recording.unpaired} depth frame(s) to {out}, "
-        f"{filled:.1%} filled; {recording.unpaired} unpaired, {len(tally.refusals)} refused"
+        f"Wrote {tally.written} of {total} depth frame(s) to {out}, {filled:.1%} filled; "
+        f"{tally.without_color} without colour, {refused} refused"
     )
     if stop.is_set():
         error_console.print("Interrupted: the bag is readable, and holds the frames so far")

@@ -19,7 +19,7 @@ def _topic(holding: str) -> Any:
     return typer.Option(help=text, metavar="TOPIC", show_default=False, rich_help_panel="Topics")
 
 
-ColorTopic = Annotated[str, _topic("the colour images")]
+ColorTopic = Annotated[str, _topic("the colour images, or none")]
 DepthTopic = Annotated[str, _topic("the depth images")]
 TruthTopic = Annotated[str, _topic("true depth images")]
 ColorInfoTopic = Annotated[str, _topic("the colour CameraInfo")]
@@ -39,14 +39,16 @@ def _by_role(values: tuple[_Value | None, ...]) -> dict[Role, _Value]:
 
 
 def find_recording(
-    bag: Bag, chosen: Choices, settings: NodeSettings, with_truth: bool = False
+    bag: Bag, chosen: Choices, settings: NodeSettings, is_for_scoring: bool = False
 ) -> Recording:
     warn(bag.notes)  # first, because a cut may be why a topic is missing
-    recording = Recording(bag, chosen, settings, track, with_truth)
+    recording = Recording(bag, chosen, settings, track, is_for_scoring)
     for role, source in recording.sources.items():
         info = source.info or chosen.info_files.get(role)
-        found = f"{len(recording.timelines[role])} image(s) on {source.image}"
-        error_console.print(f"{WORDS[role].capitalize()}: {found}" + f", with {info}" * bool(info))
+        found = f"{len(recording.timelines[role].stamps)} image(s) on {source.image}"
+        if info:
+            found += f", with {info}"
+        error_console.print(f"{WORDS[role].capitalize()}: {found}")
     warn(recording.notes)
     return recording
 

@@ -13,8 +13,8 @@ from spfnet_ros.cli.options import Given, Peers, load_peers, with_settings
 from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track
 from spfnet_ros.errors import InputError
 from spfnet_ros.formats.output_files import check_output, write_whole
-from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import ENGINE_SETTINGS, WIDEST_OUTPUT, Settings
+from spfnet_ros.stream import Stream
 
 _SIZES = ["640x480", "1280x720", "1920x1080"]
 _KINDS = {"registered": [True], "unregistered": [False], "both": [True, False]}
@@ -55,7 +55,8 @@ def bench(
         raise InputError(f"--depth must be registered, unregistered or both, not {depth!r}")
     check_output(out, (".json",), may_replace=True)
     given |= {"max_width": str(WIDEST_OUTPUT)}
-    pipeline = Pipeline(Settings(**given))
+    stream = Stream(Settings(**given))
+    pipeline = stream.pipeline
     report_pipeline(pipeline)
     peers = load_peers(peer_files, pipeline)
     if peers and depth == "unregistered":
@@ -64,7 +65,7 @@ def bench(
     for each in sizes:  # the smallest first, because a process's peak memory never falls
         for is_registered in _KINDS[depth]:
             case = make_case(each, is_registered)
-            figures = {"registered": is_registered, **time_case(pipeline, case, frames, track)}
+            figures = {"registered": is_registered, **time_case(stream, case, frames, track)}
             figures["joint_bilateral_ms"] = time_joint_bilateral(case) if is_registered else None
             found["cases"].append(figures | {"peers": {}})
 

@@ -40,7 +40,7 @@ def score_bag(path: Path, chosen: Choices, settings: NodeSettings, request: BagR
 
         maps = MapBuilder(*request.map_grid, folder)
     with open_bag(path) as bag:
-        recording = find_recording(bag, chosen, settings, with_truth=True)
+        recording = find_recording(bag, chosen, settings, is_for_scoring=True)
         degrade = _degradation(request, has_truth="truth" in recording.sources)
         trajectory = Trajectory(recording, request.world)
         comparer = Comparer(settings, degrade, request.scale or DEFAULT_SCALE, request.is_dense)

@@ -40,7 +40,7 @@ def score_data_set(path: Path, given: Given, request: DataSetRequest) -> None:
     tracked = track(entries, "scoring", count)
     report = scoring.evaluate(pipeline, tracked, scale, degrade, noise, peers)
     facts = {
-        "model": pipeline.network.name,
+        "model": pipeline.descriptor.name,
         "scale": None if degrade.takes_sensor_of(entries[0].read()) else scale,
         "degrade": degrade.value,
         "noise": noise if degrade.is_noisy else None,
@@ -49,6 +49,9 @@ def score_data_set(path: Path, given: Given, request: DataSetRequest) -> None:
     if request.prints_json:
         print(report_as_json(report, images=count, **facts))
     else:
-        protocol = degrade.value + f" {noise:g}" * degrade.is_noisy
-        title = f"Mean of {count} images, {protocol}" + f" x{scale:g}" * bool(facts["scale"])
+        title = f"Mean of {count} images, {degrade.value}"
+        if degrade.is_noisy:
+            title += f" {noise:g}"
+        if facts["scale"]:
+            title += f" x{scale:g}"
         print_table(title, report.methods, accuracy_sections(report))

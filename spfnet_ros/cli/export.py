@@ -10,9 +10,8 @@ from spfnet_ros.cli.options import Force, Given, with_settings
 from spfnet_ros.cli.output import console
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.formats.output_files import check_output, write_whole
-from spfnet_ros.network.registry import load_model
+from spfnet_ros.network.registry import exportable, load_model
 from spfnet_ros.network.spfnet_d.export import export_whole
-from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS
 
 _SCALE_HELP = "The output's focal length over the depth camera's. The file serves this one alone."
@@ -34,9 +33,7 @@ def export(
     from spfnet_ros.evaluation.export_check import check_export
 
     check_output(out, (".onnx",), force)
-    network = load_model(Path(given.get("weights", DEFAULT_WEIGHTS)).expanduser())
-    if not isinstance(network, SpfnetD):
-        raise SpfnetError(f"only the real-time model can be exported, and this is {network.name}")
+    network = exportable(load_model(Path(given.get("weights", DEFAULT_WEIGHTS)).expanduser()))
     model = export_whole(network, (scale, scale))
     gap = check_export(model, network, scale)
     write_whole(out, model)

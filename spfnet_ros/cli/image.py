@@ -28,9 +28,11 @@ from spfnet_ros.formats.image_files import (
 from spfnet_ros.formats.info_files import read_camera_info
 from spfnet_ros.formats.output_files import check_output, write_whole
 from spfnet_ros.formats.ply import cloud_as_ply
+from spfnet_ros.frame import one_view
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.geometry.clouds import colored_points
-from spfnet_ros.messages.rig import Rig, Stream, camera_of
+from spfnet_ros.messages.readings import as_depth, explain_empty_result
+from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig, camera_of
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import NodeSettings
 
@@ -69,16 +71,17 @@ def image(
     maps = read_maps(normal_map, semantic_map) if normal_map and semantic_map else None
     colors, sensor = read_color(color), read_depth(depth, settings.depth_unit)
     calibration = _calibration(color_info, depth_info, size_of(colors), size_of(sensor), settings)
-    if calibration and settings.radial is True:
-        sensor = calibration.depth.along_axis(sensor)
+    with prefix_errors(depth):
+        rig = calibration or one_view(size_of(colors), size_of(sensor))
+        sensor = as_depth(sensor, rig.depth, settings)
 
     pipeline = Pipeline(settings)
     report_pipeline(pipeline)
-    if maps and not pipeline.network.needs_maps:
-        raise InputError(f"{pipeline.network.name} reads no maps: give SPFNet's --weights")
+    if maps and not pipeline.descriptor.needs_maps:
+        raise InputError(f"{pipeline.descriptor.name} reads no maps: give SPFNet's --weights")
     result = pipeline.process(colors, sensor, calibration, maps)
     if np.isnan(result.depth).all():
-        raise InputError(f"{depth}: {pipeline.explain_emptiness(sensor)}")
+        raise InputError(f"{depth}: {explain_empty_result(sensor, settings)}")
     files = {out: encode_depth(result.depth, out.suffix)}
     if preview:
         files[preview] = draw_preview(sensor, result, preview.suffix)
@@ -112,19 +115,11 @@ def _calibration(
     color_file: Path | None, depth_file: Path | None, color: Size, depth: Size, given: NodeSettings
 ) -> Calibration | None:
     if color_file and depth_file:
+        rig = Rig(given, tf_advice="CameraInfo files hold no transform")
+        rig.topics["color"] = CameraTopics("the colour image", str(color_file))
+        rig.topics["depth"] = CameraTopics("the depth image", str(depth_file))
         infos = [read_camera_info(file) for file in (color_file, depth_file)]
-        frames = [info.header.frame_id for info in infos]
-        is_one_frame = bool(frames[0]) and frames[0] == frames[1]
-        if not (is_one_frame or given.depth_to_color or given.registered is True):
-            raise CalibrationError(
-                'the transform between the cameras is missing. Give --depth-to-color "x y z qx qy '
-                'qz qw", or --registered true if depth is already in the colour view'
-            )
-        streams = (
-            Stream("color", "the colour image", str(color_file), infos[0]),
-            Stream("depth", "the depth image", str(depth_file), infos[1]),
-        )
-        return Rig(*streams, given).calibration(*frames)
+        return rig.calibration(*(CameraState(info.header.frame_id, info) for info in infos))
     if depth_file or given.depth_to_color or given.registered is False:
         raise CalibrationError("to register depth, give both --color-info and --depth-info")
     if not have_one_shape(color, depth) and given.registered is not True:

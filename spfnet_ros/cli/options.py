@@ -50,7 +50,7 @@ def load_peers(files: list[Path] | None, pipeline: Pipeline) -> dict[str, Pipeli
     own = {"engine": "auto", "network_range": ()}  # those were chosen for another model
     changes = (own | {"weights": str(file)} for file in files or ())
     peers = [Pipeline(pipeline.settings.model_copy(update=change)) for change in changes]
-    for attribute in ("network.name", "weights_path.stem", "settings.weights"):
+    for attribute in ("descriptor.name", "weights_path.stem", "settings.weights"):
         name_of = attrgetter(attribute)
         if len(set(map(name_of, [pipeline, *peers]))) > len(peers):
             break

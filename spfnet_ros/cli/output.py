@@ -9,7 +9,6 @@ from rich.table import Column, Table
 
 from spfnet_ros.evaluation.metrics import Scores
 from spfnet_ros.evaluation.tables import Rows, rows
-from spfnet_ros.network.device import DeviceChoice
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.progress import Item
 
@@ -59,12 +58,13 @@ def print_table(title: str, methods: Iterable[str], sections: dict[str, Rows]) -
 
 
 def report_pipeline(pipeline: Pipeline) -> None:
-    report_device(pipeline.device._replace(description=pipeline.description))
-    if pipeline.settings.weights:
-        error_console.print(f"Model: {pipeline.model_description}")
+    backend, settings = pipeline.backend, pipeline.settings
+    report_device(backend.description, backend.warning, *backend.fallbacks)
+    if settings.weights:
+        error_console.print(f"Model: {pipeline.descriptor.describe(settings.network_range)}")
 
 
-def report_device(choice: DeviceChoice) -> None:
-    error_console.print(f"Device: {choice.description}")
-    if choice.warning:
-        error_console.print(f"warning: {choice.warning}")
+def report_device(description: str, *warnings: str | None) -> None:
+    error_console.print(f"Device: {description}")
+    for warning in filter(None, warnings):
+        error_console.print(f"warning: {warning}")

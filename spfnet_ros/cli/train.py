@@ -42,7 +42,7 @@ def train(
     with join_processes(choice.device) as process:
         folders = Folders(data, out, teacher_cache or out / "teachers")
         if process.leads:
-            report_device(choice)
+            report_device(choice.description, choice.warning)
             trainer = Trainer(folders, recipe, process, start, track)
             _run_and_report(trainer, recipe.steps, is_fine_tuning=start is not None)
         else:

@@ -87,14 +87,14 @@ def evaluate(
 
 def check_scale(pipelines: Iterable[Pipeline], scale: float) -> None:
     """A real sensor is resampled to a model's scale, but a benchmark would then mislead."""
-    for network in (pipeline.network for pipeline in pipelines):
-        if network.scale not in (None, scale):
-            raise InputError(f"{network.name} is built for --scale {network.scale}, not {scale:g}")
+    for model in (pipeline.descriptor for pipeline in pipelines):
+        if model.scale not in (None, scale):
+            raise InputError(f"{model.name} is built for --scale {model.scale}, not {scale:g}")
 
 
 def _run(pipeline: Pipeline, entry: Entry, frame: Example, scene: Scene, sensor: Depth) -> Depth:
     maps = None
-    if pipeline.network.needs_maps and entry.read_maps and not pipeline.settings.normal_model:
+    if pipeline.descriptor.needs_maps and entry.read_maps and not pipeline.settings.normal_model:
         maps = entry.read_maps()
         if any(image.shape[:2] != frame.scene.depth.shape for image in maps):
             raise InputError("its normal or semantic map differs from it in size")

@@ -9,9 +9,14 @@ from spfnet_ros.geometry.cameras import Camera
 POINT_FIELDS = ("x", "y", "z", "rgb")
 
 
-def colored_points(depth: Depth, color: Color, camera: Camera) -> Array:
-    """Nx4 float32 for the known pixels. As in PCL, the last column's bytes are B, G, R and 255."""
+def colored_points(depth: Depth, color: Color, camera: Camera, is_organized: bool = False) -> Array:
+    """Return Nx4 float32 for the known pixels or, organised, HxWx4 with NaN for the others.
+
+    As in PCL, the bytes of the last column are B, G, R and 255.
+    """
     x, y = (ray.astype(np.float32) for ray in camera.rays())
     packed = cv2.cvtColor(color, cv2.COLOR_RGB2BGRA).view(np.float32)[..., 0]
     points = np.stack([x * depth, y * depth, depth, packed], axis=-1)
+    if is_organized:
+        return points
     return points.reshape(-1, len(POINT_FIELDS)).compress(np.isfinite(depth).ravel(), axis=0)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from spfnet_ros.arrays import Array, to_millimetres
+from spfnet_ros.frame import Result
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.geometry.clouds import POINT_FIELDS, colored_points
-from spfnet_ros.pipeline import Result
+from spfnet_ros.settings import NodeSettings
 
 # Topics below the node's name, with their sensor_msgs types. Info goes first, so that a consumer
 # has it when the image comes.
@@ -31,23 +32,27 @@ class MessageBuilder:
         self._make = make
 
     def outputs(
-        self, header: Any, result: Result, depth_encoding: str
+        self, header: Any, result: Result, settings: NodeSettings
     ) -> dict[str, Callable[[], Any]]:
-        """For each of `OUTPUTS`, a call that builds its message."""
+        """Return for each of the frame's `OUTPUTS` a call that builds its message."""
         camera = result.camera
         assert camera is not None  # messages always come with a calibration
         info = self.info(header, camera)
-        depth = to_millimetres(result.depth) if depth_encoding == "16UC1" else result.depth
-        return {
+        encoding = settings.depth_encoding
+        builders = {
             "depth/camera_info": lambda: info,
             "color/camera_info": lambda: info,
-            "depth/image": lambda: self.image(header, depth, depth_encoding),
+            "depth/image": lambda: self.image(header, _depth_pixels(result, encoding), encoding),
             "color/image": lambda: self.image(header, result.color, "rgb8"),
             "confidence/image": lambda: self.image(header, result.confidence, "32FC1"),
             "points": lambda: self.cloud(
-                header, colored_points(result.depth, result.color, camera)
+                header,
+                colored_points(result.depth, result.color, camera, settings.organized_points),
             ),
         }
+        if not result.has_color:
+            del builders["color/camera_info"], builders["color/image"]
+        return builders
 
     def image(self, header: Any, pixels: Array, encoding: str) -> Any:
         return self._make(
@@ -80,23 +85,29 @@ class MessageBuilder:
         )
 
     def cloud(self, header: Any, points: Array) -> Any:
-        """`points` is as `colored_points` gives them."""
+        """`points` is N x fields, or H x W x fields with NaN unknown, in the order x y z rgb."""
+        is_organized = points.ndim == 3
+        rows = points if is_organized else points[None]
         fields = [
             self._make("PointField", name=name, offset=4 * index, datatype=_FLOAT32, count=1)
-            for index, name in enumerate(POINT_FIELDS)
+            for index, name in enumerate(POINT_FIELDS[: points.shape[-1]])
         ]
         return self._make(
             "PointCloud2",
             header=header,
-            height=1,
-            width=len(points),
+            height=rows.shape[0],
+            width=rows.shape[1],
             fields=fields,
             is_bigendian=False,
             point_step=4 * len(fields),
-            row_step=points.nbytes,
+            row_step=rows[0].nbytes,
             data=_as_bytes(points),
-            is_dense=True,
+            is_dense=not is_organized,
         )
+
+
+def _depth_pixels(result: Result, encoding: str) -> Array:
+    return to_millimetres(result.depth) if encoding == "16UC1" else result.depth
 
 
 def _as_bytes(values: Array) -> Array:

@@ -1,116 +1,137 @@
-"""Pair each depth frame with the colour frame whose stamp is nearest.
+"""Give each depth image the colour image whose stamp is nearest, or let it go on alone.
 
-Frames expire by when they arrived, never by their stamps. A looping bag or a late message
+Images expire by when they arrived, never by their stamps. A looping bag or a late message
 therefore needs no reset, and two clocks that have drifted far apart never pair.
 """
 
 from collections import deque
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Generic, TypeVar
+from typing import Any, NamedTuple
 
-Message = TypeVar("Message")
-
-_LIFETIME = 0.5  # seconds that a frame waits for its partner
-PATIENCE = 0.1  # seconds that a good pair waits for a better colour frame
-_ALWAYS_KEPT = 2  # frames of each stream, so that a slowed or stepped bag still pairs
+_LIFETIME = 0.5  # seconds between the arrivals of two images that can still pair
+_ALWAYS_KEPT = 2  # images of each camera, so that a slowed or stepped bag still pairs
 _MOST_KEPT = 60
-_UNSTAMPED_PERIOD = 1 / 30  # seconds that a frame counts for if its stamp does not move
+_WAIT_FOR_BETTER = 0.1  # seconds that a good pair waits for a nearer colour image
+_JITTER = 0.03  # seconds that colour may come later than it has lately
+_REMEMBERED = 30  # depth images whose fate sets how long the next one waits
+
+# Shares of `color_timeout`. The rest is left for the camera's period and for the network.
+_USUAL_WAIT, _LONGEST_WAIT = 0.5, 0.9
 
 
-@dataclass(frozen=True, eq=False)
-class _Frame(Generic[Message]):
+class Arrival(NamedTuple):
+    message: Any
     stamp: int  # nanoseconds
-    arrival: float  # seconds on any steady clock
-    message: Message
+    time: float  # seconds on a steady clock, or on a recorder's
+
+    @property
+    def header(self) -> Any:
+        """This is all that message_filters reads."""
+        return self.message.header
 
 
-class NearestPairer(Generic[Message]):
-    def __init__(self, tolerance: float) -> None:
-        """`tolerance` is in seconds."""
-        self._tolerance = round(tolerance * 1e9)
-        self._colors: deque[_Frame[Message]] = deque(maxlen=_MOST_KEPT)
-        self._depths: deque[_Frame[Message]] = deque(maxlen=_MOST_KEPT)
-        self._unpaired = 0
+class Pair(NamedTuple):
+    color: Arrival | None
+    depth: Arrival
+
+
+class Pairer:
+    """Every depth image comes out once, in the order of arrival."""
+
+    def __init__(self, tolerance: float, color_timeout: float) -> None:
+        """Both are in seconds. With a timeout of 0, depth waits for as long as it can pair."""
+        self._tolerance, self._timeout = round(tolerance * 1e9), color_timeout
+        self._colors: deque[Arrival] = deque(maxlen=_MOST_KEPT)
+        self._depths: deque[Arrival] = deque()
+        self._color_stamps: deque[int] = deque(maxlen=_REMEMBERED)
+        self._depth_times: deque[float] = deque(maxlen=2)
+        self._settled: deque[Pair] = deque(maxlen=_REMEMBERED)
+        # Seconds from each depth image to its colour, in time or too late; 0 if none has come.
+        self._color_delays: deque[float] = deque(maxlen=_REMEMBERED)
 
     @property
     def waiting(self) -> int:
-        """Depth frames that may still pair."""
         return len(self._depths)
 
-    def add_color(self, message: Message, stamp: int, now: float) -> None:
-        self._colors.append(_Frame(stamp, now, message))
+    def add_color(self, color: Arrival) -> None:
+        self._colors.append(color)
+        self._color_stamps.append(color.stamp)
+        for place, (partner, depth) in enumerate(self._settled):
+            if partner is None and abs(color.stamp - depth.stamp) <= self._tolerance:
+                self._color_delays[place] = color.time - depth.time
 
-    def add_depth(self, message: Message, stamp: int, now: float) -> None:
-        self._unpaired += len(self._depths) == _MOST_KEPT
-        self._depths.append(_Frame(stamp, now, message))
+    def add_depth(self, depth: Arrival) -> None:
+        self._depths.append(depth)
+        self._depth_times.append(depth.time)
 
-    def take_unpaired(self) -> int:
-        """How many depth frames have been given up since the last call."""
-        count, self._unpaired = self._unpaired, 0
-        return count
-
-    def give_up(self) -> None:
-        """On every depth frame that waits."""
-        self._unpaired += len(self._depths)
-        self._depths.clear()
-
-    def take_pairs(self, now: float) -> list[tuple[Message, Message]]:
-        """The (colour, depth) pairs that are settled. Call after each message, and now and then."""
-        for frames in (self._colors, self._depths):
-            while len(frames) > _ALWAYS_KEPT and now - frames[0].arrival > _LIFETIME:
-                frames.popleft()
-                self._unpaired += frames is self._depths
-        pairs = []
-        waiting = list(self._depths)
-        self._depths.clear()
-        for depth in waiting:
-            if color := self._settled_partner(depth, now):
-                # What still waits is older than this pair, so its time is up.
-                for older in self._depths:
-                    if partner := self._nearest(older):
-                        pairs.append((partner.message, older.message))
-                    else:
-                        self._unpaired += 1
-                self._depths.clear()
-                pairs.append((color.message, depth.message))
-            else:
-                self._depths.append(depth)
+    def take_pairs(self, now: float) -> list[Pair]:
+        """Call this after each message, and now and then."""
+        self._forget_old_colors(now)
+        # Colour arrives in order, so whatever waits before a final pair has nothing to wait for.
+        final = [n for n, depth in enumerate(self._depths, 1) if self._is_final(depth, now)]
+        pairs = [self._settle_oldest() for _ in range(max(final, default=0))]
+        while self._depths and self._is_overdue(self._depths[0], now):
+            pairs.append(self._settle_oldest())
         return pairs
 
-    def _nearest(self, depth: _Frame[Message]) -> _Frame[Message] | None:
+    def _partner(self, depth: Arrival) -> Arrival | None:
         near = (c for c in reversed(self._colors) if abs(c.stamp - depth.stamp) <= self._tolerance)
         return min(near, key=lambda color: abs(color.stamp - depth.stamp), default=None)
 
-    def _settled_partner(self, depth: _Frame[Message], now: float) -> _Frame[Message] | None:
-        if not (best := self._nearest(depth)):
-            return None
-        gap = abs(best.stamp - depth.stamp)
-        stamps = sorted({color.stamp for color in self._colors})
-        period = min((later - earlier for earlier, later in pairwise(stamps)), default=0)
-        has_waited = now - max(depth.arrival, best.arrival) >= PATIENCE
-        # Within half a period, no frame still to come can be nearer.
-        return best if 2 * gap <= period or has_waited else None
-
-
-class ColorWatch:
-    """Tell colour that has stopped from a bag that is paused or slowed, by the depth stamps."""
-
-    def __init__(self) -> None:
-        self._alone: float | None = None  # seconds of depth since the last colour; None before any
-        self._last_stamp: int | None = None
-        self._color_stamp: int | None = None
-
-    def saw_color(self, stamp: int) -> None:
-        """A frozen stamp is no sign of life, unless depth's stands still with it."""
-        if stamp != self._color_stamp or stamp == self._last_stamp:
-            self._alone, self._color_stamp = 0.0, stamp
-
-    def has_stopped(self, depth_stamp: int, timeout: float) -> bool:
-        """Call it for each depth frame. A `timeout` of 0 never passes."""
-        previous, self._last_stamp = self._last_stamp, depth_stamp
-        if self._alone is None or previous is None:
+    def _is_final(self, depth: Arrival, now: float) -> bool:
+        """Tell whether `depth` has a partner that no colour image still to come will beat."""
+        if not (color := self._partner(depth)):
             return False
-        # One jump is a seek, a loop or a slow camera's frame, and colour may be just behind it.
-        self._alone += min(abs(depth_stamp - previous) / 1e9 or _UNSTAMPED_PERIOD, timeout / 3)
-        return self._alone > timeout > 0
+        is_nearest_possible = 2 * abs(color.stamp - depth.stamp) <= self._color_period()
+        return is_nearest_possible or now - max(depth.time, color.time) >= _WAIT_FOR_BETTER
+
+    def _is_overdue(self, depth: Arrival, now: float) -> bool:
+        waited = now - depth.time
+        if self.waiting > _MOST_KEPT or (self.waiting > _ALWAYS_KEPT and waited > _LIFETIME):
+            return True
+        return self._timeout > 0 and waited >= self._patience(depth)
+
+    def _patience(self, depth: Arrival) -> float:
+        """Return the seconds that `depth` waits for colour.
+
+        That is long only where colour is expected. Otherwise a camera without colour would have
+        every frame delayed, and one with slow colour would send its frames in bursts.
+        """
+        depth_period = self._depth_times[-1] - self._depth_times[0]  # long, in a slowed bag
+        longest = max(_LONGEST_WAIT * self._timeout, depth_period)
+        delay = max((each for each in self._color_delays if each < longest), default=0.0)
+        patience = min(max(delay, 0.0) + _JITTER, longest)
+        return (
+            max(patience, _USUAL_WAIT * self._timeout) if self._expects_color(depth) else patience
+        )
+
+    def _expects_color(self, depth: Arrival) -> bool:
+        if all(pair.color for pair in self._settled):
+            return True
+        if not self._color_stamps:
+            return False
+        next_stamp = self._color_stamps[-1] + self._color_period()
+        return abs(next_stamp - depth.stamp) <= self._tolerance
+
+    def _color_period(self) -> int:
+        """Return the shortest recent step between colour stamps in nanoseconds, or 0."""
+        stamps = sorted(set(self._color_stamps))
+        return min((later - earlier for earlier, later in pairwise(stamps)), default=0)
+
+    def _settle_oldest(self) -> Pair:
+        depth = self._depths.popleft()
+        pair = Pair(self._partner(depth), depth)
+        # Without the messages, which would hold a second of images in memory.
+        color = pair.color and pair.color._replace(message=None)
+        self._settled.append(Pair(color, depth._replace(message=None)))
+        self._color_delays.append(color.time - depth.time if color else 0.0)
+        return pair
+
+    def _forget_old_colors(self, now: float) -> None:
+        while self._colors and now - self._colors[0].time > _LIFETIME:
+            # One that has been used goes in any case, or frozen stamps would pair with it for ever.
+            oldest = self._colors[0].time
+            is_used = any(pair.color and pair.color.time >= oldest for pair in self._settled)
+            if len(self._colors) <= _ALWAYS_KEPT and not is_used:
+                return
+            self._colors.popleft()

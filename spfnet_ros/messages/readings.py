@@ -5,7 +5,7 @@ import numpy as np
 from spfnet_ros.arrays import Depth
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.cameras import Camera
-from spfnet_ros.settings import NodeSettings
+from spfnet_ros.settings import NodeSettings, Settings
 
 _NEAREST, _FARTHEST = 0.02, 30.0  # metres that depth cameras measure, unless the settings say more
 _PAST_ANY_CAMERA = 200.0  # metres; a max_range beyond it only means no limit
@@ -30,3 +30,16 @@ def _check_unit(metres: Depth, settings: NodeSettings) -> None:
             "wrong unit. Set depth_unit (--depth-unit) to the metres in one step of the image: "
             "0.001 for millimetres, 0.01 for centimetres, 1 for metres"
         )
+
+
+def explain_empty_result(depth: Depth, settings: Settings) -> str:
+    """Say why the pipeline gave nothing for `depth`, which is in metres."""
+    known = depth[np.isfinite(depth)]
+    if not known.size:
+        return "the depth is unknown everywhere"
+    if not settings.is_in_range(known).any():
+        return (
+            f"the depth reads {known.min():g} to {known.max():g} m, all outside min_range and "
+            "max_range. If it is in another unit, set depth_unit (--depth-unit)"
+        )
+    return "no surface of the depth lies in the colour view: check the calibration"

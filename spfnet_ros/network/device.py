@@ -1,5 +1,6 @@
 """Choose between the CPU and CUDA, and say why."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from spfnet_ros.errors import DeviceError
 
 # Left by the NVIDIA driver on a desktop, on a Jetson and under WSL.
 _DRIVER_FILES = ("/dev/nvidia0", "/etc/nv_tegra_release", "/usr/lib/wsl/lib/libcuda.so")
+_LIMITS_WITHOUT_BFLOAT16 = ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX512_CORE", "AVX512_CORE_VNNI")
 
 
 class DeviceChoice(NamedTuple):
@@ -27,7 +29,12 @@ def choose_device(request: str) -> DeviceChoice:
         index = int(request.partition(":")[2] or 0)
         if index >= (count := torch.cuda.device_count()):
             raise DeviceError(f"device is {request}, but torch sees only {count} CUDA device(s)")
-        name = torch.cuda.get_device_name(index)
+        try:
+            name = torch.cuda.get_device_name(index)
+        except RuntimeError as error:  # this starts CUDA, which a busy or broken GPU refuses
+            if request != "auto":
+                raise DeviceError(f"device is {request}, but CUDA cannot start: {error}") from error
+            return DeviceChoice(cpu, "cpu (CUDA cannot start)", f"CUDA cannot start: {error}")
         return DeviceChoice(torch.device("cuda", index), f"cuda:{index} ({name})")
 
     if torch.version.cuda is None:
@@ -44,7 +51,10 @@ def choose_device(request: str) -> DeviceChoice:
 
 
 def has_fast_bfloat16() -> bool:
-    """Whether the CPU has instructions for it. Emulated, it is slower than float32."""
+    """Tell whether the engines can use the CPU's bfloat16. Emulated, it is slower than float32."""
+    # torch and OpenVINO both convolve with oneDNN, whose instructions this variable limits.
+    if os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper() in _LIMITS_WITHOUT_BFLOAT16:
+        return False
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
 
 

@@ -1,13 +1,15 @@
 """Every model that a weight file can hold. The file alone chooses."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from pydantic import ValidationError
 
 from spfnet_ros.errors import WeightsError, describe
+from spfnet_ros.network.model import Model
 from spfnet_ros.network.papers import names
 from spfnet_ros.network.papers.base import PaperModel
 from spfnet_ros.network.papers.dornet import Dornet
@@ -15,8 +17,6 @@ from spfnet_ros.network.papers.spfnet import Spfnet
 from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.tensor_files import Tensors, fill, read_tensors
 from spfnet_ros.network.weights import network_from
-
-Model = SpfnetD | PaperModel
 
 
 class _Published(NamedTuple):
@@ -47,6 +47,19 @@ def load_model(path: Path) -> Model:
     )
 
 
+def copy_to(model: Model, device: torch.device) -> Model:
+    """The original stays on the CPU, which can then take over from a GPU that fails."""
+    module: Any = deepcopy(model)
+    return module.to(device, memory_format=torch.channels_last)
+
+
+def exportable(model: Model) -> SpfnetD:
+    if not isinstance(model, SpfnetD):
+        name = model.descriptor.name
+        raise WeightsError(f"only the real-time model can be exported, and this is {name}")
+    return model
+
+
 def _build(path: Path, title: str, entry: _Published, theirs: Tensors) -> PaperModel:
     tensors = {names.our_name(name, entry.rules): value for name, value in theirs.items()}
     tensors.pop("", None)
@@ -57,5 +70,5 @@ def _build(path: Path, title: str, entry: _Published, theirs: Tensors) -> PaperM
         raise WeightsError(f"{path} is no {title} of a known size: {describe(error)}") from error
     except (KeyError, TypeError) as error:
         raise WeightsError(f"{path} has the tensors of {title} under other names") from error
-    fill(network, tensors, path, network.name)
+    fill(network, tensors, path, network.descriptor.name)
     return network.eval()

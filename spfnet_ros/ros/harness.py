@@ -1,23 +1,25 @@
-"""Play a camera to the real node, which runs in another process, and collect what it publishes."""
+"""Run the real node in another process, play a camera to it, and collect what it publishes."""
 
 import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import rclpy
 from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from spfnet_ros.arrays import Color, Depth, size_of, to_millimetres
+from spfnet_ros.arrays import Array, Color, Depth, size_of, to_millimetres
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.messages.images import decode_depth, stamp_of
@@ -35,7 +37,7 @@ class Playback(NamedTuple):
     ages: list[float]  # seconds from each answer's stamp to its arrival
 
 
-class DemoCamera:
+class NodeHarness:
     """A ToF camera that registers its depth itself, so that the node needs no TF."""
 
     def __init__(self, node: Node, camera: Camera, process: "subprocess.Popen[bytes]") -> None:
@@ -48,7 +50,14 @@ class DemoCamera:
             for kind, topic in ((CameraInfo, "camera_info"), (Image, "image"))
         ]
         self._answers: list[Image] = []
+        self._colored: set[int] = set()  # stamps of the answers that had their colour image
         self.node.create_subscription(Image, "spfnet/depth/image", self._answers.append, 5)
+        self.node.create_subscription(
+            CameraInfo,
+            "spfnet/color/camera_info",
+            lambda info: self._colored.add(stamp_of(info)),
+            5,
+        )
 
     def play(self, color: Color, depth: Depth, seconds: float) -> Playback:
         """Publish one pair over and over, until `seconds` after the node's first answer to it."""
@@ -69,7 +78,9 @@ class DemoCamera:
                 next_frame = max(next_frame + 1 / CAMERA_RATE, now)
                 self._publish()
             self.spin(max(next_frame - time.monotonic(), 0))
-            if self._answers and stamp_of(answer := self._answers.pop()) >= first_stamp:
+            # While DDS is still connecting, depth may reach the node without its colour.
+            is_enhanced = self._answers and stamp_of(self._answers[-1]) in self._colored
+            if is_enhanced and stamp_of(answer := self._answers.pop()) >= first_stamp:
                 latest = answer
                 arrivals.append(time.monotonic())
                 ages.append((time.time_ns() - stamp_of(answer)) / 1e9)
@@ -85,6 +96,20 @@ class DemoCamera:
             self._check_progress(started + _START_LIMIT)
             self.spin(1)
         return time.monotonic() - started
+
+    def on_diagnostics(self, callback: Callable[[str, dict[str, str]], None]) -> None:
+        """Call `callback` with the message and the values of each of the node's reports."""
+
+        def unpack(report: DiagnosticArray) -> None:
+            for status in report.status:
+                if status.name == f"{self.node.get_namespace()}/spfnet":
+                    callback(status.message, {item.key: item.value for item in status.values})
+
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", unpack, 10)
+
+    def best_effort_color(self) -> Any:
+        """Add a second publisher of colour images, with the QoS that most drivers use."""
+        return self.node.create_publisher(Image, "color/image", qos_profile_sensor_data)
 
     def spin(self, seconds: float) -> None:
         self._executor.spin_once(timeout_sec=seconds)
@@ -103,8 +128,12 @@ class DemoCamera:
             raise SpfnetError(f"the node published nothing for {_START_LIMIT:.0f} s")
 
 
+def image_message(pixels: Array, encoding: str) -> Any:
+    return build.image(Header(), pixels, encoding)
+
+
 @contextmanager
-def live_node(camera: Camera, parameters: dict[str, str]) -> Iterator[DemoCamera]:
+def live_node(camera: Camera, parameters: dict[str, str]) -> Iterator[NodeHarness]:
     confine_to_this_machine()
     carry_large_messages()
     namespace = f"/demo_{secrets.token_hex(4)}"
@@ -118,7 +147,7 @@ def live_node(camera: Camera, parameters: dict[str, str]) -> Iterator[DemoCamera
     node = Node("demo_camera", namespace=namespace, context=context)
     with subprocess.Popen(command) as process:
         try:
-            yield DemoCamera(node, camera, process)
+            yield NodeHarness(node, camera, process)
         finally:
             process.terminate()
             node.destroy_node()

@@ -2,16 +2,23 @@
 
 import math
 import threading
-import time
 from collections import Counter, deque
+from collections.abc import Callable
 from enum import Enum
 from statistics import median
 from typing import Generic, NamedTuple, TypeVar
 
 from spfnet_ros.arrays import Size
-from spfnet_ros.errors import SpfnetError
+from spfnet_ros.errors import InputError, SpfnetError
+from spfnet_ros.messages.pairing import Arrival, Pair
+from spfnet_ros.messages.rig import SIDES, Side
+from spfnet_ros.messages.unpaired import Timeline, clock_skew
+from spfnet_ros.network.backend import Backend
 
 WINDOW = 3.0  # seconds that rates are taken over, and of silence that call for an explanation
+
+Clock = Callable[[], float]
+"""Gives seconds that never go back."""
 
 _MOST_RECENT = 1000
 _Event = TypeVar("_Event")
@@ -29,7 +36,9 @@ class Drop(str, Enum):
 class Publication(NamedTuple):
     size: Size
     frame_id: str
+    was_paired: bool
     had_color: bool
+    color_fault: InputError | None
     coverage: float
     emptiness: str  # why coverage is 0
     overruled: int
@@ -41,14 +50,15 @@ class Publication(NamedTuple):
 class Recent(Generic[_Event]):
     """The events of the last `WINDOW`. One thread may add while another reads."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
         self._events: deque[tuple[float, _Event]] = deque(maxlen=_MOST_RECENT)
 
     def add(self, event: _Event) -> None:
-        self._events.append((time.monotonic(), event))
+        self._events.append((self._clock(), event))
 
     def timed(self) -> list[tuple[float, _Event]]:
-        since = time.monotonic() - WINDOW
+        since = self._clock() - WINDOW
         return [(at, event) for at, event in self._events.copy() if at > since]
 
     def events(self) -> list[_Event]:
@@ -56,7 +66,11 @@ class Recent(Generic[_Event]):
 
     def age(self) -> float:
         """Seconds since the first of them."""
-        return max((time.monotonic() - at for at, _ in self.timed()), default=0.0)
+        return max((self._clock() - at for at, _ in self.timed()), default=0.0)
+
+    def silence(self) -> float:
+        """Seconds since the last of them."""
+        return min((self._clock() - at for at, _ in self.timed()), default=math.inf)
 
     def rate(self) -> float:
         return len(self.timed()) / WINDOW
@@ -65,30 +79,33 @@ class Recent(Generic[_Event]):
 class Ledger:
     """Both the executor's thread and the inference thread write to this."""
 
-    def __init__(self) -> None:
-        self.facts: dict[str, str] = {}
-        self.stamps = {"color": Recent[float](), "depth": Recent[float]()}  # seconds
-        self.infos = {"color": Recent[None](), "depth": Recent[None]()}
-        self.offsets = Recent[float]()  # of pairs: seconds from the colour stamp to the depth one
-        self.lags = Recent[float]()  # and from the colour image's arrival to the depth image's
-        self.publications = Recent[Publication]()
-        self.faults = Recent[str]()
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self.backend: Backend | None = None
+        self.images = {side: Recent[Arrival](clock) for side in SIDES}  # without their messages
+        self.infos = {side: Recent[None](clock) for side in SIDES}
+        self.deliveries = Recent[None](clock)  # of frames to the inference thread
+        # Of pairs, in seconds from the colour image to the depth image.
+        self.stamp_offsets, self.arrival_offsets = Recent[float](clock), Recent[float](clock)
+        self.publications = Recent[Publication](clock)
+        self.faults = Recent[str](clock)
         self.active_since = math.inf
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()
         self._processing = self._in_pipeline = 0.0  # seconds
 
-    def received(self, stream: str, stamp: int) -> None:
-        self.stamps[stream].add(stamp / 1e9)
-        self._count(f"{stream}_received")
+    def received(self, side: Side, image: Arrival) -> None:
+        self.images[side].add(image._replace(message=None))
+        self._count(f"{side}_received")
 
-    def info_received(self, stream: str) -> None:
-        self.infos[stream].add(None)
+    def info_received(self, side: Side) -> None:
+        self.infos[side].add(None)
 
-    def paired(self, offset: float, lag: float) -> None:
-        self.lags.add(lag)
-        self.offsets.add(offset)
-        self._count("paired")
+    def settled(self, pair: Pair) -> None:
+        if pair.color:
+            self.stamp_offsets.add((pair.depth.stamp - pair.color.stamp) / 1e9)
+            self.arrival_offsets.add(pair.depth.time - pair.color.time)
+            self._count("paired")
 
     def dropped(self, reason: Drop, count: int = 1) -> None:
         self._count(f"dropped_{reason.value}", count)
@@ -108,13 +125,20 @@ class Ledger:
             self._processing += publication.processing
             self._in_pipeline += publication.in_pipeline
 
-    def clock_skew(self) -> float | None:
-        """Seconds that depth stamps run ahead of the colour stamps that arrive with them."""
-        color, depth = ([stamp - at for at, stamp in s.timed()] for s in self.stamps.values())
-        return median(depth) - median(color) if color and depth else None
+    def timelines(self) -> tuple[Timeline, Timeline]:
+        """Return the recent colour and depth images."""
+        color, depth = (
+            Timeline([round(each.time * 1e9) for each in images], [each.stamp for each in images])
+            for images in (self.images[side].events() for side in SIDES)
+        )
+        return color, depth
+
+    def share_without_color(self) -> float:
+        recent = self.publications.events()
+        return sum(not each.had_color for each in recent) / max(len(recent), 1)
 
     def values(self) -> dict[str, str]:
-        """As docs/topics.md lists them."""
+        """Return the diagnostics' values, as docs/reference/node.md lists them."""
         with self._lock:
             counts, processing, in_pipeline = (
                 self._counts.copy(),
@@ -126,21 +150,26 @@ class Ledger:
         counts["pending"] = counts["depth_received"] - counts["published"] - counts["dropped"]
         names = ["color_received", "depth_received", "paired", "published"]
         names += ["published_without_color", "pending", "dropped", *drops]
-        values = self.facts | {
-            "color_hz": f"{self.stamps['color'].rate():.1f}",
-            "depth_hz": f"{self.stamps['depth'].rate():.1f}",
-            "output_hz": f"{self.publications.rate():.1f}",
-        }
-        offsets = self.offsets.events()
-        if (offset := median(offsets) if offsets else self.clock_skew()) is not None:
-            values["stamp_offset_ms"] = f"{1000 * offset:.1f}"
-        if lags := self.lags.events():
+        values = {}
+        if backend := self.backend:
+            values = {"device": backend.device_description, "engine": backend.engine.description}
+            if backend.fallbacks:
+                values["fallbacks"] = "; ".join(backend.fallbacks)
+        values |= {f"{side}_hz": f"{self.images[side].rate():.1f}" for side in SIDES}
+        values["output_hz"] = f"{self.publications.rate():.1f}"
+        colors, depths = self.timelines()
+        if offsets := self.stamp_offsets.events():
+            values["stamp_offset_ms"] = f"{1000 * median(offsets):.1f}"
+        elif colors.stamps and depths.stamps:
+            values["stamp_offset_ms"] = f"{1000 * clock_skew(colors, depths):.1f}"
+        if lags := self.arrival_offsets.events():
             values["arrival_offset_ms"] = f"{1000 * median(lags):.1f}"
         if recent := self.publications.events():
             values |= {
                 "latency_ms": f"{1000 * median(each.latency for each in recent):.1f}",
                 "latency_max_ms": f"{1000 * max(each.latency for each in recent):.1f}",
                 "processing_ms": f"{1000 * median(each.processing for each in recent):.1f}",
+                "share_without_color": f"{self.share_without_color():.3f}",
                 "coverage": f"{recent[-1].coverage:.3f}",
                 "overruled_pixels": str(recent[-1].overruled),
             }
@@ -159,5 +188,4 @@ def describe_error(error: Exception) -> str:
     if isinstance(error, SpfnetError):
         return str(error)
     text = f"{type(error).__name__}: {error}"
-    is_memory = "memory" in text.lower()
-    return text + ". Lower max_width, or free some memory" * is_memory
+    return f"{text}. Lower max_width, or free some memory" if "memory" in text.lower() else text

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,19 +14,20 @@ from spfnet_ros.ros import require_ros
 from spfnet_ros.ros.transport import carry_large_messages
 
 
-def main() -> None:
+def main(clock: Callable[[], float] = time.monotonic) -> None:
+    """`clock` times the diagnostics, so that a test need not wait for them."""
     _on_ctrl_c(_exit_at_once)  # torch takes seconds to load, and there is nothing to close yet
     try:
         require_ros()
         keep_freed_memory()
         carry_large_messages()
-        _run()
+        _run(clock)
     except SpfnetError as error:
         sys.exit(f"spfnet cannot start: {error}")
     _exit_at_once()
 
 
-def _run() -> None:
+def _run(clock: Callable[[], float]) -> None:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
@@ -39,7 +41,7 @@ def _run() -> None:
     except RuntimeError as error:
         raise SpfnetError(f"ROS refused its arguments or environment: {error}") from error
     try:
-        node = SpfnetNode(stop)
+        node = SpfnetNode(stop, clock)
         try:
             with suppress(KeyboardInterrupt):
                 node.run()

@@ -1,21 +1,22 @@
 """The lifecycle node: pair on the executor's thread, enhance and publish on another."""
 
 import threading
-import time
 from collections.abc import Callable
 from typing import Any
 
 from lifecycle_msgs.srv import ChangeState
-from rclpy.clock import Clock, ClockType
+from rclpy.clock import Clock as RosClock
+from rclpy.clock import ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from spfnet_ros.errors import InputError, SpfnetError
+from spfnet_ros.messages.rig import MessageFrame
 from spfnet_ros.ros.enhancer import Enhancer
-from spfnet_ros.ros.inputs import Frame, Inputs
-from spfnet_ros.ros.ledger import Drop, Ledger, describe_error
+from spfnet_ros.ros.inputs import Inputs
+from spfnet_ros.ros.ledger import Clock, Drop, Ledger, describe_error
 from spfnet_ros.ros.parameters import Parameters
-from spfnet_ros.ros.publishers import Outputs
+from spfnet_ros.ros.publishers import Publishers
 from spfnet_ros.ros.status import Status
 from spfnet_ros.ros.worker import NewestWins
 from spfnet_ros.settings import NodeSettings
@@ -26,27 +27,27 @@ _LAST_FRAME = 0.7  # seconds that the frame in hand may delay Ctrl-C
 class SpfnetNode(LifecycleNode):
     """Configured, it holds the network and gathers calibration. Active, it also takes images."""
 
-    def __init__(self, stop: threading.Event) -> None:
+    def __init__(self, stop: threading.Event, clock: Clock) -> None:
+        """`clock` times the diagnostics alone."""
         self._stop = stop
         # First, because Kilted calls destroy_node even if the rest of this fails.
-        self._worker = NewestWins(self._enhance, stop)
+        self._worker = NewestWins(self._enhance, lambda frame: frame.has_color, stop)
         super().__init__("spfnet", automatically_declare_parameters_from_overrides=True)
         self._settings = Parameters(self, self._change_settings)
-        self._ledger = Ledger()
+        self._ledger = Ledger(clock)
         self._status = Status(self, self._ledger)
         self._inputs: Inputs | None = None
-        self._outputs: Outputs | None = None
+        self._outputs: Publishers | None = None
         self._enhancer: Enhancer | None = None
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = self._refusing_politely(service.callback)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)  # runs on while a bag is paused
-        self.create_timer(0.025, lambda: self._inputs and self._inputs.dispatch(), clock=steady)
+        steady = RosClock(clock_type=ClockType.STEADY_TIME)  # runs on while a bag is paused
+        self.create_timer(0.025, self._tick, clock=steady)
         self.create_timer(0.2, lambda: self._inputs and self._inputs.connect(), clock=steady)
-        self.create_timer(1.0, lambda: self._status.report(self._inputs), clock=steady)
 
     def run(self) -> None:
-        """Until `stop` is set."""
+        """Spin until `stop` is set."""
         if self._settings.current.autostart:
             self._configure()  # outside the transition, so that a failure ends the process
             self.trigger_configure()
@@ -75,18 +76,19 @@ class SpfnetNode(LifecycleNode):
     def on_activate(self, state: Any) -> Any:
         assert self._inputs
         assert self._enhancer
-        self._ledger.active_since = time.monotonic()
+        self._ledger.active_since = self._ledger.clock()
         try:
             self._inputs.start()
         except Exception as error:  # rclpy would swallow it
             self._inputs.stop()
             self._ledger.fault(f"Cannot activate: {describe_error(error)}")
             return TransitionCallbackReturn.FAILURE
-        color, depth = (source.image.topic for source in self._inputs.sources)
-        pipeline = self._enhancer.pipeline
+        color, depth = (camera.image.topic for camera in self._inputs.cameras.values())
+        pipeline = self._enhancer.stream.pipeline
+        model = pipeline.descriptor.describe(self._inputs.settings.network_range)
         # replay.launch.py starts its bag when it reads "listening to".
         self.get_logger().info(
-            f"Running {pipeline.model_description} on {pipeline.description} with "
+            f"Running {model} on {pipeline.backend.description} with "
             f"{pipeline.weights_path}; listening to {color} and {depth}"
         )
         return TransitionCallbackReturn.SUCCESS
@@ -117,23 +119,30 @@ class SpfnetNode(LifecycleNode):
     def _configure(self) -> None:
         settings = self._settings.current
         self._inputs = Inputs(self, settings, self._ledger, self._submit)
-        self._outputs = outputs = Outputs(self)
+        self._outputs = publishers = Publishers(self)
         # Each thread that uses torch gets a pool of its own, and two pools halve the speed.
-        self._enhancer = self._worker.call(lambda: Enhancer(settings, outputs, self._ledger))
-        if warning := self._enhancer.pipeline.device.warning:
+        self._enhancer = self._worker.call(lambda: Enhancer(settings, publishers, self._ledger))
+        if warning := self._enhancer.stream.pipeline.backend.warning:
             self.get_logger().warning(warning)
+        self._status.log_fallbacks()
 
     def _release(self) -> None:
         for part in (self._inputs, self._outputs):
             if part:
                 part.close()
-        self._inputs = self._outputs = self._enhancer = None
+        self._inputs = self._outputs = self._enhancer = self._ledger.backend = None
         self._worker.call(Enhancer.free_memory)
 
-    def _submit(self, frame: Frame) -> None:
+    def _tick(self) -> None:
+        if self._inputs:
+            self._inputs.dispatch()
+        self._status.report_if_due(self._inputs)
+
+    def _submit(self, frame: MessageFrame) -> None:
+        self._ledger.deliveries.add(None)
         self._ledger.dropped(Drop.SUPERSEDED, self._worker.submit(frame))
 
-    def _enhance(self, frame: Frame) -> None:
+    def _enhance(self, frame: MessageFrame) -> None:
         assert self._enhancer
         self._enhancer.handle(frame)
 

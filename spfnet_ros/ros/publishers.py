@@ -4,14 +4,15 @@ import sensor_msgs.msg
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from spfnet_ros.frame import Result
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS, OUTPUTS
-from spfnet_ros.pipeline import Result
 from spfnet_ros.ros.messages import build
+from spfnet_ros.settings import NodeSettings
 
 _QUEUE = 2  # and reliable, which reaches both kinds of subscriber
 
 
-class Outputs:
+class Publishers:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._publishers = {
@@ -19,12 +20,11 @@ class Outputs:
             for topic, kind in OUTPUTS.items()
         }
 
-    def publish(self, header: Header, result: Result, depth_encoding: str, has_color: bool) -> None:
-        for topic, message in build.outputs(header, result, depth_encoding).items():
+    def publish(self, header: Header, result: Result, settings: NodeSettings) -> None:
+        for topic, build_message in build.outputs(header, result, settings).items():
             publisher = self._publishers[topic]
-            is_wanted = topic not in OPTIONAL_OUTPUTS or publisher.get_subscription_count()
-            if is_wanted and (has_color or not topic.startswith("color/")):
-                publisher.publish(message())
+            if topic not in OPTIONAL_OUTPUTS or publisher.get_subscription_count():
+                publisher.publish(build_message())
 
     def close(self) -> None:
         for publisher in self._publishers.values():

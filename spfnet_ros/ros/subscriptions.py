@@ -9,11 +9,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from spfnet_ros.geometry.transforms import TransformTree
+from spfnet_ros.messages.rig import Side
 from spfnet_ros.messages.topics import split_transport
 
 INFO_TYPES = {"sensor_msgs/msg/CameraInfo": CameraInfo}
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 
+_TRANSPORTS = {"color": ("compressed",), "depth": ("compressedDepth", "compressed")}
 _QUEUE = 5
 _TF_QUEUE = 100
 
@@ -53,7 +55,7 @@ class MatchedSubscription:
         return bool(self._terms.reliability == ReliabilityPolicy.BEST_EFFORT)
 
     def open(self) -> None:
-        """Or open anew, if the publishers have changed."""
+        """Subscribe, or subscribe again if the publishers' type or QoS has changed."""
         terms = self._offered() or self._terms
         if terms != self._terms:
             self._node.get_logger().info(
@@ -76,7 +78,7 @@ class MatchedSubscription:
             self._subscription = None
 
     def publishers(self) -> list[Any]:
-        """Of any type, on the topic and its transports."""
+        """List the publishers of any type, on the topic and its transports."""
         return [p for name in self._topics for p in self._node.get_publishers_info_by_topic(name)]
 
     def _offered(self) -> _Terms | None:
@@ -91,6 +93,21 @@ class MatchedSubscription:
                         terms = terms._replace(durability=DurabilityPolicy.TRANSIENT_LOCAL)
                     return terms
         return None
+
+
+class CameraSubscriptions(NamedTuple):
+    side: Side
+    image: MatchedSubscription
+    info: MatchedSubscription
+
+    @classmethod
+    def of(
+        cls, node: Node, side: Side, on_image: Callable[[Any], None], on_info: Callable[[Any], None]
+    ) -> "CameraSubscriptions":
+        image = MatchedSubscription(node, f"{side}/image", on_image, IMAGE_TYPES, _TRANSPORTS[side])
+        return cls(
+            side, image, MatchedSubscription(node, f"{side}/camera_info", on_info, INFO_TYPES)
+        )
 
 
 def listen_to_tf(node: Node, tree: TransformTree) -> list[Any]:

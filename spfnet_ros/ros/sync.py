@@ -1,28 +1,17 @@
 """The `sync` setting: our own pairer, or message_filters behind the same calls."""
 
 from importlib.util import find_spec
-from typing import Any, NamedTuple
 
 from spfnet_ros.errors import SpfnetError
-from spfnet_ros.messages.pairing import NearestPairer
+from spfnet_ros.messages.intake import nearest_pairer
+from spfnet_ros.messages.pairing import Arrival, Pair, Pairer
 from spfnet_ros.settings import NodeSettings
 
 _QUEUE = 10
 
 
-class Arrival(NamedTuple):
-    message: Any
-    stamp: int  # nanoseconds
-    time: float  # seconds on the steady clock
-
-    @property
-    def header(self) -> Any:
-        """All that message_filters reads."""
-        return self.message.header
-
-
-class MessageFiltersPairer:
-    """Its synchronisers drop messages without a word, so this keeps the count of depth."""
+class MessageFiltersPairer(Pairer):
+    """A synchroniser chooses the partners. `Pairer` still passes on the depth that it drops."""
 
     def __init__(self, settings: NodeSettings) -> None:
         if find_spec("message_filters") is None:
@@ -30,69 +19,50 @@ class MessageFiltersPairer:
                 f"sync is {settings.sync}, which needs the ROS package message_filters. "
                 "Install it, or leave sync at nearest"
             )
-        self._settings = settings
-        self._pairs: list[tuple[Arrival, Arrival]] = []
-        self._depths: list[Arrival] = []
-        self._unpaired = 0
+        self._slop = 0.0 if settings.sync == "exact" else settings.sync_tolerance
+        super().__init__(self._slop, settings.color_timeout)
+        self._matches: list[Pair] = []
         self._restart()
 
-    @property
-    def waiting(self) -> int:
-        return len(self._depths)
+    def add_color(self, color: Arrival) -> None:
+        super().add_color(color)
+        self._signal(0, color)
 
-    def add_color(self, message: Arrival, stamp: int, now: float) -> None:
-        self._follow_stamps(0, stamp)
-        self._sources[0].signalMessage(message)
+    def add_depth(self, depth: Arrival) -> None:
+        super().add_depth(depth)
+        self._signal(1, depth)
 
-    def add_depth(self, message: Arrival, stamp: int, now: float) -> None:
-        self._follow_stamps(1, stamp)
-        self._forget(len(self._depths) + 1 - _QUEUE)
-        self._depths.append(message)
-        self._sources[1].signalMessage(message)
-
-    def take_pairs(self, now: float) -> list[tuple[Arrival, Arrival]]:
-        pairs, self._pairs = self._pairs, []
+    def take_pairs(self, now: float) -> list[Pair]:
+        pairs = super().take_pairs(now)
+        self._matches.clear()  # each has been taken, or came after its depth had gone on alone
         return pairs
 
-    def take_unpaired(self) -> int:
-        count, self._unpaired = self._unpaired, 0
-        return count
+    def _partner(self, depth: Arrival) -> Arrival | None:
+        return next((match.color for match in self._matches if match.depth is depth), None)
 
-    def give_up(self) -> None:
-        self._forget(len(self._depths))
+    def _is_final(self, depth: Arrival, now: float) -> bool:
+        return self._partner(depth) is not None
 
-    def _forget(self, count: int) -> None:
-        """The oldest depth images."""
-        self._unpaired += max(count, 0)
-        del self._depths[: max(count, 0)]
-
-    def _on_pair(self, color: Arrival, depth: Arrival) -> None:
-        place = next((n for n, other in enumerate(self._depths) if other is depth), None)
-        if place is not None:
-            self._forget(place)
-            self._pairs.append((color, self._depths.pop(0)))
-
-    def _follow_stamps(self, stream: int, stamp: int) -> None:
+    def _signal(self, number: int, image: Arrival) -> None:
         # A full queue drops its smallest stamp, which after a bag loops is always the newest frame.
-        if stamp < self._last_stamps[stream]:
+        if image.stamp < self._last_stamps[number]:
             self._restart()
-        self._last_stamps[stream] = stamp
+        self._last_stamps[number] = image.stamp
+        self._filters[number].signalMessage(image)
 
     def _restart(self) -> None:
         from message_filters import ApproximateTimeSynchronizer, SimpleFilter, TimeSynchronizer
 
-        self.give_up()
         self._last_stamps = [0, 0]
-        self._sources = [SimpleFilter(), SimpleFilter()]
-        if self._settings.sync == "exact":
-            synchronizer = TimeSynchronizer(self._sources, _QUEUE)
+        self._filters = [SimpleFilter(), SimpleFilter()]
+        if self._slop:
+            synchronizer = ApproximateTimeSynchronizer(self._filters, _QUEUE, self._slop)
         else:
-            slop = self._settings.sync_tolerance
-            synchronizer = ApproximateTimeSynchronizer(self._sources, _QUEUE, slop)
-        synchronizer.registerCallback(self._on_pair)
+            synchronizer = TimeSynchronizer(self._filters, _QUEUE)
+        synchronizer.registerCallback(lambda *images: self._matches.append(Pair(*images)))
 
 
-def make_pairer(settings: NodeSettings) -> NearestPairer[Arrival] | MessageFiltersPairer:
-    if settings.sync == "nearest":
-        return NearestPairer(settings.sync_tolerance)
-    return MessageFiltersPairer(settings)
+def make_pairer(settings: NodeSettings) -> Pairer:
+    return (
+        nearest_pairer(settings) if settings.sync == "nearest" else MessageFiltersPairer(settings)
+    )

@@ -11,9 +11,14 @@ Outcome = TypeVar("Outcome")
 
 
 class NewestWins(Generic[Job]):
-    def __init__(self, work: Callable[[Job], None], stop: threading.Event) -> None:
-        """`work` must handle its own errors."""
-        self._work, self._stop = work, stop
+    def __init__(
+        self,
+        work: Callable[[Job], None],
+        is_preferred: Callable[[Job], bool],
+        stop: threading.Event,
+    ) -> None:
+        """`work` must handle its own errors. Only a preferred job replaces a preferred one."""
+        self._work, self._is_preferred, self._stop = work, is_preferred, stop
         self._waiting: Job | None = None
         self._lock = threading.Lock()
         self._thread = ThreadPoolExecutor(1, "inference")
@@ -27,29 +32,32 @@ class NewestWins(Generic[Job]):
         return outcome.result()
 
     def submit(self, job: Job) -> bool:
-        """Never blocks. True if the job took the place of one that had not started."""
-        replaced = self._swap(job) is not None
-        if not replaced:
+        """Queue a job without blocking. Return whether that one or an earlier one was dropped."""
+        with self._lock:
+            earlier = self._waiting
+            if earlier is None or self._is_preferred(job) or not self._is_preferred(earlier):
+                self._waiting = job
+        if earlier is None:
             self._thread.submit(self._take_job)
-        return replaced
+        return earlier is not None
 
     def withdraw(self) -> bool:
-        """True if a job was waiting."""
-        return self._swap(None) is not None
+        """Drop the job that waits, and return whether there was one."""
+        return self._take() is not None
 
     def finish(self, seconds: float) -> None:
-        """Give the job in hand so long to end."""
+        """Wait up to `seconds` for the running job to end."""
         self.withdraw()
         wait([self._thread.submit(lambda: None)], timeout=seconds)
 
-    def _swap(self, job: Job | None) -> Job | None:
+    def _take(self) -> Job | None:
         with self._lock:
-            earlier, self._waiting = self._waiting, job
-        return earlier
+            job, self._waiting = self._waiting, None
+        return job
 
     def _take_job(self) -> None:
         try:
-            if (job := self._swap(None)) is not None:
+            if (job := self._take()) is not None:
                 self._work(job)
         except Exception:  # nobody reads the future that would hold it
             traceback.print_exc()

@@ -50,7 +50,7 @@ def measure_from_aside(
         aside, cx=aside.cx + calibration_error[0], cy=aside.cy + calibration_error[1]
     )
     view = View(Calibration(color, believed.resized(size), sensor_to_color), _SETTINGS, _CPU)
-    return view.register(reading)[0].numpy()
+    return view.register(reading).depth.numpy()
 
 
 def _moved(scene: Scene, registration: Registration) -> Scene:

@@ -14,7 +14,7 @@ from spfnet_ros.geometry.cameras import Camera
 
 
 class ColorRectifier:
-    def __init__(self, raw: Camera, size: Size) -> None:
+    def __init__(self, raw: Camera, size: Size, device: torch.device) -> None:
         reduced = raw.resized(size)
         self.camera = reduced.pinhole()
         self._raw_size, self._maps = raw.size, None
@@ -27,15 +27,21 @@ class ColorRectifier:
             # OpenCV 4 samples to 1/32 of a pixel. So then do OpenCV 5 and the GPU.
             columns, rows = (np.rint(32 * place) / 32 for place in (columns, rows))
             self._maps = columns.astype(np.float32), rows.astype(np.float32)
+        self._on_device = None if device.type == "cpu" else self.torch_version(device)
+
+    def rectify_tensor(self, color: Tensor) -> Tensor:
+        if self._on_device:
+            return self._on_device(color)
+        return torch.from_numpy(self.rectify(color.numpy()))  # OpenCV is several times faster here
 
     def rectify(self, color: Color) -> Color:
-        """A new image, black where the raw one does not reach."""
+        """Return a new image, black where the raw one does not reach."""
         # Reducing first averages the fine detail that remap alone would alias.
         color = cv2.resize(color, self.camera.size, interpolation=cv2.INTER_AREA)
         return cv2.remap(color, *self._maps, cv2.INTER_LINEAR) if self._maps else color
 
-    def on_device(self, device: torch.device) -> Callable[[Tensor], Tensor]:
-        """`rectify` for a tensor. On a CPU, OpenCV is several times faster."""
+    def torch_version(self, device: torch.device) -> Callable[[Tensor], Tensor]:
+        """Build `rectify` from torch operations, with its tables on `device`."""
         reductions = [
             (axis, [torch.tensor(table, device=device) for table in _area_taps(old, new)])
             for axis, old, new in zip((3, 2), self._raw_size, self.camera.size, strict=True)

@@ -1,8 +1,9 @@
 """Find the sensor pixel that each output pixel sees. No two readings are ever blended.
 
-The lens and the rotation do not depend on depth, so they are looked up once, on a grid of cells
-that has the output's focal length and direction but sits at the depth camera. For each frame only
-the translation is left: it moves each cell by its parallax, and the nearest to land wins a pixel.
+The depth lens and the rotation do not depend on depth, so they are looked up once, on a grid of
+cells that has the output's focal length and direction but sits at the depth camera. For each frame
+only the translation is left: it moves each cell by its parallax, and the nearest to land wins a
+pixel.
 """
 
 import math
@@ -18,14 +19,17 @@ from spfnet_ros.arrays import Array
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.stages.kernels.masks import (
     more,
-    nan_outside,
     places_to_check,
 )
 from spfnet_ros.stages.kernels.windows import Scale, window_min
 
 _NEAREST_SURFACE = 0.1  # metres; the grid's margin holds the parallax of anything this near
 _SAME_SURFACE = 0.1  # share of depth by which the two sides of a crack may differ
-_FAR = 0x7F800000 << 32  # +inf as float32 bits, in a z-buffer entry above its cell number
+_MARGIN_STEP = 32  # cells; margins are whole steps, so that most translations share one grid
+# A smaller shift in metres, or turn in radians, is rounding in TF. It moves a point at
+# `_NEAREST_SURFACE` by about a thousandth of a pixel at most.
+_LEAST_MOTION = 1e-7
+_INFINITY_BITS = 0x7F800000  # +inf as float32
 
 
 class Sightlines(NamedTuple):
@@ -33,7 +37,7 @@ class Sightlines(NamedTuple):
 
     source: Tensor  # HxW, row-major number of the sensor pixel; one past the last for none
     gain: Tensor  # HxW, with offset: colour-frame z = gain * sensor z + offset
-    offset: float
+    offset: Tensor | None  # metres; None where the two cameras share their centre
 
     def sample(self, plane: Tensor, outside: float = math.nan) -> Tensor:
         """Carry a sensor-sized plane into the output's view."""
@@ -41,9 +45,10 @@ class Sightlines(NamedTuple):
 
     def depth(self, sensor_depth: Tensor) -> Tensor:
         depth = self.sample(sensor_depth).mul_(self.gain)
-        if self.offset < 0:  # it may carry a reading behind the camera
-            return nan_outside(depth.add_(self.offset), more(depth, 0))
-        return depth.add_(self.offset)
+        if self.offset is None:
+            return depth
+        # The offset may carry a reading behind the colour camera, where it cannot be seen.
+        return functional.threshold(depth.add_(self.offset), 0, math.nan, inplace=True)
 
     def thinned(self, factor: int, rank: Tensor) -> "Sightlines":
         """Keep one line in each factor x factor block: lowest sensor `rank`, then most central."""
@@ -62,28 +67,62 @@ class Registration:
         self, sensor: Camera, output: Camera, sensor_to_output: Array, device: torch.device
     ) -> None:
         """`output` is a pinhole. `sensor_to_output` is a 4x4 matrix."""
-        self._output = output
-        self._translation: list[float] = sensor_to_output[:3, 3].tolist()
+        self._sensor, self._output, self._device = sensor, output, device
         self._crack = max(scale_between(sensor, output)) / 4  # output pixels
-        self._grid = _widened(output, self._translation)
-        source, gain = _look_up(sensor, self._grid, sensor_to_output[:3, :3])
         self._nothing = sensor.width * sensor.height
-        if any(self._translation):
-            self._grid, window = _cropped(self._grid, source < self._nothing)
+        # A tensor, so that a CUDA graph reads new values: x, y and z in metres, then the
+        # parallax in pixels of a point at one metre.
+        self._translation = torch.zeros(4, device=device)
+        self._transform = np.full((4, 4), np.nan)
+        self._layout: tuple[Camera, Camera] | None = None  # the grid, before and after cropping
+        self._rotation = np.full((3, 3), np.nan)  # that the cells were looked up for
+        self._has_parallax = False
+        self.set_transform(sensor_to_output)
+
+    def set_transform(self, sensor_to_output: Array) -> bool:
+        """Return whether every tensor stayed in place. Only a new rotation needs a new look-up."""
+        if np.array_equal(sensor_to_output, self._transform):
+            return True
+        self._transform = sensor_to_output
+        rotation, translation = sensor_to_output[:3, :3], sensor_to_output[:3, 3].tolist()
+        baseline = math.hypot(*translation)
+        self._translation.copy_(torch.tensor([*translation, self._output.fx * baseline]))
+
+        had_parallax, self._has_parallax = self._has_parallax, baseline > _LEAST_MOTION
+        whole_grid = _widened(self._output, translation) if self._has_parallax else self._output
+        has_turned = not np.abs(rotation - self._rotation).max() <= _LEAST_MOTION
+        if had_parallax != self._has_parallax:
+            self._layout = None
+        if self._layout and self._layout[0] == whole_grid and not has_turned:
+            return True
+        return self._look_up_cells(whole_grid, rotation)
+
+    def _look_up_cells(self, whole_grid: Camera, rotation: Array) -> bool:
+        grid, self._rotation = whole_grid, rotation
+        source, gain = _look_up(self._sensor, grid, rotation)
+        if self._has_parallax:
+            grid, window = _cropped(grid, source < self._nothing)
             source, gain = source[window], gain[window]
-        self._cell_numbers = torch.arange(source.size, device=device)
-        self._cells = Sightlines(
-            torch.tensor(source, device=device),
-            torch.tensor(gain, dtype=torch.float32, device=device),
-            self._translation[2],
+        cells = Sightlines(
+            torch.tensor(source, device=self._device),
+            torch.tensor(gain, dtype=torch.float32, device=self._device),
+            self._translation[2] if self._has_parallax else None,
         )
+        if self._layout == (whole_grid, grid):
+            self._cells.source.copy_(cells.source)
+            self._cells.gain.copy_(cells.gain)
+            return True
+        self._layout, self._grid = (whole_grid, grid), grid
+        self._cells: Sightlines = cells
+        self._cell_numbers = torch.arange(source.size, device=self._device)
         self._x, self._y = (
-            torch.tensor(ray, dtype=torch.float32, device=device) for ray in self._grid.rays()
+            torch.tensor(ray, dtype=torch.float32, device=self._device) for ray in grid.rays()
         )
+        return False
 
     def trace(self, depth: Tensor) -> Sightlines:
         """`depth` places each sensor pixel, in metres along the sensor's own axis."""
-        if not any(self._translation):
+        if not self._has_parallax:
             return self._cells
         cell_depth = self._cells.depth(depth)
         cells, nearest = self._splat(cell_depth)
@@ -92,41 +131,35 @@ class Registration:
         return Sightlines(source, _take_or(self._cells.gain, cells, math.nan), self._cells.offset)
 
     def _splat(self, depth: Tensor) -> tuple[Tensor, Tensor]:
-        """The cell that wins each output pixel, and its depth.
+        """Find the cell that wins each output pixel, and its depth.
 
         Where none lands, that is one past the last cell, and +inf.
         """
-        output, (tx, ty, tz) = self._output, self._translation
+        output, (tx, ty, tz, _) = self._output, self._translation
         inverse = depth.reciprocal()
-        # Whatever misses the image, or has no depth, lands on a border one pixel wide. The latter
-        # keeps its column, because a GPU's threads would queue for a single place.
-        column, row = (
-            torch.addcmul(focal * ray + (centre + 1), focal * (shift - ray * tz), nearness)
-            .nan_to_num_()
-            .clamp_(0, extent + 1)
-            .round_()
-            .int()
-            for ray, nearness, shift, focal, centre, extent in (
-                (self._x, inverse.nan_to_num(), tx, output.fx, output.cx, output.width),
-                (self._y, inverse, ty, output.fy, output.cy, output.height),
-            )
+        # A cell with no depth lands on the top border. It keeps its column there, because a GPU's
+        # threads would queue for a single place.
+        column = _project_axis(
+            self._x, inverse.nan_to_num(), tx, tz, _Axis(output.fx, output.cx, output.width)
         )
-        target = column.add_(row, alpha=output.width + 2).long()
-        # Positive floats sort as their bits do, so one minimum finds both the depth and its cell.
-        entries = self._cell_numbers.add(depth.view(torch.int32).flatten(), alpha=1 << 32)
-        buffer = entries.new_full((output.height + 2, output.width + 2), _FAR | len(entries))
-        buffer.view(-1).scatter_reduce_(0, target.flatten(), entries, "amin")
-        buffer = buffer[1:-1, 1:-1]
-        return buffer & 0xFFFFFFFF, (buffer >> 32).int().view(torch.float32)
+        row = _project_axis(self._y, inverse, ty, tz, _Axis(output.fy, output.cy, output.height))
+        padded_size = output.height + 2, output.width + 2
+        pixel_numbers = column.add_(row, alpha=padded_size[1]).long()
+
+        entries = _pack_depth_and_index(depth.flatten(), self._cell_numbers)
+        z_buffer = entries.new_full(padded_size, _INFINITY_BITS << 32 | len(entries))
+        z_buffer.view(-1).scatter_reduce_(0, pixel_numbers.flatten(), entries, "amin")
+        return _unpack_index_and_depth(z_buffer[1:-1, 1:-1])
 
     def _close_cracks(self, cells: Tensor, nearest: Tensor, cell_depth: Tensor) -> None:
-        """Mend `cells` where gaps opened inside a surface whose cells moved by unequal steps.
+        """Repair `cells` where gaps opened inside a surface whose cells moved by unequal steps.
 
         Looking back from a crack at the depth of its rim finds that same surface. Looking back from
         a shadow, or from just past a silhouette, finds another, and the pixel stays as it is.
         A gap under a quarter of a sensor pixel is too narrow to be told from a crack.
         """
-        output, grid, (tx, ty, tz) = self._output, self._grid, self._translation
+        output, grid = self._output, self._grid
+        tx, ty, tz, parallax_at_one_metre = self._translation
         rim = window_min(nearest, (math.ceil(self._crack),) * 2)
         is_gap = more(nearest, rim * (1 + _SAME_SURFACE / 4)).flatten()
         pixels = places_to_check(is_gap)
@@ -138,7 +171,7 @@ class Registration:
         is_crack = (column >= 0) & (column < grid.width) & (row >= 0) & (row < grid.height)
         cell = (row.long() * grid.width + column.long()).where(is_crack, 0)
         found = cell_depth.flatten()[cell]
-        parallax = output.fx * math.hypot(tx, ty, tz) * (1 / found - 1 / guess).abs()
+        parallax = parallax_at_one_metre * (1 / found - 1 / guess).abs()
         is_crack &= ((found / guess - 1).abs() < _SAME_SURFACE) | (parallax < self._crack)
         is_crack &= is_gap[pixels] & (found * (1 + _SAME_SURFACE / 4) < nearest.flatten()[pixels])
         cells.view(-1).scatter_(0, pixels, cell.where(is_crack, cells.view(-1)[pixels]))
@@ -148,13 +181,49 @@ def scale_between(sensor: Camera, output: Camera) -> Scale:
     return output.fx / sensor.fx, output.fy / sensor.fy
 
 
+class _Axis(NamedTuple):
+    """One axis of the output's pinhole, in pixels."""
+
+    focal: float
+    centre: float
+    extent: int
+
+
+def _project_axis(
+    ray: Tensor, inverse_depth: Tensor, shift: Tensor, forward: Tensor, axis: _Axis
+) -> Tensor:
+    """Find each cell's column or row, in an image with a border of one pixel for all that misses.
+
+    A cell on `ray`, at depth z in the output's frame, lies at ray * (z - forward) + shift, so
+
+        pixel = focal * ray + centre + focal * (shift - ray * forward) / z
+    """
+    at_infinity = axis.focal * ray + (axis.centre + 1)
+    pixel = torch.addcmul(at_infinity, axis.focal * (shift - ray * forward), inverse_depth)
+    return pixel.nan_to_num_().clamp_(0, axis.extent + 1).round_().int()
+
+
+def _pack_depth_and_index(depth: Tensor, index: Tensor) -> Tensor:
+    """Put a float32's bits above an index, in one int64.
+
+    Positive floats sort as their bits do, so one minimum finds both the nearest depth and its cell.
+    """
+    return index.add(depth.view(torch.int32), alpha=1 << 32)
+
+
+def _unpack_index_and_depth(entries: Tensor) -> tuple[Tensor, Tensor]:
+    return entries & 0xFFFFFFFF, (entries >> 32).int().view(torch.float32)
+
+
 def _widened(output: Camera, translation: list[float]) -> Camera:
     """`output` with margins for the cells that parallax can bring into view."""
     tx, ty, tz = translation
     margins = []
     for rays, shift, focal in zip(output.rays(), (tx, ty), (output.fx, output.fy), strict=True):
         first, last = (focal * (ray * tz - shift) / _NEAREST_SURFACE for ray in rays.flat[[0, -1]])
-        margins += [math.ceil(np.clip(reach, 0, rays.size)) for reach in (-first, last)]
+        # Half a step is added, so that a translation near zero does not lie between two margins.
+        steps = np.clip([-first, last], 0, rays.size) / _MARGIN_STEP + 0.5
+        margins += [_MARGIN_STEP * math.ceil(count) for count in steps]
     left, right, top, bottom = margins
     return replace(
         output,
@@ -181,9 +250,15 @@ def _look_up(sensor: Camera, grid: Camera, rotation: Array) -> tuple[Array, Arra
 
 
 def _cropped(grid: Camera, sees: Array) -> tuple[Camera, tuple[slice, slice]]:
-    """The part of the grid that holds all cells that see the sensor."""
-    rows, columns = (np.flatnonzero(sees.any(axis)).tolist() or [0] for axis in (1, 0))
-    top, bottom, left, right = rows[0], rows[-1] + 1, columns[0], columns[-1] + 1
+    """Cut the grid to the whole steps that hold all cells that see the sensor."""
+    spans = []
+    for is_seen in (np.asarray(sees.any(axis)) for axis in (1, 0)):
+        steps = np.flatnonzero(is_seen) // _MARGIN_STEP if is_seen.any() else [0]
+        spans += [
+            _MARGIN_STEP * int(steps[0]),
+            min(_MARGIN_STEP * int(steps[-1] + 1), len(is_seen)),
+        ]
+    top, bottom, left, right = spans
     grid = replace(grid, cx=grid.cx - left, cy=grid.cy - top).cropped((right - left, bottom - top))
     return grid, np.s_[top:bottom, left:right]
 

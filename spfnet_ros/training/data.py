@@ -23,8 +23,6 @@ from spfnet_ros.training.teachers import Teachers
 
 _SMALLEST_SIDE = 32  # pixels
 
-"""Shows progress through a sequence, under a description."""
-
 
 class Data(NamedTuple):
     training: Samples

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv
-from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.model import Prediction
 from spfnet_ros.network.weights import Trainable
 from spfnet_ros.training.feature_cache import COMPONENTS
 from spfnet_ros.training.samples import Sample

@@ -45,9 +45,10 @@ class Optimiser:
         torch.autograd.backward(self._scaler.scale(loss))
         for kernel, matrix in zip(self._kernels, self._matrices, strict=True):
             matrix.grad = None if kernel.grad is None else kernel.grad.view_as(matrix)
-        for part in self._parts:
-            self._scaler.unscale_(part)
-        nn.utils.clip_grad_norm_(self._model.parameters(), _GRADIENT_LIMIT, foreach=True)
+        # Clipping spreads one NaN to every gradient. So it comes before the scaler's check, which
+        # then skips the step of both optimisers.
+        limit = _GRADIENT_LIMIT * self._scaler.get_scale()
+        nn.utils.clip_grad_norm_(self._model.parameters(), limit, foreach=True)
         for part in self._parts:
             part.param_groups[0]["lr"] = learning_rate
             self._scaler.step(part)

@@ -44,6 +44,36 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
+def assert_in_the_depth_cameras_view(out):
+    found = bags.read(out)
+    assert [(image.header.frame_id, image.width) for image in found[OUTPUT]] == 3 * [("tof", 48)]
+    np.testing.assert_allclose(decode_depth(found[OUTPUT][0])[18, [3, 22]], [3, 1], rtol=0.01)
+    assert "/spfnet/color/image" not in found
+
+
+def test_a_bag_with_no_colour_camera_gives_depth_in_its_own_view(enhance, out):
+    assert "no colour images" in enhance(without(EVENTS, COLOR, COLOR_INFO, "/tf_static")).err
+    assert_in_the_depth_cameras_view(out)
+    assert "3 without colour" in enhance(EVENTS, "--color-topic", "none").out
+    assert_in_the_depth_cameras_view(out)
+
+
+def test_depth_whose_colour_is_missing_or_corrupt_goes_without(enhance, pipeline, out):
+    events = recording(4)
+    colors = [event for event in events if event[0] == COLOR]
+    colors[2][2].step = 7
+    output = enhance([*without(events, COLOR), *colors[1:]])
+    assert "Wrote 4 of 4" in output.out
+    assert "2 without colour" in output.out
+    assert "1 frame(s) without colour: the colour image is corrupt" in output.err
+    for number, image in enumerate(bags.read(out)[OUTPUT]):
+        color, depth = bags.images(number)
+        expected = pipeline.process(color if number % 2 else None, depth, RIG).depth
+        np.testing.assert_allclose(decode_depth(image), expected, rtol=1e-5)
+    strict = enhance([*without(events, COLOR), *colors[1:]], "--color-timeout", "0").out
+    assert "Wrote 2 of 4" in strict
+
+
 def test_other_images_of_a_driver_are_passed_over(enhance, pipeline, out):
     grey, noise = np.zeros((72, 96), np.uint8), np.full((36, 48), 77, np.uint16)
     others = {
@@ -84,7 +114,8 @@ def test_camera_infos_that_disagree_are_not_guessed_between(enhance, pipeline, o
 
 def test_a_file_stands_in_for_missing_camera_info(enhance, pipeline, out, tmp_path):
     events = without(EVENTS, COLOR_INFO)
-    assert f"no CameraInfo for the colour on {COLOR}" in enhance(events, status=1).err
+    assert f"no CameraInfo for the colour on {COLOR}" in enhance(events).err
+    assert_in_the_depth_cameras_view(out)
     info = {"width": 96, "height": 72, "d": [], "k": RIG.color.matrix.ravel().tolist()}
     (tmp_path / "color.yaml").write_text(yaml.safe_dump(info | {"p": [0] * 12}))
     enhance(events, "--color-info", "color.yaml")
@@ -143,9 +174,10 @@ def test_clocks_that_are_apart_pair_nothing_and_the_gap_is_told(enhance, out):
     events = recording(30)
     for _, _, image in moved(events, COLOR, COLOR):
         image.header = header(stamp_of(image) - 700 * MILLISECOND, "eye")
-    error = enhance(events, status=1)
-    assert "depth stamps run +703 ms from the colour stamps" in error.err
-    assert not out.exists()
+    output = enhance(events)
+    assert "depth stamps run +703 ms from the colour stamps" in output.err
+    assert "30 without colour" in output.out
+    assert [image.width for image in bags.read(out)[OUTPUT]] == 30 * [96]
 
 
 @pytest.mark.parametrize("codec", ["png", "rvl"])

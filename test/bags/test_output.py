@@ -1,8 +1,6 @@
 """What `spfnet bag` writes, and what it leaves alone."""
 
 import signal
-import subprocess
-import sys
 import time
 import tracemalloc
 from dataclasses import replace
@@ -16,12 +14,15 @@ from rosbags.interfaces import QosDurability
 from std_msgs.msg import Header
 from support import bags
 from support.bags import COLOR, COLOR_INFO, DEPTH, DEPTH_INFO, OUTPUT, RIG, START, assert_enhanced
+from support.processes import Forked
 from support.scenes import pinhole, transform
 
 from spfnet_ros.bags.reader import open_bag
+from spfnet_ros.cli.main import main
 from spfnet_ros.messages.images import decode_depth
 from spfnet_ros.messages.outputs import OUTPUTS
 from spfnet_ros.ros.messages import build
+from spfnet_ros.settings import NodeSettings
 
 ALL = {f"/spfnet/{name}" for name in OUTPUTS}
 
@@ -39,7 +40,9 @@ def test_ros_reads_the_messages_that_the_node_would_send(run, pipeline, bag, tmp
     run("bag", bag, "-o", "out", "--depth-encoding", "16UC1")
     header = Header(frame_id="eye")
     header.stamp.sec = START // 10**9
-    expected = build.outputs(header, pipeline.process(*bags.images(), RIG), "16UC1")
+    expected = build.outputs(
+        header, pipeline.process(*bags.images(), RIG), NodeSettings(depth_encoding="16UC1")
+    )
     with rosbag2.Reader(tmp_path / "out") as reader:
         assert set(reader.topics) == ALL | {"/tf_static"}
         for name, kind in OUTPUTS.items():
@@ -103,14 +106,13 @@ def test_force_spares_the_input_and_whatever_is_not_one_bag(run, bag, tmp_path, 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_leaves_a_readable_bag(pipeline, tmp_path, stop):
     bag, out = bags.write_ros2(tmp_path / "in", bags.recording(300)), tmp_path / "out"
-    command = [sys.executable, "-m", "spfnet_ros", "bag", bag, "-o", out]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        file = out / "out.mcap"
-        while process.poll() is None and not (file.exists() and file.stat().st_size > 100_000):
-            time.sleep(0.02)
-        process.send_signal(stop)
-        error = process.communicate()[1]
-    assert "Traceback" not in error
+    file, log = out / "out.mcap", tmp_path / "log"
+    process = Forked(main, ["bag", bag, "-o", out], log, log)
+    while process.poll() is None and not (file.exists() and file.stat().st_size > 100_000):
+        time.sleep(0.02)
+    process.send_signal(stop)
+    process.wait()
+    assert "Traceback" not in log.read_text()
     with open_bag(out) as result:
         count = sum(1 for record in result.read([OUTPUT]) if record.parse())
     assert 0 < count < 300

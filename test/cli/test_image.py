@@ -167,7 +167,7 @@ BOTH = "--color-info", "color.yaml", "--depth-info", "depth.yaml"
         ),
         ("d.npy", COLOR / 255, (), "d.npy: it is a colour or colourised"),
         ("d.npy", np.array([{}]), (), "d.npy: it is cut off, or not a NumPy array"),
-        ("d.npy", DEPTH.astype(np.float32), (), "reads 985 to 3050 m"),
+        ("d.npy", DEPTH.astype(np.float32), (), "looks like the wrong unit"),
         ("d.png", DEPTH * 0, (), "unknown everywhere"),
         ("d.png", DEPTH[:, :36], (), "differ in shape"),
         ("d.png", DEPTH, ("--ply", "a.ply"), "--color-info"),

@@ -1,11 +1,24 @@
 """`spfnet bench` reports what it says. How fast is no test's business."""
 
 import json
+import pkgutil
+from functools import cache
+from types import SimpleNamespace
 
 import pytest
 
+from spfnet_ros import Settings, Stream
+from spfnet_ros.evaluation.benchmark import timing
+from spfnet_ros.evaluation.benchmark.cases import make_case
+from spfnet_ros.progress import untracked
 
-def test_every_figure_is_there_and_the_stages_add_up(run, tmp_path):
+
+@cache
+def small_case():
+    return make_case((96, 64), is_registered=True)
+
+
+def test_every_figure_is_there(run, tmp_path):
     output = run(
         "bench", "--size", "192x128", "--size", "96x64", "--frames", 1, "--engine", "torch"
     )
@@ -18,9 +31,7 @@ def test_every_figure_is_there_and_the_stages_add_up(run, tmp_path):
         ([192, 128], [640, 576]),
     ]
     for case in cases:
-        medians = {stage: times["median"] for stage, times in case["stages_ms"].items()}
-        assert medians.pop("whole") == pytest.approx(sum(medians.values()))
-        assert {"decode", "message"} < medians.keys()
+        assert {"decode", "message", "whole"} < case["stages_ms"].keys()
         assert case["matrix_product_ms"] > 0
         assert case["peak_memory_mb"] > 100
     assert cases[2]["gflop"] == pytest.approx(4 * cases[0]["gflop"])
@@ -32,6 +43,34 @@ def test_every_figure_is_there_and_the_stages_add_up(run, tmp_path):
     assert 0 < live["large_images_received"] <= 1
     assert min(live[f"{name}_ms"] for name in ("fill_message", "explain_silence", "exit")) > 0
     assert found["machine"]["engine"] in output.out
+
+
+@pytest.mark.parametrize(
+    ("stage", "function"),
+    [
+        ("decode", "spfnet_ros.messages.decoding.as_depth"),
+        ("rectify", "spfnet_ros.stages.rectification.ColorRectifier.rectify"),
+        ("register", "spfnet_ros.stages.view.View.register"),
+        ("network", "spfnet_ros.network.engines.base.TrunkEngine.__call__"),
+        ("filter", "spfnet_ros.stages.filter.output.judge"),
+        ("message", "spfnet_ros.messages.outputs.MessageBuilder.outputs"),
+    ],
+)
+def test_time_is_charged_to_the_stage_that_took_it(monkeypatch, stage, function):
+    """The clock stands still, but for one second in that function."""
+    clock, real = SimpleNamespace(now=0.0), pkgutil.resolve_name(function)
+
+    def slow(*arguments):
+        clock.now += 1
+        return real(*arguments)
+
+    monkeypatch.setattr(function, slow)
+    monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+    monkeypatch.setattr(timing, "_PRODUCT_SIDE", 8)
+    stream = Stream(Settings(device="cpu", engine="torch"))
+    figures = timing.time_case(stream, small_case(), 1, untracked)["stages_ms"]
+    charged = {name: times["median"] for name, times in figures.items() if times["median"]}
+    assert charged == {stage: 1000, "whole": 1000}
 
 
 @pytest.mark.parametrize(("option", "value"), [("--size", "640"), ("--depth", "raw"), ("-o", "a")])

@@ -9,7 +9,7 @@ from spfnet_ros import Calibration, Camera
 from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.geometry.transforms import matrix_to_pose
 from spfnet_ros.messages.readings import as_depth
-from spfnet_ros.messages.rig import Rig, Stream, camera_from_info
+from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig, camera_from_info
 from spfnet_ros.ros.messages import build
 from spfnet_ros.settings import NodeSettings
 
@@ -22,9 +22,20 @@ def info(camera):
 
 
 def make_rig(depth_topic="/depth/image_raw", **settings):
-    color = Stream("color", "/color/image_raw", "/color/camera_info", info(FEMTO.color))
-    depth = Stream("depth", depth_topic, "/depth/camera_info", info(FEMTO.depth))
-    return Rig(color, depth, NodeSettings(**settings))
+    topics = {
+        "color": CameraTopics("/color/image_raw", "/color/camera_info"),
+        "depth": CameraTopics(depth_topic, "/depth/camera_info"),
+    }
+    return Rig(NodeSettings(**settings), topics)
+
+
+def infos():
+    return {"color": info(FEMTO.color), "depth": info(FEMTO.depth)}
+
+
+def calibrate(rig, color_frame, depth_frame, given=None):
+    color, depth = (given or infos()).values()
+    return rig.calibration(CameraState(color_frame, color), CameraState(depth_frame, depth))
 
 
 @pytest.mark.parametrize(
@@ -40,7 +51,7 @@ def make_rig(depth_topic="/depth/image_raw", **settings):
     ],
 )
 def test_the_transform_comes_from_frames_and_settings(settings, frames, expected):
-    found = make_rig(**settings).calibration(*frames).depth_to_color
+    found = calibrate(make_rig(**settings), *frames).depth_to_color
     np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
@@ -48,15 +59,15 @@ def test_the_transform_comes_from_frames_and_settings(settings, frames, expected
     ("settings", "frames", "cause"),
     [
         ({}, ("eye", "tof"), "no transform from depth frame 'tof' to colour frame 'eye'"),
-        ({}, ("", ""), "Set depth_to_color, or set registered"),
-        ({}, ("eye", ""), "Set depth_to_color, or set registered"),
-        ({"registered": False}, ("eye", "eye"), "Set depth_to_color"),
+        ({}, ("", ""), "set depth_to_color .* or set registered"),
+        ({}, ("eye", ""), "set depth_to_color .* or set registered"),
+        ({"registered": False}, ("eye", "eye"), "set depth_to_color"),
         ({"depth_to_color": POSE}, ("eye", "eye"), "Set registered to false"),
     ],
 )
 def test_a_transform_is_never_guessed(settings, frames, cause):
     with pytest.raises(CalibrationError, match=cause):
-        make_rig(**settings).calibration(*frames)
+        calibrate(make_rig(**settings), *frames)
 
 
 def test_tf_is_followed_up_and_down_the_tree():
@@ -66,7 +77,7 @@ def test_tf_is_followed_up_and_down_the_tree():
     rig.transforms.set("mount", "/eye", matrix_to_pose(eye))
     rig.transforms.set("mount", "body", matrix_to_pose(body))
     rig.transforms.set("body", "tof", matrix_to_pose(np.linalg.inv(body) @ eye @ SHIFT))
-    np.testing.assert_allclose(rig.calibration("eye", "tof").depth_to_color, SHIFT, atol=1e-12)
+    np.testing.assert_allclose(calibrate(rig, "eye", "tof").depth_to_color, SHIFT, atol=1e-12)
 
 
 def test_a_loop_in_tf_is_no_transform():
@@ -74,21 +85,21 @@ def test_a_loop_in_tf_is_no_transform():
     rig.transforms.set("a", "tof", POSE)
     rig.transforms.set("tof", "a", POSE)
     with pytest.raises(CalibrationError, match="no transform"):
-        rig.calibration("eye", "tof")
+        calibrate(rig, "eye", "tof")
 
 
 def test_a_topic_named_rect_with_distortion_is_ambiguous():
     with pytest.raises(CalibrationError, match=r"image_depth_rect is named.*Set rectified"):
-        make_rig("/sd/image_depth_rect").calibration("eye", "eye")
-    assert make_rig("/direct/image_corrected").calibration("eye", "eye").depth == FEMTO.depth
-    assert make_rig("/image_rect", rectified=False).calibration("eye", "eye").depth == FEMTO.depth
+        calibrate(make_rig("/sd/image_depth_rect"), "eye", "eye")
+    assert calibrate(make_rig("/direct/image_corrected"), "eye", "eye").depth == FEMTO.depth
+    assert calibrate(make_rig("/image_rect", rectified=False), "eye", "eye").depth == FEMTO.depth
 
 
 def test_a_topic_named_distance_is_ambiguous():
     with pytest.raises(CalibrationError, match="/tof/distance is named as distance"):
-        make_rig("/tof/distance").calibration("eye", "eye")
-    assert make_rig("/distance_cam/depth").calibration("eye", "eye").depth == FEMTO.depth
-    assert make_rig("/tof/distance", radial=False).calibration("eye", "eye").depth == FEMTO.depth
+        calibrate(make_rig("/tof/distance"), "eye", "eye")
+    assert calibrate(make_rig("/distance_cam/depth"), "eye", "eye").depth == FEMTO.depth
+    assert calibrate(make_rig("/tof/distance", radial=False), "eye", "eye").depth == FEMTO.depth
 
 
 @pytest.mark.parametrize("factor", [1000, 100, 0.001])
@@ -101,31 +112,32 @@ def test_depth_in_a_wrong_unit_is_refused_though_some_readings_would_pass(factor
 
 
 def test_a_rectified_image_is_described_by_p():
-    rig = make_rig("/image_rect", rectified="depth")
-    rig.depth.info.p[0] = 400.0
-    calibration = rig.calibration("eye", "eye")
+    rig, given = make_rig("/image_rect", rectified="depth"), infos()
+    given["depth"].p[0] = 400.0
+    calibration = calibrate(rig, "eye", "eye", given)
     assert (calibration.depth.fx, calibration.depth.distortion) == (400, ())
     assert calibration.color == FEMTO.color
 
 
 def test_the_other_cameras_info_is_refused():
-    rig = make_rig(depth_to_color=POSE)
-    rig.depth.info.header.frame_id = "eye"
+    rig, given = make_rig(depth_to_color=POSE), infos()
+    given["depth"].header.frame_id = "eye"
     with pytest.raises(CalibrationError, match="/depth/camera_info is in the other camera's frame"):
-        rig.calibration("eye", "tof")
+        calibrate(rig, "eye", "tof", given)
 
 
 def test_missing_or_blank_info_is_named_by_topic():
-    rig = make_rig()
-    rig.depth.info.k = np.zeros(9)
+    rig, given = make_rig(), infos()
+    given["depth"].k = np.zeros(9)
     with pytest.raises(CalibrationError, match="/depth/camera_info: the camera is not calibrated"):
-        rig.calibration("eye", "eye")
-    rig.color.info.height = 10**6
+        calibrate(rig, "eye", "eye", given)
+    given = infos()
+    given["color"].height = 10**6
     with pytest.raises(InputError, match="/color/camera_info: 640x1000000 is past the limit"):
-        rig.calibration("eye", "eye")
-    rig.color.info = None
+        calibrate(rig, "eye", "eye", given)
+    given["color"] = None
     with pytest.raises(CalibrationError, match="no CameraInfo has come on /color/camera_info"):
-        rig.calibration("eye", "eye")
+        calibrate(rig, "eye", "eye", given)
 
 
 @pytest.mark.parametrize(("bin_x", "bin_y"), [(0, 0), (2, 2), (4, 2)])

@@ -6,16 +6,18 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
-from support.scenes import FEMTO, Panel, blotchy_color, capture, pinhole
+from support.fake_gpu import pretend_to_have_a_gpu
+from support.scenes import FEMTO, Panel, blotchy_color, capture, pinhole, transform
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from spfnet_ros import Pipeline, Settings
-from spfnet_ros.network.device import DeviceChoice
-from spfnet_ros.network.device_runner import DeviceRunner
 from spfnet_ros.network.engines.torch_engine import TorchEngine
+from spfnet_ros.pipeline import Enhancement, Stages
+from spfnet_ros.stages import registration
 from spfnet_ros.stages.kernels import masks
 from spfnet_ros.stages.rectification import ColorRectifier
+from spfnet_ros.stages.view import View
 
 CPU, META = torch.device("cpu"), torch.device("meta")
 RIG = replace(FEMTO, color=FEMTO.color.resized((320, 240)), depth=FEMTO.depth.resized((160, 144)))
@@ -41,24 +43,39 @@ def assert_alike(found, expected):
 
 
 @pytest.mark.parametrize("settings", SETTINGS)
-def test_the_gpus_operations_give_the_cpus_result(monkeypatch, settings):
-    pipeline = exact(**settings)
-    expected = [pipeline.process(*frame(number)) for number in range(3)]
-    monkeypatch.setattr(masks, "_is_plain", lambda tensor: True)
-    pipeline._runner = DeviceRunner(pipeline._on_device(pipeline._view), CPU, may_capture=True)
-    found = [pipeline.process(*frame(number)) for number in range(3)]
-    for pair in zip(found, expected, strict=True):
-        assert_alike(*pair)
+def test_the_gpus_operations_and_graph_give_the_cpus_result(monkeypatch, settings):
+    pretend_to_have_a_gpu(monkeypatch)
+    cpu, gpu = exact(**settings), Pipeline(Settings(engine="torch", precision="full", **settings))
+    assert gpu.backend.plan.uses_graph
+    for number in range(3):
+        assert_alike(gpu.process(*frame(number)), cpu.process(*frame(number)))
+
+
+def test_a_small_change_of_the_transform_keeps_the_tables_and_the_graph(monkeypatch):
+    pretend_to_have_a_gpu(monkeypatch)
+    pipeline = Pipeline(Settings(engine="torch", precision="full"))
+    for number in range(2):
+        pipeline.process(*frame(number))
+    enhancement, runner = pipeline._prepared
+    look_up = Mock(wraps=registration._look_up)
+    monkeypatch.setattr(registration, "_look_up", look_up)
+    for shift, degrees, look_ups in ((1e-9, 1e-9, 0), (0.002, 0, 0), (0, 0.3, 1)):
+        rig = replace(
+            RIG, depth_to_color=transform((shift,) * 3, (0, degrees, 0)) @ RIG.depth_to_color
+        )
+        look_up.reset_mock()
+        found = pipeline.process(*frame(1, rig))
+        assert (pipeline._prepared, look_up.call_count) == ((enhancement, runner), look_ups)
+        assert runner.is_captured
+        assert_alike(found, exact().process(*frame(1, rig)))
 
 
 def test_a_failed_change_of_view_leaves_nothing_of_the_old_one(monkeypatch):
     pipeline = exact()
     pipeline.process(*frame(0))
-    pipeline._runner = DeviceRunner(pipeline._on_device(pipeline._view), CPU, may_capture=True)
-    moved = replace(RIG, depth_to_color=np.eye(4))
+    moved = replace(RIG, depth_to_color=transform((0.05, 0, 0), (3, 0, 0)))
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "device", DeviceChoice(META, "meta"))
-        patch.setattr(pipeline, "_on_device", Mock(side_effect=MemoryError))
+        patch.setattr(registration, "_look_up", Mock(side_effect=MemoryError))
         with pytest.raises(MemoryError):
             pipeline.process(*frame(0, moved))
     assert_alike(pipeline.process(*frame(0, moved)), exact().process(*frame(0, moved)))
@@ -76,22 +93,22 @@ class NoHostTensors(TorchDispatchMode):
 def test_a_frame_never_waits_for_the_host(settings):
     """Meta tensors have no values, so whatever would read one on the host raises."""
     pipeline = exact(**settings)
-    pipeline.device = DeviceChoice(META, "meta")
-    pipeline.engine = TorchEngine(pipeline.network, META, torch.float16)
-    view = pipeline._view_for(RIG, RIG.color.size, RIG.depth.size)
-    enhance = pipeline._on_device(view)
-    inputs = torch.empty(144, 160, device=META), torch.empty(240, 320, 3, device=META).byte()
+    view = View(RIG, pipeline.settings, META)
+    engine = TorchEngine(pipeline.model, META, torch.float16)
+    enhance = Enhancement(view, engine, pipeline.descriptor, pipeline.settings, Stages(), print)
+    depth, color = torch.empty(144, 160, device=META), torch.empty(240, 320, 3, device=META).byte()
     with torch.no_grad(), NoHostTensors():
-        depth, confidence, _, color = enhance(*inputs)
-    assert depth.shape == confidence.shape == color.shape[:2] == view.rectifier.camera.size[::-1]
+        planes = enhance(color=color, depth=depth)
+    depth, confidence, color = planes["depth"], planes["confidence"], planes["color"]
+    assert depth.shape == confidence.shape == color.shape[:2] == view.camera.size[::-1]
     assert depth.dtype == torch.float32
 
 
 @pytest.mark.parametrize("size", [(320, 240), (160, 120), (213, 160), (43, 32)])
 @pytest.mark.parametrize("camera", [RIG.color, pinhole(320, 240)], ids=["distorted", "pinhole"])
 def test_rectifying_a_tensor_is_opencvs(camera, size):
-    rectifier, color = ColorRectifier(camera, size), blotchy_color(320, 240)
-    found = rectifier.on_device(CPU)(torch.from_numpy(color)).numpy()
+    rectifier, color = ColorRectifier(camera, size, CPU), blotchy_color(320, 240)
+    found = rectifier.torch_version(CPU)(torch.from_numpy(color)).numpy()
     gaps = np.abs(found.astype(int) - rectifier.rectify(color))
     assert gaps.mean() < 0.3
     assert gaps.max() <= 1
@@ -123,11 +140,12 @@ def test_cuda_agrees_with_the_cpu_before_and_after_each_capture(settings, precis
         exact(**settings),
         Pipeline(Settings(device="cuda", precision=precision, **settings)),
     )
+    assert not cuda.backend.fallbacks
     results = []
     for rig in (RIG, FEMTO, RIG):
         for number in range(4):
             results.append((cuda.process(*frame(number, rig)), cpu.process(*frame(number, rig))))
-            assert cuda._runner.is_captured == (number > 0)
+            assert cuda._prepared[1].is_captured == (number > 0)
     for pair in results:
         assert_alike(*pair)
 

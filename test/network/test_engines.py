@@ -1,5 +1,6 @@
 """Every engine and precision against float32 torch, and how one is chosen."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,13 +8,12 @@ import sys
 import numpy as np
 import pytest
 import torch
+from support.commands import spfnet
 
 from spfnet_ros import Pipeline, Settings
-from spfnet_ros.datasets.layouts import find_entries
 from spfnet_ros.errors import DeviceError, NetworkError
 from spfnet_ros.evaluation.demo.scene import load_demo_scene
 from spfnet_ros.evaluation.metrics import score
-from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.network.engines import choice
 from spfnet_ros.network.engines.torch_engine import TorchEngine
 from spfnet_ros.network.spfnet_d.export import export_whole
@@ -48,7 +48,7 @@ def test_an_engine_at_full_precision_is_torch_at_any_size(exact, engine):
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_half_precision_costs_no_accuracy_and_depth_stays_float32(exact, dtype):
     halved = on_cpu("torch", "full", filter=False)
-    halved.engine = TorchEngine(halved.network, torch.device("cpu"), dtype)
+    halved.backend.engine = TorchEngine(halved.model, torch.device("cpu"), dtype)
     color, sensor = SCENE.color[100:260, 200:440], SCENE.sensor[25:65, 50:110]
     found, expected = (each.process(color, sensor).depth for each in (halved, exact))
     truth = SCENE.truth[100:260, 200:440]
@@ -58,20 +58,29 @@ def test_half_precision_costs_no_accuracy_and_depth_stays_float32(exact, dtype):
 
 
 @pytest.mark.parametrize("scale", [4, 16])
-def test_the_default_engine_scores_as_float32_torch_does(exact, dense_pipeline, data, scale):
-    cases = [Degradation.BICUBIC.apply(e.read(), scale) for e in find_entries(data / "lu6", "test")]
+def test_the_default_engine_scores_as_float32_torch_does(data, monkeypatch, scale):
+    monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")  # so that it takes bfloat16 where the CPU has that
     found, expected = (
-        np.mean([score(each.process(s.color, sensor).depth, s.depth).rmse for s, sensor in cases])
-        for each in (dense_pipeline, exact)
+        json.loads(spfnet("eval", data / "lu6", "--scale", scale, "--json", *options).stdout)[
+            "rmse"
+        ]
+        for options in ((), ("--engine", "torch", "--precision", "full"))
     )
     assert found == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize(("limit", "dtype"), [("AVX2", "float32"), ("ALL", "bfloat16")])
+def test_bfloat16_is_used_only_where_the_cpus_instructions_are_allowed(monkeypatch, limit, dtype):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True, raising=False)
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", limit)
+    assert on_cpu("torch", "auto").backend.engine.description == f"torch, {dtype}"
 
 
 @pytest.mark.parametrize("engine", ["torch", "openvino", "onnxruntime"])
 def test_a_network_that_overflows_gives_an_error_and_no_depth(engine):
     pipeline = on_cpu(engine, "auto")
-    pipeline.network.head.bias.data[0] = torch.nan
-    pipeline.engine = choice.choose_engine(pipeline.network, "cpu", engine, "auto")[1]
+    pipeline.model.head.bias.data[0] = torch.nan
+    pipeline.backend.engine = choice.start_engine(pipeline.model, pipeline.backend.plan)
     with pytest.raises(NetworkError, match="not finite"):
         pipeline.process(SCENE.color[:48, :64], SCENE.sensor[:12, :16])
 
@@ -84,16 +93,16 @@ def test_auto_takes_the_fastest_that_is_installed_and_starts(monkeypatch):
         monkeypatch.setattr(choice, "find_spec", lambda name: None if name in absent else name)
         return Pipeline(Settings(device="cpu", precision="full"))
 
-    assert chosen().engine.description == "openvino, float32"
-    assert chosen("onnx").engine.description == "torch, float32"
-    assert chosen("openvino").engine.description == "torch, float32"
+    assert chosen().backend.engine.description == "openvino, float32"
+    assert chosen("onnx").backend.engine.description == "torch, float32"
+    assert chosen("openvino").backend.engine.description == "torch, float32"
     chosen("onnxruntime")
     with pytest.raises(DeviceError, match="pip install onnxruntime"):
         Pipeline(Settings(engine="onnxruntime"))
     monkeypatch.setitem(sys.modules, "spfnet_ros.network.engines.openvino_engine", None)
     broken = chosen()
-    assert not broken.engine.description.startswith("openvino")
-    assert "openvino is installed, but did not start" in broken.device.warning
+    assert not broken.backend.engine.description.startswith("openvino")
+    assert broken.backend.fallbacks[0].startswith("openvino on the CPU failed")
 
 
 @pytest.mark.parametrize(("engine", "device"), [("openvino", "cuda"), ("tensorrt", "cpu")])
@@ -108,7 +117,7 @@ def test_the_engines_keep_their_telemetry_off_and_take_the_thread_count(tmp_path
     code = """if True:
         import os, sys, torch, spfnet_ros as s
         names = "openvino", "onnxruntime"
-        engines = [s.Pipeline(s.Settings(engine=name, threads=3)).engine for name in names]
+        engines = [s.Pipeline(s.Settings(engine=name, threads=3)).backend.engine for name in names]
         assert torch.get_num_threads() == engines[0]._compiled_for.args[2] == 3
         assert engines[1]._session.get_session_options().intra_op_num_threads == 3
         assert not any(name.startswith("openvino_telemetry.") for name in sys.modules)

@@ -29,12 +29,15 @@ def test_a_pth_file_gives_the_same_network_whatever_its_name(reference, tmp_path
     tensors = {prefix + key: value for key, value in load_file(reference / name).items()}
     (path := tmp_path / "best [1].PTH").write_bytes(saved(tensors))
     found, expected = load_model(path), load_model(reference / name)
-    assert found.name == expected.name
+    assert found.descriptor == expected.descriptor
     torch.testing.assert_close(found.state_dict(), expected.state_dict(), rtol=0, atol=0)
 
 
 def test_dornets_file_tells_how_its_depth_was_scaled(reference):
-    assert [load_model(reference / name).depth_range for name in (NYU, TOF)] == [(), (0, 5)]
+    assert [load_model(reference / name).descriptor.depth_range for name in (NYU, TOF)] == [
+        (),
+        (0, 5),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from spfnet_ros.network.papers.base import Shot
+from spfnet_ros.network.papers.base import PaperInput
 from spfnet_ros.network.papers.branch import BranchSize
 from spfnet_ros.network.papers.deformable import deformable_conv
 from spfnet_ros.network.papers.spfnet import Spfnet
@@ -41,7 +41,7 @@ def test_spfnet_t_matches_its_reference_after_each_stage(reference):
     for stage in network.branch.stages:
         stage.register_forward_hook(lambda _, __, output: stages.append(output[0]))
     output = network(case["depth"], Priors(case["normal"], case["semantic"], case["rgb"]))
-    assert network.name == "SPFNet-T x8"
+    assert network.descriptor.name == "SPFNet-T x8"
     assert_within(output, case["output"], 1e-5)
     assert_within(stages, [case[f"stage{number}_depth_features"] for number in (1, 2, 3)], 1e-5)
 
@@ -79,5 +79,5 @@ def test_spfnets_memory_is_linear_in_pixels_at_x4():
         for size in ((240, 320), (480, 640)):
             color, depth, maps = (torch.empty(1, planes, *size) for planes in (3, 1, 4))
             with LargestTensor() as largest:
-                network.predict(Shot(color, depth, (4, 4), maps))
+                network.predict_batch(PaperInput(color, depth, (4, 4), maps))
             assert largest.values == 4 * 6 * depth.numel()  # the widest features

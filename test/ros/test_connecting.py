@@ -100,13 +100,15 @@ def test_colour_and_depth_may_differ_in_rate(bench, driver, color_every, depth_e
         for name in driver.messages:
             if number % (color_every if "color" in name else depth_every) == 0:
                 driver.send_one(name, stamp)
-        if number % 3 == 0:
+        if number % depth_every == 0:
             bench.wait_for(lambda stamp=stamp: stamp in outputs)
-    assert sorted(stamp for stamp in outputs if stamp >= start) == stamps[::3]
+    assert sorted(stamp for stamp in outputs if stamp >= start) == stamps[::depth_every]
+    bench.wait_for(lambda: stamps[-1] in bench.with_color)
+    assert sorted(stamp for stamp in bench.with_color if stamp >= start) == stamps[::3]
     bench.wait_for(
         lambda: bench.counter("published") == len(outputs) and not bench.counter("pending")
     )
-    assert bench.counter("published_without_color") == 0
+    assert bench.counter("published_without_color") == len(outputs) - len(bench.with_color)
 
 
 def test_a_paused_bag_goes_on_with_its_colour(bench, driver):

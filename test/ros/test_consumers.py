@@ -1,4 +1,4 @@
-"""Subscribe to the node as each mapper of docs/consumers.md does, by the names given there."""
+"""Subscribe to the node as each mapper of docs/use/mapping.md does, by the names given there."""
 
 import re
 
@@ -10,7 +10,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from support import ROOT
 from support.ros import IMAGES, REGISTERED, RIG, Driver
 
-PAGE = dict(re.findall(r"(\S+):=(/spfnet/\S+)", (ROOT / "docs" / "consumers.md").read_text()))
+PAGE = dict(re.findall(r"(\S+):=(/spfnet/\S+)", (ROOT / "docs" / "use" / "mapping.md").read_text()))
 HALF_WIDTH = 0.2  # metres, of the panel at 1 m before the wall at 3 m
 
 

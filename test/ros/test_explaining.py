@@ -11,12 +11,13 @@ from support.scenes import pinhole
 
 
 def test_diagnostics_give_the_figures_of_a_healthy_camera(bench, driver, pipeline):
-    bench.start(engine="auto")
+    bench.start(engine="auto", clock_speed=1)
     driver.color_offset = -7 * MILLISECOND
     bench.diagnosis(OK, "publishing", driver.send)
     values = bench.values
-    assert values.pop("device") == pipeline.device.description
-    assert values.pop("engine") == pipeline.engine.description
+    values.pop("without_color_cause", "")  # DDS may have connected the depth topic first
+    assert values.pop("device") == pipeline.backend.device_description
+    assert values.pop("engine") == pipeline.backend.engine.description
     figures = {name: float(text) for name, text in values.items()}
     assert figures["stamp_offset_ms"] == 7
     assert 0.9 < figures["coverage"] <= 1
@@ -93,15 +94,15 @@ def test_stamps_too_far_apart_are_not_fused_and_the_gap_is_told(bench, driver, s
     driver.color_offset = 35 * MILLISECOND
     text = bench.diagnosis(WARN, "nearest colour stamp is 35.0 ms from", driver.send)
     assert text.endswith("sync_tolerance to 0.04")
-    assert not bench.received["depth/image"]
-    assert bench.counter("dropped_unpaired") >= bench.counter("depth_received") - 10 > 0
+    assert bench.received["depth/image"]
+    assert not bench.with_color
     assert bench.set("sync", "nearest").successful
     assert bench.set("sync_tolerance", 0.04).successful
     bench.frame(driver)
 
 
 def test_bad_calibration_and_units_are_refused_by_name_and_told_once(bench, driver):
-    bench.start()
+    bench.start(clock_speed=1.5)
     driver.show(*IMAGES, replace(RIG, depth=pinhole(1280, 720)), REGISTERED)
     assert "1280x720" in bench.complaint(driver, "depth image is 40x30")
     driver.show(*IMAGES, RIG, REGISTERED)

@@ -21,7 +21,8 @@ def test_a_real_capture_gives_the_same_depth_offline_as_live(bench, run, data, t
     tf_messages = pytest.importorskip("tf2_msgs.msg")
     bag = write_capture(name, data, tmp_path, frames=4)
     run("bag", bag, "-o", "out", "--without", "points")
-    offline = {stamp_of(image): image for image in bags.read(tmp_path / "out")[bags.OUTPUT]}
+    written = bags.read(tmp_path / "out")
+    offline = {stamp_of(image): image for image in written[bags.OUTPUT]}
 
     bench.start(engine="auto")
     bench.listen("depth/image")
@@ -40,18 +41,16 @@ def test_a_real_capture_gives_the_same_depth_offline_as_live(bench, run, data, t
 
     def play(moment):
         for publisher, at, raw in messages:
-            # The node takes the latest info, so that of an unpaired frame must not be in flight.
-            if at == moment and (moment in offline or "info" not in publisher.topic_name):
+            if at == moment:
                 publisher.publish(deserialize_message(raw, publisher.msg_type))
 
     # Frame by frame, so that the node skips none, and again while DDS is still connecting.
-    for moment in sorted({at for _, at, _ in messages}):
-        if moment in offline:
-            bench.wait_for(
-                partial(live.get, moment), partial(play, moment), period=30 if live else 3
-            )
-        else:
-            play(moment)
+    with_color = {stamp_of(info) for info in written["/spfnet/color/camera_info"]}
+    bench.wait_for(lambda: all(each.get_subscription_count() for each in publishers.values()))
+    for moment in offline:
+        heard = bench.with_color if moment in with_color else live
+        bench.wait_for(partial(heard.__contains__, moment), partial(play, moment), period=5)
+    bench.wait_for(lambda: moment in live)
     assert live.keys() == offline.keys()
     for stamp, image in offline.items():
         assert image.header.frame_id == live[stamp].header.frame_id

@@ -1,6 +1,7 @@
 """The lifecycle, settings at run time, and faults that the node must outlive."""
 
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -10,10 +11,16 @@ import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import GetParameters
-from support.faulty_node import HANG, NOT_FINITE, OUT_OF_MEMORY, asking_for
-from support.ros import ERROR, FAULTY_NODE, IMAGES, OK, REGISTERED, RIG, WARN
-
-from spfnet_ros.messages.images import decode_depth
+from support.faulty_node import (
+    HANG,
+    ILLEGAL_ACCESS,
+    NOT_FINITE,
+    OUT_OF_MEMORY,
+    asking_for,
+    failing_gpu_main,
+    faulty_main,
+)
+from support.ros import ERROR, IMAGES, OK, REGISTERED, RIG, WARN
 
 
 def state(bench):
@@ -23,14 +30,6 @@ def state(bench):
 def go(bench, name):
     transition = Transition(id=getattr(Transition, f"TRANSITION_{name}"))
     return bench.call(ChangeState, "change_state", transition=transition).success
-
-
-def assert_all_accounted_for(bench, driver):
-    bench.frame(driver)
-    outputs = bench.received["depth/image"]
-    bench.wait_for(
-        lambda: bench.counter("published") == len(outputs) and not bench.counter("pending")
-    )
 
 
 def test_it_activates_itself_and_outlives_a_manager_that_does_not_know(bench, driver):
@@ -89,7 +88,7 @@ def test_settings_change_at_run_time_and_a_bad_one_is_refused_with_its_range(ben
 
 
 def test_a_bad_frame_or_a_failing_network_costs_that_frame_alone(bench, driver):
-    bench.start(node=FAULTY_NODE)
+    bench.start(node=faulty_main)
     bench.frame(driver)
 
     def spoil(name, **fields):
@@ -101,12 +100,12 @@ def test_a_bad_frame_or_a_failing_network_costs_that_frame_alone(bench, driver):
 
     for fault, cause, reason in (
         (lambda: spoil("depth/image", encoding="8UC1"), "encoding is '8UC1'", "invalid"),
-        (lambda: spoil("color/image", step=7), "colour image is corrupt", "invalid"),
+        (lambda: spoil("depth/image", step=7), "depth image is corrupt", "invalid"),
         (lambda: spoil("depth/image", height=10**6), "limit of 4096 pixels", "invalid"),
         (lambda: wish(OUT_OF_MEMORY), "free some memory", "failed"),
         (lambda: wish(NOT_FINITE), "not finite", "failed"),
     ):
-        assert_all_accounted_for(bench, driver)
+        bench.assert_all_accounted_for(driver)
         before = bench.counter(f"dropped_{reason}")
         fault()
         driver.send()
@@ -119,44 +118,23 @@ def test_a_bad_frame_or_a_failing_network_costs_that_frame_alone(bench, driver):
     bench.diagnosis(OK, "publishing", driver.send)
 
 
-def test_when_colour_stops_the_sensors_depth_goes_on_and_that_is_said(bench, driver, pipeline):
-    bench.start()
-    bench.listen("depth/camera_info", "points")
-    bench.frame(driver)
-    colors = {}
-    bench.node.create_subscription(
-        type(driver.messages["color/image"]), "spfnet/color/image", lambda m: colors.update(m=m), 5
-    )
-    color_publishers = {n: driver.publishers.pop(n) for n in ("color/image", "color/camera_info")}
-    assert "color/image" in bench.diagnosis(WARN, "the sensor's own depth", driver.send)
-    colors.clear()
-    frame = bench.frame(driver)
-    depth = decode_depth(frame["depth/image"])
-    np.testing.assert_array_equal(depth, pipeline.register(IMAGES[1], RIG).depth)
-    assert frame["depth/camera_info"].header == frame["depth/image"].header
-    assert (frame["points"].header.frame_id, frame["points"].width) == ("eye", depth.size)
-    assert not colors
-    assert "Colour has stopped" in bench.log
-
-    for transition in (Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_ACTIVATE):
-        assert bench.call(ChangeState, "change_state", transition=Transition(id=transition)).success
-    color_publishers["color/image"].publish(type(driver.messages["color/image"])())  # a last gasp
-    assert bench.frame(driver)["depth/image"].header.frame_id == "eye"
-
-    driver.publishers |= color_publishers
-    driver.messages["color/image"].step += 1
-    bench.diagnosis(ERROR, "the sensor's own depth: the colour image is corrupt", driver.send)
-    np.testing.assert_array_equal(bench.depth(driver), depth)
-    driver.messages["color/image"].step -= 1
-    bench.diagnosis(OK, "publishing", driver.send)
-    bench.wait_for(lambda: colors, driver.send)
-    assert bench.counter("published_without_color") > 0
-    assert_all_accounted_for(bench, driver)
+def test_a_gpu_that_steps_down_and_then_dies_is_told_while_depth_goes_on(bench, driver):
+    bench.start(node=failing_gpu_main)
+    assert "could not be captured" in bench.diagnosis(WARN, "with a CUDA graph failed", driver.send)
+    assert "Falling back, because torch on the GPU" in bench.log
+    driver.show(asking_for(ILLEGAL_ACCESS, IMAGES[0]), IMAGES[1], RIG, REGISTERED)
+    assert "illegal memory access" in bench.diagnosis(ERROR, "The GPU failed", driver.send)
+    assert bench.depth(driver)[60, [5, 80]] == pytest.approx([3, 1], abs=0.01)
+    assert bench.values["engine"] == "torch, float32"
+    assert not bench.counter("dropped_failed")
 
 
 @pytest.mark.parametrize("moment", ["importing", "configuring", "streaming", "hanging"])
 def test_ctrl_c_exits_cleanly_at_any_moment(bench, driver, moment):
-    bench.start(**({"node": FAULTY_NODE} if moment == "hanging" else {}))
+    if moment == "importing":
+        bench.run([sys.executable, "-m", "spfnet_ros.ros.main"])
+    else:
+        bench.start(node=faulty_main)
     process = psutil.Process(bench.process.pid)
 
     def mapped():

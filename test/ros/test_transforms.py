@@ -32,14 +32,15 @@ def test_static_tf_sent_before_the_start_aligns(bench, driver):
     assert flatness(bench, driver) < 0.005
 
 
-def test_a_missing_transform_is_named_until_it_comes(bench, driver):
-    bench.start()
+def test_a_missing_transform_is_named_and_the_depth_cameras_view_serves_meanwhile(bench, driver):
+    bench.start(clock_speed=1)
     assert "depth frame 'tof' to colour frame 'eye'" in bench.complaint(driver, "no transform")
-    bench.wait_for(lambda: bench.counter("dropped_uncalibrated") >= 30, driver.send)
+    bench.wait_for(lambda: bench.counter("published") >= 10, driver.send)
     assert bench.log.count("no transform") == 1
-    assert not bench.received["depth/image"]
+    images = bench.received["depth/image"].values()
+    assert {(image.header.frame_id, image.height) for image in images} == {("tof", 288)}
     resend = bench.publish_tf([("eye", "tof", RIGHT)], topic="/tf")
-    bench.wait_for(lambda: bench.received["depth/image"], lambda: (resend(), driver.send()))
+    bench.wait_for(lambda: bench.with_color, lambda: (resend(), driver.send()))
     assert flatness(bench, driver) < 0.005
 
 

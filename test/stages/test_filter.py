@@ -16,7 +16,7 @@ from support.scenes import (
 
 from spfnet_ros import Pipeline, Settings
 from spfnet_ros.datasets.examples import Scene
-from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.model import Prediction
 from spfnet_ros.simulation.tof import TofSensor
 
 
@@ -31,8 +31,8 @@ def colors(width, height):
 def lying_pipeline(log_depth):
     """A pipeline whose network is wrong, and sure of itself."""
     pipeline = Pipeline()
-    pipeline.engine = lambda planes: Prediction(
-        log_depth(planes), torch.full_like(planes.smooth, -10)
+    pipeline.backend.engine = lambda inputs: Prediction(
+        log_depth(inputs.planes), torch.full_like(inputs.planes.smooth, -10)
     )
     return pipeline
 
@@ -164,7 +164,9 @@ def test_doubt_at_an_edge_keeps_the_near_rim_and_drops_the_far_one():
     sensor = wall(3)
     sensor[:, :40] = 1
     pipeline = Pipeline()
-    pipeline.engine = lambda planes: Prediction(planes.sensor(), 0 * planes.smooth)
+    pipeline.backend.engine = lambda inputs: Prediction(
+        inputs.planes.sensor(), 0 * inputs.planes.smooth
+    )
     row = pipeline.process(flat_color(320, 240), sensor).depth[120]
     assert np.flatnonzero(np.isnan(row)).tolist() == [160, 161]
 

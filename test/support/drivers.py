@@ -1,6 +1,6 @@
 """Each supported driver's part: its topics, encodings, frames, lens labels, QoS and TF.
 
-These follow the drivers' sources, which docs/cameras.md names, and never the presets.
+These follow the drivers' sources, which docs/use/cameras.md names, and never the presets.
 """
 
 from dataclasses import dataclass, replace

@@ -3,10 +3,9 @@
 import secrets
 import signal
 import subprocess
-import sys
 import time
 from collections import defaultdict
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pytest
@@ -25,11 +24,11 @@ from std_msgs.msg import Header
 from spfnet_ros import Calibration
 from spfnet_ros.geometry.transforms import matrix_to_pose
 from spfnet_ros.messages.images import decode_depth, stamp_of
+from spfnet_ros.ros.main import main
 from spfnet_ros.ros.messages import build
+from support.processes import Forked
 from support.scenes import Panel, capture, pinhole
 
-NODE = [sys.executable, "-m", "spfnet_ros.ros.main"]
-FAULTY_NODE = [sys.executable, str(Path(__file__).with_name("faulty_node.py"))]
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 OUTPUTS = {
@@ -44,7 +43,11 @@ MILLISECOND = 10**6
 RIG = Calibration(pinhole(160, 120), pinhole(40, 30), np.eye(4))
 IMAGES = capture([Panel(3), Panel(1, x=(-0.2, 0.2), paint=(200, 30, 30))], RIG)
 REGISTERED = ("eye", "eye")
-_PATIENCE = 90  # seconds; only a failing test waits this long
+_PATIENCE = 25  # seconds; only a failing test waits this long
+
+
+def _turned_clock(speed):
+    return speed * time.monotonic()
 
 
 class Bench:
@@ -63,8 +66,13 @@ class Bench:
         self._log = folder / "node.log"
         self._log.touch()
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+        self.with_color = set()  # stamps
+        self.node.create_subscription(
+            CameraInfo, "spfnet/color/camera_info", lambda m: self.with_color.add(stamp_of(m)), 50
+        )
 
-    def start(self, remappings=(), node=NODE, **parameters):
+    def start(self, remappings=(), node=main, clock_speed=2.5, **parameters):
+        """The diagnostics' clock runs `clock_speed` times as fast as the real one."""
         file = self._folder / "parameters.yaml"
         # torch starts in half the time of the other engines, which the presets' tests take.
         parameters = {"use_sim_time": False, "engine": "torch", **parameters}
@@ -72,7 +80,9 @@ class Bench:
         arguments = ["--ros-args", "--params-file", str(file)]
         for rule in (f"__ns:={self.namespace}", *remappings):
             arguments += ["-r", rule]
-        self.run([*node, *arguments])
+        self._log.write_text("")
+        program = partial(node, partial(_turned_clock, clock_speed))
+        self.process = Forked(program, arguments, self._log, self._log)
 
     def run(self, command, **options):
         with self._log.open("wb") as log:
@@ -146,19 +156,32 @@ class Bench:
             self.executor.spin_once(timeout_sec=0.01)
         return outcome
 
-    def frame(self, driver):
-        """Stream until one new frame has come whole on every topic listened to."""
+    def frame(self, driver, has_color=True):
+        """Stream until one new frame has come whole on every topic listened to.
+
+        Frames without colour, as while DDS is still connecting, count only if they are asked for.
+        """
         since = driver.stamp
 
         def whole():
             stamps = set.intersection(*map(set, self.received.values()))
+            stamps = stamps & self.with_color if has_color else stamps - self.with_color
             return max((stamp for stamp in stamps if stamp > since), default=None)
 
         stamp = self.wait_for(whole, driver.send)
         return {topic: messages[stamp] for topic, messages in self.received.items()}
 
-    def depth(self, driver):
-        return decode_depth(self.frame(driver)["depth/image"])
+    def depth(self, driver, has_color=True):
+        return decode_depth(self.frame(driver, has_color)["depth/image"])
+
+    def assert_all_accounted_for(self, driver):
+        self.frame(driver)
+        self.wait_for(
+            lambda: (
+                self.counter("published") == len(self.received["depth/image"])
+                and not self.counter("pending")
+            )
+        )
 
     def complaint(self, driver, words):
         self.wait_for(lambda: words in self.log, driver.send)
@@ -188,6 +211,7 @@ class Driver:
     def __init__(self, bench, color, depth, calibration, frames=("eye", "tof"), qos=5, topics=None):
         self.stamp = 1000 * 10**9
         self.color_offset = 0
+        self.color_every = 1  # frames
         self.messages = {}
         self.show(color, depth, calibration, frames)
         self.publishers = {}
@@ -223,8 +247,12 @@ class Driver:
 
     def send(self):
         self.stamp += 100 * MILLISECOND
+        has_color = self.stamp // (100 * MILLISECOND) % self.color_every == 0
         for name in self.publishers:
-            self.send_one(name, self.stamp + (self.color_offset if "color" in name else 0))
+            if "color" not in name:
+                self.send_one(name, self.stamp)
+            elif has_color:
+                self.send_one(name, self.stamp + self.color_offset)
 
     def send_one(self, name, stamp):
         self.messages[name].header.stamp = Time(sec=stamp // 10**9, nanosec=stamp % 10**9)

@@ -80,7 +80,8 @@ def test_two_processes_train_what_one_does(folder, tmp_path):
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", f"--master-port={port}"]
     recipe = write_recipe(tmp_path, **TINY | {"steps": 8})
     arguments = ["train", folder, "--device", "cpu", "--config", recipe, "--out"]
-    done = spfnet(*arguments, tmp_path / "two", launcher=[*torchrun, "--master-addr=127.0.0.1"])
+    command = [sys.executable, *torchrun, "--master-addr=127.0.0.1", "-m", "spfnet_ros"]
+    done = subprocess.run([*command, *arguments, tmp_path / "two"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Best weights") == 1
     assert load_weights(tmp_path / "two" / "weights.safetensors")[1].processes == 2

@@ -1,6 +1,5 @@
 """One frame of a bag by each method, as recorded and after a degradation."""
 
-import time
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from spfnet_ros.evaluation.scoring import check_scale, unfit_for
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
+from spfnet_ros.stream import Enhanced, Stream
 
 
 class Comparison(NamedTuple):
@@ -44,40 +44,47 @@ class Comparer:
         self.degradation, self.scale = degradation, scale
         self.is_filtered = degradation.is_filtered and not is_dense
         as_scored = settings.model_copy(update={"filter": self.is_filtered})
-        self.pipeline = Pipeline(as_scored if degradation is Degradation.REAL else settings)
+        self._stream = Stream(as_scored if degradation is Degradation.REAL else settings)
+        self.pipeline = self._stream.pipeline
         self._is_warm = False
         if degradation is not Degradation.REAL:
             check_scale([self.pipeline], scale)
 
     @cached_property
     def _recovering(self) -> Pipeline:
-        """A pipeline keeps one view, and to rebuild it for every frame would spoil the timing."""
+        """A pipeline keeps one view, and to rebuild it for every frame would distort the timing."""
         changes = {"filter": self.is_filtered, "max_width": WIDEST_OUTPUT}
         return Pipeline(self.pipeline.settings.model_copy(update=changes))
 
-    def as_recorded(self, frame: recording.BagFrame) -> tuple[Comparison, float]:
+    def as_recorded(self, frame: recording.BagFrame) -> tuple[Comparison, Enhanced]:
+        settings = frame.messages.settings.model_copy(
+            update={"filter": self.pipeline.settings.filter}
+        )
+        messages = frame.messages._replace(settings=settings)
         if not self._is_warm:
-            self.pipeline.process(frame.color, frame.depth, frame.calibration)
+            self._stream.process_messages(messages)
+            self._stream.reset()
             self._is_warm = True
-        started = time.perf_counter()
-        result = self.pipeline.process(frame.color, frame.depth, frame.calibration)
-        seconds = frame.decoding + time.perf_counter() - started
+        enhanced = self._stream.process_messages(messages)
+        if enhanced.color_fault:
+            raise enhanced.color_fault  # the baselines and the report need colour
+        result, sensor = enhanced.result, self._in_range(enhanced.frame.depth)
         assert result.camera
-        sensor = self._in_range(frame.depth)
-        others = registered_baselines(result.color, sensor, frame.calibration, result.camera)
-        depths = {"model": result.depth, **others}
-        return Comparison(result.color, result.camera, depths), seconds
+        others = registered_baselines(result.color, sensor, messages.calibration, result.camera)
+        return Comparison(result.color, result.camera, {"model": result.depth, **others}), enhanced
 
     def trial(self, frame: recording.BagFrame) -> Trial:
-        recorded, seconds = self.as_recorded(frame)
-        depth, calibration = frame.truth or (frame.depth, frame.calibration)
+        recorded, enhanced = self.as_recorded(frame)
+        seconds = enhanced.decoding_seconds + enhanced.pipeline_seconds
+        depth, calibration = frame.truth or (enhanced.frame.depth, enhanced.frame.calibration)
         is_real = self.degradation is Degradation.REAL
         view = recorded.camera if is_real else at_own_resolution(calibration, recorded.camera)
         reference = self._in_range(register_plainly(depth, calibration, view))
         if np.isnan(reference).all():
+            kind = "true depth" if frame.truth else "depth"
             raise InputError(
-                f"no {'true ' * bool(frame.truth)}depth in the colour view is between min_range "
-                "and max_range: is it in another unit?"
+                f"no {kind} in the colour view is between min_range and max_range: is it in "
+                "another unit?"
             )
         color = cv2.resize(recorded.color, view.size, interpolation=cv2.INTER_AREA)
         whole = Example(Scene(color, reference), recorded.depths["nearest"] if is_real else None)
@@ -86,7 +93,7 @@ class Comparer:
         if is_real:
             return Trial(recorded, recorded, reference, seconds)
 
-        scene, sensor = self.degradation.apply(whole, self.scale, seed=frame.pair)
+        scene, sensor = self.degradation.apply(whole, self.scale, seed=frame.number)
         output = self._recovering.process(scene.color, sensor).depth
         depths = {"model": output, **baselines(scene.color, sensor)}
         scored = Comparison(scene.color, view.cropped(size_of(output)), depths)

@@ -1,20 +1,23 @@
 """Score the model and the baselines on frames from all along a recording."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.bags.pairs import nearest_stamps
+from spfnet_ros.bags.pairs import NO_IMAGE
 from spfnet_ros.bags.poses import Trajectory
-from spfnet_ros.bags.recording import Recording, Refusals
+from spfnet_ros.bags.recording import Recording
+from spfnet_ros.bags.refusals import Refusals
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.evaluation.bags.agreement import Agreement, Sight, agreement
 from spfnet_ros.evaluation.bags.comparisons import Comparer, Comparison
 from spfnet_ros.evaluation.bags.findings import Agreements, Findings, FrameScore, ShownFrame, Timing
 from spfnet_ros.evaluation.scoring import Scorecard
+from spfnet_ros.messages.unpaired import nearest_stamps
 from spfnet_ros.progress import Track, untracked
 
 if TYPE_CHECKING:
@@ -36,25 +39,25 @@ def evaluate_bag(
     """`most_frames` of 0 scores all."""
     samples = _samples(recording, most_frames)
     timing = _timing(recording)
-    depth_stamps, paired = recording.timelines["depth"].stamps, recording.pairs[:, 1]
-    no_poses = trajectory.explain_absence(depth_stamps[paired[pair]] for pair in samples)
+    depth_stamps = recording.timelines["depth"].stamps
+    no_poses = trajectory.explain_absence(depth_stamps[number] for number in samples)
     if maps and no_poses:
         raise InputError(f"--map needs camera poses, and {no_poses}")
-    partners = _Partners(set() if no_poses else samples, timing.times[paired])
+    partners = _Partners(set() if no_poses else samples, recording.paired, timing.times)
     card, refusals = Scorecard(), Refusals()
     scores: list[FrameScore] = []
     worst: list[ShownFrame] = []
     typical = None
-    for frame in recording.frames(sorted(samples | partners.pairs), refusals, track, "scoring"):
+    for frame in recording.frames(sorted(samples | partners.numbers), refusals, track, "scoring"):
         try:
             pose = None if no_poses else trajectory.camera_to_world(frame.stamp)
-            trial = comparer.trial(frame) if frame.pair in samples else None
+            trial = comparer.trial(frame) if frame.number in samples else None
             recorded = trial.recorded if trial else comparer.as_recorded(frame)[0]
         except SpfnetError as error:
             refusals.add(error)
             continue
         if pose is not None:
-            partners.add(frame.pair, recorded, pose)
+            partners.add(frame.number, recorded, pose)
         if trial is None:
             continue
         if maps and pose is not None:
@@ -66,7 +69,7 @@ def evaluate_bag(
         typical = example if typical is None or len(scores) <= len(samples) // 2 else typical
         worst = sorted([*worst, example], key=_badness, reverse=True)[:_WORST_SHOWN]
     if typical is None:
-        raise refusals.as_error(recording)
+        raise refusals.as_error(recording.bag.path)
 
     agreements = partners.means(trajectory.world)
     notes = [*recording.bag.notes, *recording.notes, *refusals.lines()]
@@ -76,7 +79,7 @@ def evaluate_bag(
     return Findings(
         bag=_as_text(str(recording.bag.path)),
         topics={role: source.image for role, source in recording.sources.items()},
-        device=comparer.pipeline.description,
+        device=comparer.pipeline.backend.description,
         weights=comparer.pipeline.weights_path.name,
         degradation=comparer.degradation,
         scale=comparer.scale,
@@ -96,28 +99,30 @@ def evaluate_bag(
 class _Partners:
     """Hold sampled frames against one that comes a little later, one at a time."""
 
-    def __init__(self, samples: set[int], times: Array) -> None:
-        """`times` are those of all pairs, in seconds."""
-        delay = min(_PARTNER_DELAY, np.ptp(times) / 2) - _JITTER
+    def __init__(self, samples: set[int], paired: list[int], times: Array) -> None:
+        """Frames are numbered by their depth images. `times` are those of all, in seconds."""
+        paired_times = times[paired]
+        delay = min(_PARTNER_DELAY, np.ptp(paired_times) / 2) - _JITTER
         self._later: dict[int, int] = {}
         free_from = 0
-        for pair in sorted(samples):
-            later = max(pair + 1, int(np.searchsorted(times, times[pair] + delay)))
-            if pair >= free_from and later < len(times):
-                self._later[pair] = free_from = later
-        self.pairs = set(self._later.values())
+        for number in sorted(samples):
+            in_time = int(np.searchsorted(paired_times, times[number] + delay))
+            place = max(bisect_right(paired, number), in_time)
+            if number >= free_from and place < len(paired):
+                self._later[number] = free_from = paired[place]
+        self.numbers = set(self._later.values())
         self._waiting: dict[int, dict[str, Sight]] = {}
         self._found: dict[str, list[Agreement]] = defaultdict(list)
 
-    def add(self, pair: int, seen: Comparison, camera_to_world: Array) -> None:
+    def add(self, number: int, seen: Comparison, camera_to_world: Array) -> None:
         sights = {name: Sight(d, seen.camera, camera_to_world) for name, d in seen.depths.items()}
-        if earlier := self._waiting.pop(pair, None):
+        if earlier := self._waiting.pop(number, None):
             found = {name: agreement(earlier[name], sights[name]) for name in sights}
             if np.isfinite(list(found.values())).all():
                 for name, row in found.items():
                     self._found[name].append(row)
-        if pair in self._later:
-            self._waiting = {self._later[pair]: sights}
+        if number in self._later:
+            self._waiting = {self._later[number]: sights}
 
     def means(self, world: str) -> Agreements | None:
         means = {name: Agreement(*np.mean(rows, 0).tolist()) for name, rows in self._found.items()}
@@ -125,9 +130,9 @@ class _Partners:
 
 
 def _samples(recording: Recording, most: int) -> set[int]:
-    usable = np.arange(len(recording.pairs))
+    usable = np.array(recording.paired)
     if truth := recording.sources.get("truth"):
-        usable = usable[recording.truths >= 0]
+        usable = usable[recording.truths[usable] != NO_IMAGE]
         if not len(usable):
             raise InputError(
                 f"no image on {truth.image} is within --sync-tolerance of a paired depth image"
@@ -138,11 +143,12 @@ def _samples(recording: Recording, most: int) -> set[int]:
 
 def _timing(recording: Recording) -> Timing:
     colors, depths = recording.timelines["color"], recording.timelines["depth"]
-    color, depth = recording.pairs.T
+    depth = recording.paired
+    color = recording.colors[depth]
     offsets = 1000 * nearest_stamps(colors, depths)[1]
     offsets[depth] = (np.array(depths.stamps)[depth] - np.array(colors.stamps)[color]) / 1e6
-    times = (np.array(depths.logged) - recording.index.start) / 1e9
-    return Timing(times, offsets, np.isin(np.arange(len(depths)), depth), len(colors))
+    times = (np.array(depths.arrivals) - recording.index.start) / 1e9
+    return Timing(times, offsets, recording.colors != NO_IMAGE, len(colors.stamps))
 
 
 def _as_text(naming_files: str) -> str:

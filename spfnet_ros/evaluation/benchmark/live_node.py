@@ -5,17 +5,12 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import Image
-from std_msgs.msg import Header
 
 from spfnet_ros.arrays import Array, to_metres
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.timing import Times, seconds_for
-from spfnet_ros.ros.harness import CAMERA_RATE, DemoCamera, live_node
-from spfnet_ros.ros.messages import build
+from spfnet_ros.ros.harness import CAMERA_RATE, NodeHarness, image_message, live_node
 
 _STREAMING = 3.0  # seconds
 _REPORT_LIMIT = 30.0  # seconds to wait for the node's diagnostics
@@ -37,7 +32,7 @@ def time_live_node(case: Case, parameters: dict[str, str], frames: int) -> dict[
         camera.process.send_signal(signal.SIGINT)
         exiting = seconds_for(camera.process.wait)
     depth = np.ones(_LARGE, np.float32)
-    fillings = [seconds_for(lambda: build.image(Header(), depth, "32FC1")) for _ in range(frames)]
+    fillings = [seconds_for(lambda: image_message(depth, "32FC1")) for _ in range(frames)]
     return {
         "publish_to_receive_ms": Times.of(trips)._asdict(),
         "outside_pipeline_ms": 1000 * (sum(trips) - in_pipeline) / frames,
@@ -56,11 +51,11 @@ def time_live_node(case: Case, parameters: dict[str, str], frames: int) -> dict[
 class _Reports:
     """The node's diagnostics."""
 
-    def __init__(self, camera: DemoCamera) -> None:
+    def __init__(self, camera: NodeHarness) -> None:
         self._camera = camera
         self._totals: list[list[str]] = []
         self.message = ""
-        camera.node.create_subscription(DiagnosticArray, "/diagnostics", self._store, 10)
+        camera.on_diagnostics(self._store)
 
     def totals(self) -> Array:
         """Those of `_TOTALS`, once the node is at rest."""
@@ -75,17 +70,14 @@ class _Reports:
                 raise SpfnetError("the node has stopped answering")
             self._camera.spin(0.1)
 
-    def _store(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            if status.name == f"{self._camera.node.get_namespace()}/spfnet":
-                values = {item.key: item.value for item in status.values}
-                self._totals.append([values[name] for name in _TOTALS])
-                self.message = status.message
+    def _store(self, message: str, values: dict[str, str]) -> None:
+        self._totals.append([values[name] for name in _TOTALS])
+        self.message = message
 
 
-def _share_of_large_images(camera: DemoCamera, reports: _Reports, count: int) -> float:
-    publisher = camera.node.create_publisher(Image, "color/image", qos_profile_sensor_data)
-    image = build.image(Header(), np.zeros((*_LARGE, 3), np.uint8), "rgb8")
+def _share_of_large_images(camera: NodeHarness, reports: _Reports, count: int) -> float:
+    publisher = camera.best_effort_color()
+    image = image_message(np.zeros((*_LARGE, 3), np.uint8), "rgb8")
     reports.wait_until(publisher.get_subscription_count)
     before, started = reports.totals(), time.monotonic()
     for number in range(count):

@@ -19,9 +19,9 @@ def describe_machine(pipeline: Pipeline) -> dict[str, object]:
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "threads": torch.get_num_threads(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
-        "model": pipeline.network.name,
-        "device": pipeline.device.description,
-        "engine": pipeline.engine.description,
+        "model": pipeline.descriptor.name,
+        "device": pipeline.backend.device_description,
+        "engine": pipeline.backend.engine.description,
         "python": platform.python_version(),
         "torch": str(torch.__version__),
     }

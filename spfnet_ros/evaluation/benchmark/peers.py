@@ -24,7 +24,7 @@ def time_peer(pipeline: Pipeline, case: Case) -> dict[str, float]:
         seconds_for(lambda: pipeline.process(case.color, case.depth, case.calibration, maps))
         for _ in range(_MODEL_RUNS)
     ]
-    operations = count_operations(pipeline.network, *case.color.shape[:2])
+    operations = count_operations(pipeline.model, *case.color.shape[:2])
     return {"frame_ms": Times.of(seconds).median, "gflop": operations / 1e9}
 
 

@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +14,17 @@ from spfnet_ros.arrays import PriorMaps, size_of
 from spfnet_ros.bags.messages import Record, build, header
 from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.machine import peak_memory
-from spfnet_ros.messages.images import decode_color, decode_depth
+from spfnet_ros.frame import Result
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
+from spfnet_ros.messages.pairing import Arrival, Pair
+from spfnet_ros.messages.rig import MessageFrame
 from spfnet_ros.network.inputs import prepare
-from spfnet_ros.network.papers.base import PaperModel, Shot
-from spfnet_ros.network.registry import Model
-from spfnet_ros.pipeline import Pipeline, Result
+from spfnet_ros.network.model import Model, ModelInput
+from spfnet_ros.network.registry import copy_to
+from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.progress import Track
+from spfnet_ros.settings import NodeSettings
+from spfnet_ros.stream import Stream
 
 _WARM_UP = 3  # frames
 _PRODUCT_SIDE = 1357  # 2 n³ is 5 GFLOP
@@ -47,57 +50,53 @@ def seconds_for(work: Callable[[], object]) -> float:
 class _Stopwatch:
     def __init__(self) -> None:
         self.laps: dict[str, list[float]] = defaultdict(list)
-        self._started = self._last = 0.0
+        self._last = 0.0
 
-    def start(self) -> None:
-        self._started = self._last = time.perf_counter()
+    def time(self, work: Callable[[], Result]) -> Result:
+        """Time the whole of `work`, whether or not its stages report themselves."""
+        started = self._last = time.perf_counter()
+        result = work()
+        self.laps["whole"].append(time.perf_counter() - started)
+        return result
 
     def lap(self, stage: str) -> None:
         earlier, self._last = self._last, time.perf_counter()
         self.laps[stage].append(self._last - earlier)
 
-    def stop(self) -> None:
-        self.laps["whole"].append(self._last - self._started)
-
 
 def stand_in_maps(pipeline: Pipeline, case: Case) -> PriorMaps | None:
     """With no frozen models to time, SPFNet gets any maps: their values cost nothing."""
-    if pipeline.network.needs_maps and not pipeline.settings.normal_model:
+    if pipeline.descriptor.needs_maps and not pipeline.settings.normal_model:
         return PriorMaps(case.color[..., :3], case.color[..., 0])
     return None
 
 
-def time_case(pipeline: Pipeline, case: Case, frames: int, track: Track) -> dict[str, Any]:
-    head, watch = header(0, "camera"), _Stopwatch()
-    color, depth = (
-        build.image(head, case.color, case.encoding),
-        build.image(head, case.depth, "16UC1"),
-    )
+def time_case(stream: Stream, case: Case, frames: int, track: Track) -> dict[str, Any]:
+    pipeline, head, watch = stream.pipeline, header(0, "camera"), _Stopwatch()
+    settings = NodeSettings(**pipeline.settings.model_dump())
+    color = Arrival(build.image(head, case.color, case.encoding), 0, 0)
+    depth = Arrival(build.image(head, case.depth, "16UC1"), 0, 0)
+    messages = MessageFrame(Pair(color, depth), case.calibration, "camera", settings)
+    maps = stand_in_maps(pipeline, case)
     matrix = torch.rand(_PRODUCT_SIDE, _PRODUCT_SIDE)
 
-    maps = stand_in_maps(pipeline, case)
-
     def run_frame() -> Result:
-        watch.start()
-        images = decode_color(color), decode_depth(depth)
-        watch.lap("decode")
-        result = pipeline.process(*images, case.calibration, maps)
-        for topic, message in build.outputs(head, result, "32FC1").items():
+        result = stream.process_messages(messages, maps).result
+        for topic, build_message in build.outputs(head, result, settings).items():
             if topic not in OPTIONAL_OUTPUTS:
-                Record.of(topic, 0, message())
+                Record.of(topic, 0, build_message())
         watch.lap("message")
-        watch.stop()
         return result
 
-    device = pipeline.device.device
+    device = pipeline.backend.plan.device
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)
-    pipeline.on_stage_done = watch.lap
+    pipeline.report_stages(watch.lap)
     first_frames = [seconds_for(run_frame) for _ in range(_WARM_UP)]
     watch.laps.clear()
     products, memory = [], []
     for number in track(range(frames), "{}x{}".format(*size_of(case.color)), frames):
-        result = run_frame()
+        result = watch.time(run_frame)
         if number % max(frames // _PRODUCTS, 1) == 0:
             products.append(seconds_for(lambda: matrix @ matrix))
             memory.append(psutil.Process().memory_info().rss)
@@ -108,20 +107,18 @@ def time_case(pipeline: Pipeline, case: Case, frames: int, track: Track) -> dict
         "stages_ms": {stage: Times.of(laps)._asdict() for stage, laps in watch.laps.items()},
         "first_frame_ms": 1000 * first_frames[0],
         "matrix_product_ms": Times.of(products).median,
-        "gflop": count_operations(pipeline.network, *result.depth.shape) / 1e9,
+        "gflop": count_operations(pipeline.model, *result.depth.shape) / 1e9,
         "peak_memory_mb": peak_memory() / _MEGABYTE,
         "memory_growth_mb": (memory[-1] - memory[len(memory) // 10]) / _MEGABYTE,
         "peak_gpu_memory_mb": gpu_memory and gpu_memory / _MEGABYTE,
     }
 
 
-def count_operations(network: Model, height: int, width: int) -> int:
-    """Of the convolutions, with a multiply-add as two. Meta tensors have no values to compute."""
-    network = deepcopy(network).to("meta")
+def count_operations(model: Model, height: int, width: int) -> int:
+    """Count the convolutions' operations, with a multiply-add as two, on tensors with no values."""
+    model = copy_to(model, torch.device("meta"))
     with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
         color, depth = torch.empty(height, width, 3, dtype=torch.uint8), torch.empty(height, width)
-        if isinstance(network, PaperModel):
-            network.predict(Shot.of(color, depth, (1, 1), torch.empty(height, width, 4), ()))
-        else:
-            network(prepare(color, depth, (1, 1)))
+        planes, maps = prepare(color, depth, (1, 1)), torch.empty(height, width, 4)
+        model.predict(ModelInput(color, depth, (1, 1), planes, maps))
     return counter.get_total_flops()

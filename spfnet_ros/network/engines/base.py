@@ -1,20 +1,21 @@
-"""What every engine shares."""
+"""What the engines of the real-time model share."""
 
 from abc import ABC, abstractmethod
 
 from torch import Tensor
 
-from spfnet_ros.network.inputs import NetworkInput
-from spfnet_ros.network.spfnet_d.network import Prediction, decode
+from spfnet_ros.network.model import ModelInput, Prediction
+from spfnet_ros.network.spfnet_d.network import decode
 
 
-class Engine(ABC):
-    description: str  # its name and precision
-    can_be_captured = False  # in a CUDA graph
+class TrunkEngine(ABC):
+    """Runs the layers that have weights. The head's values are always decoded by torch."""
 
-    def __call__(self, planes: NetworkInput) -> Prediction:
-        return decode(self.head(*planes.for_trunk()), planes)
+    description: str
+
+    def __call__(self, inputs: ModelInput) -> Prediction:
+        return decode(self.head(*inputs.planes.for_trunk()), inputs.planes)
 
     @abstractmethod
     def head(self, *inputs: Tensor) -> Tensor:
-        """`SpfnetD.trunk`'s first output in float32, on the inputs' device, until the next call."""
+        """Return `SpfnetD.trunk`'s first output in float32, valid until the next call."""

@@ -1,16 +1,19 @@
-"""Turn the settings `device`, `engine` and `precision` into a device and an engine."""
+"""List the ways to run a model that `device`, `engine` and `precision` allow, and start one."""
 
 from importlib.util import find_spec
+from typing import NamedTuple
 
 import torch
 
 from spfnet_ros.errors import DeviceError
-from spfnet_ros.network.device import DeviceChoice, choose_device, has_fast_bfloat16, has_nvidia_gpu
-from spfnet_ros.network.engines.base import Engine
+from spfnet_ros.network.device import has_fast_bfloat16, has_nvidia_gpu
 from spfnet_ros.network.engines.paper_engine import PaperEngine
 from spfnet_ros.network.engines.torch_engine import TorchEngine
-from spfnet_ros.network.papers.base import PaperModel
+from spfnet_ros.network.model import Descriptor, Engine, Model
 from spfnet_ros.network.spfnet_d.network import SpfnetD
+from spfnet_ros.settings import Settings
+
+CPU = torch.device("cpu")
 
 _PACKAGES = {  # exporting the network for another engine takes onnx
     "torch": (),
@@ -20,74 +23,92 @@ _PACKAGES = {  # exporting the network for another engine takes onnx
 }
 
 
-def choose_engine(
-    network: SpfnetD | PaperModel, device: str, engine: str, precision: str
-) -> tuple[DeviceChoice, Engine | PaperEngine]:
-    if isinstance(network, PaperModel):
-        if engine not in ("auto", "torch"):
-            raise DeviceError(f"engine is {engine}, but {network.name} runs in torch alone")
-        choice = choose_device(device)
-        return choice, PaperEngine(network, choice.device)
+class Plan(NamedTuple):
+    """One way to run frames."""
+
+    engine: str
+    device: torch.device  # of everything but the engine
+    uses_gpu: bool  # ONNX Runtime can reach a GPU that torch cannot
+    allows_half: bool  # convolutions may run in 16 bits
+    uses_graph: bool = False  # one CUDA graph holds the whole frame
+
+
+def check_request(descriptor: Descriptor, settings: Settings) -> None:
+    engine, device = settings.engine, settings.device
+    if engine not in ("auto", "torch") and not descriptor.is_exportable:
+        raise DeviceError(f"engine is {engine}, but {descriptor.name} runs in torch alone")
     if engine == "openvino" and device.startswith("cuda"):
         raise DeviceError(f"engine is openvino, which runs on the CPU, but device is {device}")
     if engine == "tensorrt" and device == "cpu":
         raise DeviceError("engine is tensorrt, which runs on a GPU, but device is cpu")
-    choice = choose_device("cpu" if engine == "openvino" else device)
-    allows_half, may_use_gpu = precision == "auto", device != "cpu"
-    if engine != "auto":
-        if missing := _missing(engine):
-            raise DeviceError(f"engine is {engine}, which needs: pip install {' '.join(missing)}")
-        return choice, _start(engine, network, choice.device, allows_half, may_use_gpu)
-
-    for name in _fastest_first(choice.device, may_use_gpu):
-        try:
-            return choice, _start(name, network, choice.device, allows_half, may_use_gpu)
-        except Exception as error:  # a broken extra must not keep a robot from seeing
-            choice = choice._replace(warning=f"{name} is installed, but did not start: {error}")
-    return choice, _start("torch", network, choice.device, allows_half, may_use_gpu)
+    if engine != "auto" and (missing := _missing(engine)):
+        raise DeviceError(f"engine is {engine}, which needs: pip install {' '.join(missing)}")
 
 
-def _fastest_first(device: torch.device, may_use_gpu: bool) -> list[str]:
-    """The installed engines that beat torch. docs/performance.md has the measurements."""
-    if device.type == "cuda":
-        return []  # only torch lets one CUDA graph hold the whole frame
-    names = ["openvino"]
-    # pip gives a Jetson a torch without CUDA, and ONNX Runtime may still reach the GPU.
-    if may_use_gpu and not _missing("onnxruntime") and _has_gpu_provider():
-        names.insert(0, "onnxruntime")
-    return [name for name in names if not _missing(name)]
+def gpu_plans(descriptor: Descriptor, settings: Settings, device: torch.device) -> list[Plan]:
+    """Fastest first. `device` is the CPU where torch has no GPU."""
+    engine, allows_half = settings.engine, settings.precision == "auto"
+    if settings.device == "cpu" or engine == "openvino":
+        return []
+    if engine == "tensorrt":
+        return [Plan(engine, device, True, allows_half)]
+    plans = []
+    if device.type == "cuda" and engine in ("auto", "torch"):
+        if not descriptor.is_exportable:
+            # The papers' kernels are so long that a graph gains nothing, and would hold gigabytes.
+            return [Plan("torch", device, True, False)]
+        plans += [
+            Plan("torch", device, True, half, graph)
+            for half in _precisions(allows_half)
+            for graph in (True, False)
+        ]
+    if engine == "onnxruntime" and device.type == "cuda":
+        plans.append(Plan(engine, device, True, allows_half))
+    if engine != "torch" and descriptor.is_exportable and _has_gpu_provider():
+        # pip gives a Jetson a torch without CUDA, and old GPUs lack torch's kernels.
+        plans.append(Plan("onnxruntime", CPU, True, allows_half))
+    return plans
 
 
-def _start(
-    name: str, network: SpfnetD, device: torch.device, allows_half: bool, may_use_gpu: bool
-) -> Engine:
-    if name == "openvino":
+def cpu_plans(descriptor: Descriptor, settings: Settings) -> list[Plan]:
+    """Fastest first, as the manual's page on performance measures them."""
+    engines = [settings.engine]
+    if settings.engine in ("auto", "tensorrt"):
+        has_openvino = descriptor.is_exportable and not _missing("openvino")
+        engines = ["openvino", "torch"] if has_openvino else ["torch"]
+    allows_half = settings.precision == "auto" and has_fast_bfloat16()
+    return [Plan(name, CPU, False, half) for name in engines for half in _precisions(allows_half)]
+
+
+def start_engine(model: Model, plan: Plan) -> Engine:
+    if not isinstance(model, SpfnetD):
+        return PaperEngine(model, plan.device)
+    if plan.engine == "torch":
+        half = torch.float16 if plan.uses_gpu else torch.bfloat16
+        return TorchEngine(model, plan.device, half if plan.allows_half else torch.float32)
+    if plan.engine == "openvino":
         from spfnet_ros.network.engines.openvino_engine import OpenVinoEngine
 
-        return OpenVinoEngine(network, allows_half)
-    if name == "torch":
-        return TorchEngine(
-            network, device, _fastest_dtype(device) if allows_half else torch.float32
-        )
+        return OpenVinoEngine(model, plan.allows_half)
     from spfnet_ros.network.engines import onnx_runtime
 
-    provider = onnx_runtime.TENSORRT if name == "tensorrt" else onnx_runtime.CPU
-    if name == "onnxruntime" and (device.type == "cuda" or (may_use_gpu and _has_gpu_provider())):
-        provider = onnx_runtime.CUDA
-    return onnx_runtime.OnnxRuntimeEngine(network, provider, device.index or 0, allows_half)
+    provider = onnx_runtime.CPU
+    if plan.uses_gpu:
+        provider = onnx_runtime.TENSORRT if plan.engine == "tensorrt" else onnx_runtime.CUDA
+    return onnx_runtime.OnnxRuntimeEngine(model, provider, plan.device.index or 0, plan.allows_half)
 
 
-def _fastest_dtype(device: torch.device) -> torch.dtype:
-    if device.type == "cuda":
-        return torch.float16
-    return torch.bfloat16 if has_fast_bfloat16() else torch.float32
+def _precisions(allows_half: bool) -> tuple[bool, ...]:
+    return (True, False) if allows_half else (False,)
 
 
 def _has_gpu_provider() -> bool:
-    if not has_nvidia_gpu():
+    if _missing("onnxruntime") or not has_nvidia_gpu():
         return False
-    from spfnet_ros.network.engines import onnx_runtime
-
+    try:
+        from spfnet_ros.network.engines import onnx_runtime
+    except ImportError:  # a broken extra must not keep a robot from seeing
+        return False
     return onnx_runtime.has_provider(onnx_runtime.CUDA)
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.errors import DeviceError
-from spfnet_ros.network.engines.base import Engine
+from spfnet_ros.network.engines.base import TrunkEngine
 from spfnet_ros.network.spfnet_d.export import TRUNK_INPUTS, export_trunk
 from spfnet_ros.network.spfnet_d.network import HEAD_PLANES, SpfnetD
 
@@ -32,7 +32,7 @@ def open_session(model: bytes | Path, providers: list[Any]) -> Any:
     return onnxruntime.InferenceSession(model, options, providers)
 
 
-class OnnxRuntimeEngine(Engine):
+class OnnxRuntimeEngine(TrunkEngine):
     def __init__(self, network: SpfnetD, provider: str, gpu: int, allows_half: bool) -> None:
         """`gpu` is the index of the CUDA device, for the providers that use one."""
         if not has_provider(provider):
@@ -41,10 +41,13 @@ class OnnxRuntimeEngine(Engine):
         if provider != CPU:
             providers.insert(0, (CUDA, {"device_id": gpu, "use_tf32": int(allows_half)}))
         if provider == TENSORRT:
-            # A built engine holds its weights, so each model has a folder of its own.
+            # A built engine holds its weights, so each model and precision has a folder of its own.
             home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-            cache = Path(home, "spfnet_ros", hashlib.sha256(model).hexdigest()[:16])
+            build = hashlib.sha256(model + bytes([allows_half])).hexdigest()[:16]
+            cache = Path(home, "spfnet_ros", build)
             cache.mkdir(parents=True, exist_ok=True)
+            if not allows_half:  # ONNX Runtime has no option for TensorRT's use of TF32
+                os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
             # No float16: it would take in APP, whose products of energies can overflow.
             options = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}
             providers.insert(0, (TENSORRT, {"device_id": gpu, **options}))

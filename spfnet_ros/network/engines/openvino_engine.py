@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from spfnet_ros.network.engines.base import Engine
+from spfnet_ros.network.engines.base import TrunkEngine
 from spfnet_ros.network.spfnet_d.export import TRUNK_INPUTS, export_trunk
 from spfnet_ros.network.spfnet_d.network import SpfnetD
 
@@ -16,12 +16,9 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 
 
-class OpenVinoEngine(Engine):
-    def __init__(self, network: SpfnetD, allows_half: bool) -> None:
+class OpenVinoEngine(TrunkEngine):
+    def __init__(self, network: SpfnetD, is_half: bool) -> None:
         model, threads = export_trunk(network), torch.get_num_threads()
-        # Its default is bfloat16 just where the CPU has instructions for that.
-        native = openvino.Core().get_property("CPU", "INFERENCE_PRECISION_HINT")
-        is_half = allows_half and native == openvino.Type.bf16
         self.description = f"openvino, {'bfloat16' if is_half else 'float32'}"
         self._compiled_for = partial(_compile, model, "bf16" if is_half else "f32", threads)
         self._shapes: tuple[torch.Size, ...] = ()

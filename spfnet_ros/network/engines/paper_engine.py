@@ -3,17 +3,16 @@
 import torch
 
 from spfnet_ros.network.engines.torch_engine import exact_float32
-from spfnet_ros.network.papers.base import PaperModel, Shot
-from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.model import Model, ModelInput, Prediction
+from spfnet_ros.network.registry import copy_to
 
 
 class PaperEngine:
     description = "torch, float32"
-    can_be_captured = False  # a graph gains nothing on kernels this long, and would hold gigabytes
 
-    def __init__(self, network: PaperModel, device: torch.device) -> None:
-        self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore
+    def __init__(self, model: Model, device: torch.device) -> None:
+        self._model = copy_to(model, device)
 
-    def __call__(self, shot: Shot) -> Prediction:
-        with exact_float32(shot.color):
-            return self._network.predict(shot)
+    def __call__(self, inputs: ModelInput) -> Prediction:
+        with exact_float32(inputs.color.device):
+            return self._model.predict(inputs)

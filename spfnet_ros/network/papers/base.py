@@ -6,44 +6,35 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from spfnet_ros.network.spfnet_d.network import Prediction
+from spfnet_ros.network.model import DepthRange, Descriptor, ModelInput, Prediction
 from spfnet_ros.stages.kernels.windows import Scale, window_max, window_min
-
-Range = tuple[float, ...]
-"""The metres that a model reads as 0 and 1. Empty stands for each frame's own extremes."""
 
 _LEAST_SPAN = 1e-3  # so that a constant image divides by something
 _NEAREST = 1e-3  # metres
 _LEAST_ERROR = 1e-3  # log depth
 
 
-class Shot(NamedTuple):
-    """One frame in the output's view."""
+class PaperInput(NamedTuple):
+    """A `ModelInput` in the layout that the papers use."""
 
     color: Tensor  # 1x3xHxW, from 0 to 1
     sensor: Tensor  # 1x1xHxW metres: the reading that covers each pixel, or NaN
     scale: Scale
     maps: Tensor | None = None  # 1x4xHxW, from 0 to 1: normals, then segments
-    depth_range: Range = ()  # overrules the model's own
-
-    @classmethod
-    def of(
-        cls, color: Tensor, sensor: Tensor, scale: Scale, maps: Tensor | None, depth_range: Range
-    ) -> "Shot":
-        """From HxWx3 uint8 colour, HxW depth and HxWx4 maps."""
-        planes = None if maps is None else maps.permute(2, 0, 1)[None]
-        color = color.permute(2, 0, 1)[None] / 255
-        return cls(color, sensor[None, None], scale, planes, depth_range)
+    depth_range: DepthRange = ()  # overrides the model's own
 
 
 class PaperModel(nn.Module, ABC):
-    name: str
-    needs_maps = False
-    scale: int | None = None  # where the layers are built for one
-    depth_range: Range = ()
+    descriptor: Descriptor
+
+    def predict(self, inputs: ModelInput) -> Prediction:
+        color = inputs.color.permute(2, 0, 1)[None] / 255
+        maps = None if inputs.maps is None else inputs.maps.permute(2, 0, 1)[None]
+        sensor = inputs.sensor[None, None]
+        return self.predict_batch(PaperInput(color, sensor, inputs.scale, maps, inputs.depth_range))
 
     @abstractmethod
-    def predict(self, shot: Shot) -> Prediction: ...
+    def predict_batch(self, batch: PaperInput) -> Prediction: ...
 
 
 def stretched(image: Tensor) -> Tensor:
@@ -52,7 +43,7 @@ def stretched(image: Tensor) -> Tensor:
     return (image - low) / span
 
 
-def extent_of(image: Tensor, given: Range) -> tuple[Tensor | float, Tensor | float]:
+def extent_of(image: Tensor, given: DepthRange) -> tuple[Tensor | float, Tensor | float]:
     """The value that is to be read as 0, and the span up to 1."""
     if given:
         return given[0], given[1] - given[0]

@@ -7,10 +7,11 @@ from torch import Tensor, nn
 
 from spfnet_ros.network.blocks import conv
 from spfnet_ros.network.inputs import NetworkInput
-from spfnet_ros.network.papers.base import PaperModel, Shot
+from spfnet_ros.network.model import Descriptor, Prediction
+from spfnet_ros.network.papers.base import PaperInput, PaperModel
 from spfnet_ros.network.papers.blocks import enlargement_by, reduction_by, stem
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
-from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE, Prediction
+from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE
 from spfnet_ros.network.spfnet_d.propagation import Priors
 from spfnet_ros.stages.kernels.windows import box_blur
 
@@ -46,7 +47,8 @@ class FullSpfnetD(PaperModel):
     def __init__(self, architecture: FullArchitecture) -> None:
         super().__init__()
         self.architecture, width = architecture, architecture.width
-        self.name, self.scale = f"SPFNet-D {width} wide x{architecture.scale}", architecture.scale
+        name = f"SPFNet-D {width} wide x{architecture.scale}"
+        self.descriptor = Descriptor(name, architecture.scale, is_from_paper=True)
         self.normal_encoder, self.semantic_encoder = _Encoder(width), _Encoder(width)
         self.rgb_stem = stem(3, width)
         self.branch = DepthBranch(architecture)
@@ -61,8 +63,8 @@ class FullSpfnetD(PaperModel):
     def forward(self, planes: NetworkInput) -> Prediction:
         return self.decode(self.encode(planes)[0], planes)
 
-    def predict(self, shot: Shot) -> Prediction:
-        return Prediction(*self._run(shot.color, shot.sensor.log())[0].split(1, 1))
+    def predict_batch(self, batch: PaperInput) -> Prediction:
+        return Prediction(*self._run(batch.color, batch.sensor.log())[0].split(1, 1))
 
     def encode(self, planes: NetworkInput) -> tuple[Tensor, Priors]:
         """Both planes of the prediction, and for distillation the priors as first encoded."""

@@ -5,16 +5,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv
+from spfnet_ros.network.model import Descriptor, Prediction
 from spfnet_ros.network.papers.base import (
+    PaperInput,
     PaperModel,
-    Shot,
     extent_of,
     judged_by_slope,
     stretched,
 )
 from spfnet_ros.network.papers.blocks import AttentionBlock, Group
 from spfnet_ros.network.papers.deformable import deformable_conv
-from spfnet_ros.network.spfnet_d.network import Prediction
 from spfnet_ros.stages.kernels.windows import fill_holes
 
 _TINY_WIDTH = 24
@@ -70,7 +70,8 @@ class Dornet(PaperModel):
     def __init__(self, width: int) -> None:
         super().__init__()
         is_tiny = width <= _TINY_WIDTH
-        self.name, reduction = ("DORNet-T", 4) if is_tiny else ("DORNet", 16)
+        name, reduction = ("DORNet-T", 4) if is_tiny else ("DORNet", 16)
+        self.descriptor = Descriptor(name, is_from_paper=True, depth_range=())
         widths = (1, width // 2), (width // 2, width), (width, width)
         self.local_degradation = nn.Sequential(*(_EncoderBlock(*pair) for pair in widths))
         self.overall_degradation = nn.Sequential(
@@ -109,19 +110,21 @@ class Dornet(PaperModel):
         levels.append(self.transfers[-1](features, color, *degradation))
         return self.head(first + self.fuse(torch.cat(levels, 1)))
 
-    def predict(self, shot: Shot) -> Prediction:
-        size = shot.sensor.shape[2:]
-        ratios = zip(size, shot.scale[::-1], strict=True)
+    def predict_batch(self, batch: PaperInput) -> Prediction:
+        size = batch.sensor.shape[2:]
+        ratios = zip(size, batch.scale[::-1], strict=True)
         coarse_size = [max(1, round(extent / max(ratio, 1))) for extent, ratio in ratios]
-        coarse = fill_holes(functional.interpolate(shot.sensor, coarse_size, mode="nearest-exact"))
-        near, span = extent_of(coarse, shot.depth_range or self.depth_range)
+        coarse = fill_holes(functional.interpolate(batch.sensor, coarse_size, mode="nearest-exact"))
+        trained_range = self.descriptor.depth_range or ()
+        near, span = extent_of(coarse, batch.depth_range or trained_range)
         # With antialias, torch takes PIL's kernel, which the authors enlarge with.
         smooth = functional.interpolate(coarse, size, mode="bicubic", antialias=True)
-        color = stretched(shot.color) if self.depth_range else shot.color
+        color = stretched(batch.color) if trained_range else batch.color
         return judged_by_slope(near + span * self((smooth - near) / span, color))
 
     def _recall_range(self, _keys: object) -> None:
         """No file says how its depth was scaled, but its first batch norm saw that depth."""
         state = self.local_degradation[0].get_submodule("shortcut").state_dict()
         deviation = (state["1.running_var"].sum() / state["0.weight"].square().sum()).sqrt()
-        self.depth_range = () if deviation > _DEVIATION_IF_STRETCHED else _TOF_RANGE
+        metres = () if deviation > _DEVIATION_IF_STRETCHED else _TOF_RANGE
+        self.descriptor = self.descriptor._replace(depth_range=metres)

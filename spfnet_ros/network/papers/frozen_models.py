@@ -1,5 +1,6 @@
 """The frozen models that make SPFNet's normal and semantic maps from colour."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from spfnet_ros.arrays import IMAGENET_DEVIATION, IMAGENET_MEAN, Array, Color, PriorMaps, size_of
-from spfnet_ros.errors import InputError, SpfnetError, WeightsError
+from spfnet_ros.errors import InputError, WeightsError
+from spfnet_ros.frame import Frame
+from spfnet_ros.network.papers.spfnet import map_planes
+from spfnet_ros.settings import Settings
+from spfnet_ros.stages.rectification import ColorRectifier
 
 _NORMAL_SIDE = 384  # Omnidata's, for a file that takes any size
 _SAM_SIDE = 1024
@@ -19,18 +24,31 @@ _LEAST_QUALITY, _LEAST_STABILITY, _MOST_OVERLAP = 0.88, 0.95, 0.7  # as SAM's au
 _GOLDEN = 0.618034  # steps by it keep every level far from those just before it
 
 
-class FrozenModels:
-    def __init__(self, normal_model: str, semantic_model: str, device: torch.device) -> None:
-        if not normal_model:
+class MapMaker:
+    """Takes the maps that come with a frame, or else loads the frozen models and runs them."""
+
+    def __init__(self, settings: Settings, device: torch.device) -> None:
+        self._settings, self._device = settings, device
+
+    def planes(self, frame: Frame, rectifier: ColorRectifier) -> Array:
+        """Return HxWx4 float32 in the output's view, each map from 0 to 1."""
+        if frame.maps is not None:
+            return rectifier.rectify(map_planes(frame.maps, frame.color))
+        color = rectifier.rectify(frame.color)
+        return map_planes(PriorMaps(self._normals(color), self._segments(color)), color)
+
+    @cached_property
+    def _normals(self) -> "NormalModel":
+        if not self._settings.normal_model:
             raise InputError(
                 "SPFNet needs a normal and a semantic map. Give them as files, or name an ONNX "
-                "model of normals with normal_model (--normal-model): see docs/models.md"
+                "model of normals with normal_model (--normal-model): see docs/research/models.md"
             )
-        self._normals = NormalModel(Path(normal_model).expanduser(), device)
-        self._segments = SegmentModel(semantic_model, device)
+        return NormalModel(Path(self._settings.normal_model).expanduser(), self._device)
 
-    def __call__(self, color: Color) -> PriorMaps:
-        return PriorMaps(self._normals(color), self._segments(color))
+    @cached_property
+    def _segments(self) -> "SegmentModel":
+        return SegmentModel(self._settings.semantic_model, self._device)
 
 
 class NormalModel:
@@ -40,7 +58,7 @@ class NormalModel:
         try:
             from spfnet_ros.network.engines import onnx_runtime
         except ImportError as error:
-            raise SpfnetError(f"normal_model needs the priors extra ({error})") from error
+            raise WeightsError(f"normal_model needs the priors extra ({error})") from error
         self._path = path
         try:
             providers: list[Any] = [onnx_runtime.CPU]
@@ -77,7 +95,7 @@ class SegmentModel:
         try:
             from transformers import SamModel
         except ImportError as error:
-            raise SpfnetError(f"semantic_model needs the priors extra ({error})") from error
+            raise WeightsError(f"semantic_model needs the priors extra ({error})") from error
         try:
             model, report = SamModel.from_pretrained(
                 str(Path(name).expanduser()), use_safetensors=True, output_loading_info=True

@@ -8,16 +8,22 @@ from torch import Tensor, nn
 
 from spfnet_ros.arrays import Array, Color, PriorMaps
 from spfnet_ros.errors import InputError
-from spfnet_ros.network.papers.base import PaperModel, Shot, extent_of, judged_by_slope, stretched
+from spfnet_ros.network.model import Descriptor, Prediction
+from spfnet_ros.network.papers.base import (
+    PaperInput,
+    PaperModel,
+    extent_of,
+    judged_by_slope,
+    stretched,
+)
 from spfnet_ros.network.papers.blocks import stem
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
 from spfnet_ros.network.papers.stage import through
-from spfnet_ros.network.spfnet_d.network import Prediction
 from spfnet_ros.network.spfnet_d.propagation import Priors
 
 
 def map_planes(maps: PriorMaps, color: Color) -> Array:
-    """HxWx4 float32, each map from 0 to 1."""
+    """Return HxWx4 float32, each map from 0 to 1."""
     planes = []
     for name, image, count in zip(maps._fields, map(np.atleast_3d, maps), (3, 1), strict=True):
         if image.shape != (wanted := (*color.shape[:2], count)):
@@ -29,11 +35,12 @@ def map_planes(maps: PriorMaps, color: Color) -> Array:
 
 
 class Spfnet(PaperModel):
-    needs_maps = True
-
     def __init__(self, size: BranchSize) -> None:
         super().__init__()
-        self.name, self.scale = f"SPFNet{'-T' * size.is_tiny} x{size.scale}", size.scale
+        name = f"SPFNet-T x{size.scale}" if size.is_tiny else f"SPFNet x{size.scale}"
+        self.descriptor = Descriptor(
+            name, size.scale, needs_maps=True, is_from_paper=True, depth_range=()
+        )
         planes = {"normal": 3, "semantic": 1, "rgb": 3}
         self.stems = nn.ModuleDict({name: stem(n, size.width) for name, n in planes.items()})
         self.branch = DepthBranch(size)
@@ -48,10 +55,10 @@ class Spfnet(PaperModel):
         """All from 0 to 1, with `depth` smaller by the scale."""
         return self.branch.enlarged(depth) + self.branch(depth, through(self.stems, images))[0]
 
-    def predict(self, shot: Shot) -> Prediction:
-        assert shot.maps is not None
-        images = (*shot.maps.split([3, 1], 1), stretched(shot.color))
-        coarse = self.branch.coarse(self.branch.whole_blocks(shot.sensor))
-        near, span = extent_of(coarse, shot.depth_range)
+    def predict_batch(self, batch: PaperInput) -> Prediction:
+        assert batch.maps is not None
+        images = (*batch.maps.split([3, 1], 1), stretched(batch.color))
+        coarse = self.branch.coarse(self.branch.whole_blocks(batch.sensor))
+        near, span = extent_of(coarse, batch.depth_range)
         output = self((coarse - near) / span, Priors(*map(self.branch.whole_blocks, images)))
         return judged_by_slope(near + span * output)

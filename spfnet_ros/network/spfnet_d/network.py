@@ -1,6 +1,6 @@
 """SPFNet-D (Wang et al., IJCV 2026), sized for real time: no convolution runs at full size."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,14 +9,20 @@ from torch.nn import functional
 
 from spfnet_ros.network.blocks import Residual, activation, conv, enlarge
 from spfnet_ros.network.inputs import CELL, COLOR_PLANES, DEPTH_PLANES, NetworkInput, channel_dot
+from spfnet_ros.network.model import Descriptor, ModelInput, Prediction
 from spfnet_ros.network.spfnet_d.embedding import PriorEmbedding
 from spfnet_ros.network.spfnet_d.propagation import PriorPropagation, Priors
 
-CONFIDENCE_TOLERANCE = 0.02  # confidence is the chance of being within this share of the truth
 PRIOR_STRIDE = 8  # output pixels for each of a distilled prior's
 
 _PIXEL_OUTPUTS, _CELL_OUTPUTS = 4, 4  # see decode
 HEAD_PLANES = _PIXEL_OUTPUTS * CELL**2 + _CELL_OUTPUTS
+
+# `decode` scales and shifts the head's values by these. They are part of the weight format: with
+# other numbers, every stored file would give another answer.
+_SIDE_GAIN, _COLOR_GAIN = 4, 2  # logit of the far surface, per unit of `side` and of colour match
+_EDGE_GAIN, _EDGE_BIAS = 4, -2  # logit of taking a surface in place of the interpolation
+_ERROR_GAIN, _DOUBT_GAIN, _ERROR_BIAS = 2, 8, -1.5  # log error, relative to the local contrast
 
 _Channels = Annotated[int, Field(ge=1, le=512)]
 
@@ -33,15 +39,6 @@ class Architecture(BaseModel):
     prior: _Channels = 8
     stages: int = Field(default=3, ge=1, le=16)
     app_ope: bool = True  # False leaves each stage only its residual block
-
-
-class Prediction(NamedTuple):
-    log_depth: Tensor  # Nx1xHxW, log metres
-    log_error: Tensor  # Nx1xHxW, log of the expected absolute error of log_depth
-
-    def confidence(self) -> Tensor:
-        """The chance of an error within CONFIDENCE_TOLERANCE, if errors follow Laplace's law."""
-        return 1 - torch.exp(-CONFIDENCE_TOLERANCE * torch.exp(-self.log_error))
 
 
 class RealTimeStage(nn.Module):
@@ -81,9 +78,7 @@ def _prior_encoder(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class SpfnetD(nn.Module):
-    name = "SPFNet-D"
-    needs_maps = False
-    scale = None  # it serves any
+    descriptor = Descriptor("SPFNet-D", is_exportable=True)
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -120,6 +115,9 @@ class SpfnetD(nn.Module):
 
     def forward(self, planes: NetworkInput) -> Prediction:
         return decode(self.encode(planes)[0], planes)
+
+    def predict(self, inputs: ModelInput) -> Prediction:
+        return self.forward(inputs.planes)
 
     def encode(self, planes: NetworkInput) -> tuple[Tensor, Priors]:
         """The head's values for each cell, and for distillation the priors as first encoded."""
@@ -183,9 +181,11 @@ def decode(head: Tensor, planes: NetworkInput) -> Prediction:
     pixels, cells = head[:, :-_CELL_OUTPUTS], head[:, -_CELL_OUTPUTS:]
     correction, side, edge, error = _shuffled(pixels).split(1, 1)
     far_color, doubt = functional.interpolate(cells, scale_factor=float(CELL)).split([3, 1], 1)
-    farness = torch.sigmoid(torch.add(4 * side, channel_dot(far_color, planes.texture), alpha=2))
+    color_match = channel_dot(far_color, planes.texture)
+    farness = torch.sigmoid(_SIDE_GAIN * side + _COLOR_GAIN * color_match)
     surface = torch.lerp(planes.near, planes.far, farness)
-    chosen = torch.lerp(planes.smooth, surface, torch.sigmoid(4 * edge - 2))
-    undecided = (farness * (1 - farness)).detach()
-    log_error = planes.contrast.log() + 2 * error + 8 * doubt * undecided - 1.5
+    chosen = torch.lerp(planes.smooth, surface, torch.sigmoid(_EDGE_GAIN * edge + _EDGE_BIAS))
+    undecided = (farness * (1 - farness)).detach()  # greatest halfway between the two surfaces
+    log_error = planes.contrast.log() + _ERROR_GAIN * error + _DOUBT_GAIN * doubt * undecided
+    log_error = log_error + _ERROR_BIAS
     return Prediction(chosen + correction * planes.contrast, log_error)

@@ -30,14 +30,17 @@ class Estimate(NamedTuple):
     confidence: Tensor  # HxW
     interpolated: Tensor  # HxW log depth, from the sensor alone
 
+    def is_finite(self) -> Tensor:
+        return (self.log_depth.sum() + self.confidence.sum()).isfinite()
 
-class Verdict(NamedTuple):
+
+class Judgement(NamedTuple):
     depth: Tensor  # HxW metres, NaN where unknown
     confidence: Tensor  # HxW
     overruled: Tensor  # count of pixels where the network contradicted the sensor
 
 
-def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: float) -> Verdict:
+def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: float) -> Judgement:
     """All planes are at the output's size.
 
     Inside surfaces and across thin things, the network may only refine the sensor's reading, which
@@ -47,32 +50,38 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     anchor, slack = surfaces.anchor.log(), surfaces.slack
     departure = (estimate.log_depth - anchor).abs_()
     is_sure = at_least(estimate.confidence, min_confidence)
-    held = surfaces.solid & _stays_put(anchor, departure, is_sure, surfaces, scale)
-    held |= surfaces.thin & ~_beside_the_thing(estimate.log_depth, anchor, surfaces, scale)
-    reach = slack + _RIM_TOLERANCE
-    shared = nan_outside(anchor, surfaces.solid | surfaces.thin)  # a lone pixel may be wrong
-    chooses = _lies_next_door(estimate.log_depth, shared, reach, scale)
-    chooses |= at_most(departure, reach)
-    supported = surfaces.observed & ((held & at_most(departure, slack)) | (~held & chooses))
+    locked_to_sensor = surfaces.solid & _cannot_move(anchor, departure, is_sure, surfaces, scale)
+    locked_to_sensor |= surfaces.thin & ~_beside_the_thing(
+        estimate.log_depth, anchor, surfaces, scale
+    )
+    rim_tolerance = slack + _RIM_TOLERANCE
+    trusted_surface = nan_outside(
+        anchor, surfaces.solid | surfaces.thin
+    )  # a lone pixel may be wrong
+    matches_neighbour = _lies_next_door(estimate.log_depth, trusted_surface, rim_tolerance, scale)
+    matches_neighbour |= at_most(departure, rim_tolerance)
+    supported = surfaces.observed & (
+        (locked_to_sensor & at_most(departure, slack)) | (~locked_to_sensor & matches_neighbour)
+    )
     accepted = supported & is_sure
 
     is_smooth = less((estimate.interpolated - anchor).abs_(), slack)
     reading = where(is_smooth, estimate.interpolated, anchor)
     log_depth = where(accepted, estimate.log_depth, reading).nan_to_num_()  # exp is slow on NaN
     confidence = where(accepted, estimate.confidence, SENSOR_CONFIDENCE)
-    depth = nan_outside(log_depth.exp_(), accepted | (held & is_known(anchor)))
-    return Verdict(depth, confidence, (surfaces.observed & ~supported).count_nonzero())
+    depth = nan_outside(log_depth.exp_(), accepted | (locked_to_sensor & is_known(anchor)))
+    return Judgement(depth, confidence, (surfaces.observed & ~supported).count_nonzero())
 
 
-def _lies_next_door(value: Tensor, surface: Tensor, reach: Tensor, scale: Scale) -> Tensor:
+def _lies_next_door(value: Tensor, surface: Tensor, rim_tolerance: Tensor, scale: Scale) -> Tensor:
     """Whether `value` is within reach of the surface at one of the eight sensor pixels round it."""
     step_x, step_y = (max(1, round(ratio)) for ratio in scale)
     surfaces = Neighbours(surface.nan_to_num(math.inf), max(step_x, step_y), math.inf)
-    reaches = Neighbours(reach.nan_to_num(), max(step_x, step_y), 0.0)
+    tolerances = Neighbours(rim_tolerance.nan_to_num(), max(step_x, step_y), 0.0)
     least_miss = torch.full_like(value, math.inf)
     for dx, dy in product((-step_x, 0, step_x), (-step_y, 0, step_y)):
         if dx or dy:
-            miss = (value - surfaces.at(dx, dy)).abs_().sub_(reaches.at(dx, dy))
+            miss = (value - surfaces.at(dx, dy)).abs_().sub_(tolerances.at(dx, dy))
             torch.minimum(least_miss, miss, out=least_miss)
     return at_most(least_miss, 0)
 
@@ -95,7 +104,7 @@ def _half_pixel(scale: Scale) -> tuple[int, int]:
     return math.ceil((scale[0] - 1) / 2), math.ceil((scale[1] - 1) / 2)
 
 
-def _stays_put(
+def _cannot_move(
     anchor: Tensor, departure: Tensor, is_sure: Tensor, surfaces: Surfaces, scale: Scale
 ) -> Tensor:
     """Pixels too far from any edge for it to pass them, or that the network leaves in place."""
@@ -104,7 +113,7 @@ def _stays_put(
     by_mixed = window_any(surfaces.observed & ~is_known(anchor), radius)
     least_edge = JUMP + 3 * surfaces.slack
     is_inside = ~by_mixed & less(farthest - nearest, least_edge)
-    is_left = less(departure, (farthest - anchor).mul_(_LEANING).clamp_(min=JUMP))
+    is_unchanged = less(departure, (farthest - anchor).mul_(_LEANING).clamp_(min=JUMP))
     # A doubtful point on the far side of an edge would carve into the thing in front of it.
     is_in_front = less(anchor - nearest, least_edge)
-    return is_inside | (is_left & (is_in_front | is_sure))
+    return is_inside | (is_unchanged & (is_in_front | is_sure))

@@ -40,13 +40,14 @@ def nan_outside(image: Tensor, mask: Tensor) -> Tensor:
     if _is_plain(image):
         return image.where(mask, math.nan)
     ones = as_float(mask)
-    return ones.div_(ones).mul_(image)
+    return ones.div_(ones).mul_(image)  # 1 / 1 keeps a value, and 0 / 0 is NaN
 
 
 def where(mask: Tensor, inside: Tensor, outside: Tensor | float) -> Tensor:
     """`torch.where` for float32 images."""
     if _is_plain(inside):
         return inside.where(mask, outside)
+    # On the floats' bits, (inside ^ outside) * mask ^ outside selects without touching a NaN.
     bits = torch.as_tensor(outside, dtype=torch.float32).view(torch.int32)
     differences = inside.view(torch.int32) ^ bits
     return differences.mul_(mask.view(torch.uint8).int()).bitwise_xor_(bits).view(torch.float32)

@@ -1,0 +1,68 @@
+"""What goes into the pipeline, and what comes out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Size, size_of, to_metres
+from spfnet_ros.errors import InputError
+from spfnet_ros.geometry.cameras import Calibration, Camera
+
+_GREY = 128  # stands in for a missing colour image
+
+
+class Frame(NamedTuple):
+    """One moment of a camera, as the pipeline takes it. Make it with `checked_frame`."""
+
+    color: Color  # as the camera took it; plain grey if there is none
+    has_color: bool
+    depth: Depth
+    calibration: Calibration
+    is_calibrated: bool  # if not, `calibration` says only that both images show one view
+    maps: PriorMaps | None
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    depth: Depth  # HxW float32 metres along the colour camera's axis, NaN where unknown
+    confidence: Array  # HxW float32 from 0 to 1; 0 where depth is unknown
+    color: Color  # HxWx3 uint8 RGB, rectified; plain grey unless `has_color`
+    camera: Camera | None  # the pinhole of these images; None when no calibration was given
+    overruled: int  # pixels where the network contradicted the sensor, and was replaced or masked
+    has_color: bool
+
+
+def checked_frame(
+    color: Color | None,
+    depth: Array,
+    calibration: Calibration | None,
+    maps: PriorMaps | None = None,
+) -> Frame:
+    """Convert the depth to metres, and refuse images that do not fit their calibration."""
+    metres = to_metres(np.asarray(depth))
+    if color is None:
+        image = blank_color(calibration.color.size if calibration else size_of(metres))
+    else:
+        image = _checked_color(color)
+    rig = calibration or one_view(size_of(image), size_of(metres))
+    rig.color.check_fit("colour", size_of(image))
+    rig.depth.check_fit("depth", size_of(metres))
+    return Frame(image, color is not None, metres, rig, calibration is not None, maps)
+
+
+def blank_color(size: Size) -> Color:
+    return np.full((size[1], size[0], 3), _GREY, np.uint8)
+
+
+def one_view(color: Size, depth: Size) -> Calibration:
+    """Calibrate two images of the same view, taking that view to be 53 degrees across."""
+    unit = Camera(1, 1, fx=1, fy=1, cx=0, cy=0)
+    return Calibration(unit.resized(color), unit.resized(depth), np.eye(4))
+
+
+def _checked_color(color: Color) -> Color:
+    color = np.asarray(color)
+    if color.dtype != np.uint8 or color.ndim != 3 or color.shape[2] != 3 or color.size == 0:
+        raise InputError(f"colour must be HxWx3 uint8 RGB, not {color.dtype} of {color.shape}")
+    return np.require(color, requirements=["C_CONTIGUOUS", "WRITEABLE"])  # as torch needs

@@ -1,0 +1,113 @@
+"""From a camera's messages, as they arrive, to frames that are paired and calibrated."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from spfnet_ros.errors import InputError, MissingTransformError, UnpairedError
+from spfnet_ros.messages.images import stamp_of
+from spfnet_ros.messages.pairing import Arrival, Pair, Pairer
+from spfnet_ros.messages.rig import SIDES, MessageFrame, Rig, Side
+from spfnet_ros.settings import NodeSettings
+
+_INFO_WAIT = 0.02  # seconds for a CameraInfo that follows its image
+_CALIBRATION_WAIT = 1.0  # seconds for a first CameraInfo or transform, which can lag the images
+
+PairerFactory = Callable[[NodeSettings], Pairer]
+
+
+class Refusal(NamedTuple):
+    """A depth message that gives no output."""
+
+    pair: Pair
+    error: InputError
+
+
+class _Held(NamedTuple):
+    pair: Pair
+    since: float
+
+
+def nearest_pairer(settings: NodeSettings) -> Pairer:
+    return Pairer(settings.sync_tolerance, settings.color_timeout)
+
+
+class Intake:
+    """Every depth message comes out once, in order. Times are seconds on any steady clock."""
+
+    def __init__(self, rig: Rig, make_pairer: PairerFactory = nearest_pairer) -> None:
+        self.rig, self._make_pairer = rig, make_pairer
+        self._pairer = make_pairer(rig.settings)
+        self._held: deque[_Held] = deque()  # paired, and waiting for their calibration
+        self._faulty_since = math.inf
+        self._has_delivered = False
+
+    def add_image(self, side: Side, image: Any, now: float) -> Arrival:
+        arrival = Arrival(image, stamp_of(image), now)
+        if side == "color":
+            self._pairer.add_color(arrival)
+        else:
+            self._pairer.add_depth(arrival)
+        return arrival
+
+    def add_camera_info(self, side: Side, info: Any, now: float) -> None:
+        self.rig.infos[side].add(Arrival(info, stamp_of(info), now))
+
+    def take_frames(self, now: float) -> list[MessageFrame | Refusal]:
+        """Call this after each message, and now and then."""
+        self._held.extend(_Held(pair, now) for pair in self._pairer.take_pairs(now))
+        outcomes = []
+        while self._held and (outcome := self._calibrate(self._held[0], now)):
+            self._held.popleft()
+            outcomes.append(outcome)
+        return outcomes
+
+    def adjust(self, settings: NodeSettings) -> int:
+        """Return how many depth messages were dropped, as a change to the pairing does."""
+        old, dropped = self.rig.settings, 0
+        names = "sync", "sync_tolerance", "color_timeout"
+        if any(getattr(settings, name) != getattr(old, name) for name in names):
+            dropped, self._pairer = self._pairer.waiting, self._make_pairer(settings)
+        self.rig.settings = settings
+        return dropped
+
+    def drop_images(self) -> int:
+        """Return how many depth messages were waiting. The calibration stays."""
+        dropped = self._pairer.waiting + len(self._held)
+        self._pairer, self._faulty_since = self._make_pairer(self.rig.settings), math.inf
+        self._held.clear()
+        return dropped
+
+    def _calibrate(self, held: _Held, now: float) -> MessageFrame | Refusal | None:
+        """Return None while the pair should wait."""
+        pair, color_timeout = held.pair, self.rig.settings.color_timeout
+        if not (pair.color or color_timeout):
+            return Refusal(pair, UnpairedError("no colour image is near enough in time"))
+        if now - held.since <= _INFO_WAIT and self._awaits_info(pair):
+            return None
+        try:
+            frame = self.rig.frame_for(pair)
+        except InputError as error:
+            return Refusal(pair, error) if self._has_lasted(_CALIBRATION_WAIT, pair, now) else None
+        if fault := frame.color_fault:
+            # To start in the depth camera's view, only to leave it at once, would upset a mapper.
+            is_starting = isinstance(fault, MissingTransformError) and not self._has_delivered
+            patience = _CALIBRATION_WAIT if is_starting or not color_timeout else color_timeout / 2
+            if not self._has_lasted(patience, pair, now):
+                return None
+            if not color_timeout:
+                return Refusal(pair, fault)
+        else:
+            self._faulty_since = math.inf
+        self._has_delivered = True
+        return frame
+
+    def _awaits_info(self, pair: Pair) -> bool:
+        images = zip(SIDES, pair, strict=True)
+        return any(self.rig.infos[side].is_still_to_come(image) for side, image in images if image)
+
+    def _has_lasted(self, seconds: float, pair: Pair, now: float) -> bool:
+        """Note that `pair` has a fault, and tell whether faults have gone on for so long."""
+        self._faulty_since = min(self._faulty_since, pair.depth.time)
+        return now - self._faulty_since > seconds

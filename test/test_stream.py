@@ -1,0 +1,55 @@
+"""One camera over time, in Python."""
+
+import numpy as np
+import pytest
+from support.scenes import Panel, capture, pinhole, transform
+
+from spfnet_ros import Calibration, Settings, Stream
+
+RIG = Calibration(pinhole(160, 120), pinhole(40, 30), transform((0.03, 0, 0)))
+COLOR, DEPTH = capture([Panel(3), Panel(1, x=(-0.2, 0.2), paint=(200, 30, 30))], RIG)
+
+
+@pytest.fixture(scope="module")
+def shared_stream():
+    return Stream(Settings(sync_tolerance=0.05))
+
+
+@pytest.fixture
+def stream(shared_stream):
+    shared_stream.reset()
+    return shared_stream
+
+
+def test_a_frame_gives_what_the_pipeline_gives(stream, pipeline):
+    found, expected = (
+        stream.process(COLOR, DEPTH, RIG, stamp=1),
+        pipeline.process(COLOR, DEPTH, RIG),
+    )
+    np.testing.assert_array_equal(found.depth, expected.depth)
+
+
+@pytest.mark.parametrize("calibration", [RIG, None])
+def test_a_frame_without_colour_keeps_the_view_until_a_reset(stream, calibration):
+    first = stream.process(COLOR, DEPTH, calibration)
+    later = stream.process(None, DEPTH)
+    assert (later.depth.shape, later.camera, later.has_color) == ((120, 160), first.camera, False)
+    assert later.depth[60, [20, 80]] == pytest.approx([3, 1], rel=0.005)
+    stream.reset()
+    assert stream.process(None, DEPTH).depth.shape == DEPTH.shape
+
+
+@pytest.mark.parametrize(("stamp", "has_color"), [(7.04, True), (7.06, False), (0.0, False)])
+def test_the_last_colour_image_serves_while_it_is_near_in_time(stream, stamp, has_color):
+    buffer = COLOR.copy()
+    stream.process(buffer, DEPTH, RIG, stamp=7.0)
+    buffer[:] = 0
+    result = stream.process(None, DEPTH, stamp=stamp)
+    assert result.has_color == np.array_equal(result.color, COLOR) == has_color
+
+
+def test_without_colour_the_network_still_removes_noise(stream):
+    noise = 0.01 * np.random.default_rng(0).standard_normal(DEPTH.shape)
+    depth = stream.process(None, 2 + noise, RIG).depth
+    assert np.nanstd(depth) < 0.5 * noise.std()
+    assert np.isfinite(depth).mean() > 0.95
