@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from spfnet_ros.network.model import CONFIDENCE_TOLERANCE
 from spfnet_ros.network.spfnet_d.layer_head import Choices
-from spfnet_ros.network.spfnet_d.prediction import CONFIDENCE_TOLERANCE
 from spfnet_ros.training.samples import Sample
 
 _MAE_FLOOR = 1e-3  # log depth. It keeps nearly flat samples from ruling the batch.

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv
+from spfnet_ros.network.model import Prediction
 from spfnet_ros.network.spfnet_d import layer_head
-from spfnet_ros.network.spfnet_d.prediction import Prediction
 from spfnet_ros.network.weights import Trainable
 from spfnet_ros.training.feature_cache import COMPONENTS
 from spfnet_ros.training.layer_loss import layer_loss, stray_loss

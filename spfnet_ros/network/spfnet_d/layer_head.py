@@ -13,7 +13,7 @@ from torch.nn import functional
 from spfnet_ros.network.blocks import cells_to_pixels
 from spfnet_ros.network.cues import CELL, channel_dot
 from spfnet_ros.network.inputs import NetworkInput
-from spfnet_ros.network.spfnet_d.prediction import Prediction
+from spfnet_ros.network.model import Prediction
 from spfnet_ros.network.spfnet_d.step_head import (
     CHOICE_GAIN,
     COLOR_GAIN,

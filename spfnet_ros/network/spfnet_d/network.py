@@ -16,9 +16,9 @@ from spfnet_ros.network.inputs import (
     STEP_DETAIL,
     NetworkInput,
 )
+from spfnet_ros.network.model import Descriptor, ModelInput, Prediction
 from spfnet_ros.network.spfnet_d import layer_head, step_head
 from spfnet_ros.network.spfnet_d.embedding import PriorEmbedding
-from spfnet_ros.network.spfnet_d.prediction import Prediction
 from spfnet_ros.network.spfnet_d.propagation import PriorPropagation, Priors
 from spfnet_ros.network.spfnet_d.stray import StrayEstimate
 
@@ -85,9 +85,7 @@ def _prior_encoder(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class SpfnetD(nn.Module):
-    name = "SPFNet-D"
-    needs_maps = False
-    scale = None  # it serves any
+    descriptor = Descriptor("SPFNet-D", is_exportable=True)
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -126,6 +124,9 @@ class SpfnetD(nn.Module):
 
     def forward(self, planes: NetworkInput) -> Prediction:
         return decode(self.encode(planes)[0], planes)
+
+    def predict(self, inputs: ModelInput) -> Prediction:
+        return self.forward(inputs.planes)
 
     def encode(self, planes: NetworkInput, stray: Tensor | None = None) -> Encoded:
         """`stray` is for training: see `StrayEstimate`."""

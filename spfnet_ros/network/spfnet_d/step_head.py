@@ -7,7 +7,7 @@ from torch.nn import functional
 from spfnet_ros.network.blocks import cells_to_pixels
 from spfnet_ros.network.cues import CELL, channel_dot
 from spfnet_ros.network.inputs import NetworkInput
-from spfnet_ros.network.spfnet_d.prediction import Prediction
+from spfnet_ros.network.model import Prediction
 
 PIXEL_PLANES, CELL_PLANES = 4 * CELL**2, 4
 PLANES = PIXEL_PLANES + CELL_PLANES
