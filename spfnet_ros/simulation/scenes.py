@@ -34,7 +34,7 @@ def generate_scene(
     log_depth = np.log(np.float32(random.uniform(2, 8))) + _surface(side, random)
     color = paint = _texture(photo(), random)
     is_void = np.full((side, side), voids and random.random() < 0.75)
-    largest_step, shadow = log_uniform(random, 0.05, 1.2), random.uniform(-0.3, 0.5)
+    largest_step, shadow = log_uniform(random, 0.09, 1.3), random.uniform(-0.3, 0.5)
     for _ in range(random.integers(2, 11)):
         coverage = random_shape(side, random)
         inside = coverage > 127
@@ -46,6 +46,8 @@ def generate_scene(
             surface = _surface(side, random)
             if random.random() < 0.4:  # a rounded body falls away toward its outline
                 surface += log_uniform(random, 0.01, 0.3) * largest_step * 4 * (1 - halo) ** 2
+            elif random.random() < 0.25:  # a box shows a side face, which recedes steeply
+                surface += log_uniform(random, 0.01, 0.15) * _side_face(alpha, random)
             step = largest_step * random.uniform(0.02, 1)
             surface += max(float(log_depth[inside].mean()) - step, -1.5) - surface[inside].mean()
             alpha *= surface < log_depth
@@ -65,6 +67,14 @@ def generate_scene(
     return Scene(color, np.where(is_void, np.float32(np.inf), np.exp(log_depth)))
 
 
+def _side_face(alpha: Array, random: np.random.Generator) -> Array:
+    """From 0 inside a shape to 1 on one side of its outline."""
+    length, angle = log_uniform(random, 4, 24), random.uniform(0, 2 * np.pi)
+    shift = np.column_stack([np.eye(2), length / 2 * np.array([np.cos(angle), np.sin(angle)])])
+    ramp = cv2.blur(alpha, (round(length),) * 2)
+    return 1 - cv2.warpAffine(ramp, shift, alpha.shape, borderMode=cv2.BORDER_REPLICATE)
+
+
 def _with_rim(paint: Color, coverage: Array, random: np.random.Generator) -> Color:
     """A second edge just inside the outline, often the stronger one, which depth must ignore."""
     width = log_uniform(random, 1.5, 10)
@@ -81,7 +91,8 @@ def _with_rim(paint: Color, coverage: Array, random: np.random.Generator) -> Col
 def _surface(side: int, random: np.random.Generator) -> Array:
     """Log depth about zero: a plane, from head-on to grazing, often with bumps or a crease."""
     axis = np.linspace(-0.5, 0.5, side, dtype=np.float32)
-    slopes = random.normal(0, log_uniform(random, 0.01, 0.4), (2, 2)).astype(np.float32)
+    steepness = log_uniform(random, 0.01, 0.4 if random.random() < 0.8 else 1.2)
+    slopes = random.normal(0, steepness, (2, 2)).astype(np.float32)
     inverse = 1 + slopes[0, 0] * axis + slopes[0, 1] * axis[:, None]
     if random.random() < 0.25:
         across = axis - np.float32(random.uniform(-0.4, 0.4))
