@@ -12,6 +12,8 @@ Color = NDArray[Any]
 """HxWx3 uint8 RGB."""
 Depth = NDArray[Any]
 """HxW float32 metres along the optical axis, NaN where unknown."""
+Readings = NDArray[Any]
+"""`Depth` that may also hold -inf for too near and +inf for too far, as in REP 117."""
 Size = tuple[int, int]
 """Width and height, in OpenCV's order."""
 
@@ -46,9 +48,16 @@ def have_one_shape(first: Size, second: Size) -> bool:
 
 
 def to_metres(depth: Array, unit: float = 0) -> Depth:
+    """Convert as `to_readings` does, with NaN for the two infinities as well."""
+    metres = to_readings(depth, unit)
+    metres[np.isinf(metres)] = np.nan
+    return metres
+
+
+def to_readings(depth: Array, unit: float = 0) -> Readings:
     """Copy uint16 millimetres or float metres, or either in steps of `unit` metres.
 
-    Zero, negative and infinite values become NaN.
+    Zero and finite negative values become NaN.
     """
     if depth.ndim != 2 or depth.size == 0:
         raise InputError(f"depth must be a non-empty HxW image, not one of shape {depth.shape}")
@@ -58,8 +67,14 @@ def to_metres(depth: Array, unit: float = 0) -> Depth:
     metres = np.array(depth, dtype=np.float32, order="C")
     if unit or is_millimetres:
         metres /= np.float32(1 / unit if unit else 1000)
-    metres[~(np.isfinite(metres) & (metres > 0))] = np.nan
+    metres[(metres <= 0) & (metres != -np.inf)] = np.nan
     return metres
+
+
+def with_range_marks(depth: Depth, too_near: Array, too_far: Array) -> Readings:
+    readings = depth.copy()
+    readings[too_near], readings[too_far] = -np.inf, np.inf
+    return readings
 
 
 def to_millimetres(depth: Depth) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Size, size_of, to_metres
+from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Readings, Size, size_of, to_readings
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.cameras import Calibration, Camera
 
@@ -17,7 +17,7 @@ class Frame(NamedTuple):
 
     color: Color  # as the camera took it; plain grey if there is none
     has_color: bool
-    depth: Depth
+    depth: Readings
     calibration: Calibration
     is_calibrated: bool  # if not, `calibration` says only that both images show one view
     maps: PriorMaps | None
@@ -31,6 +31,10 @@ class Result:
     camera: Camera | None  # the pinhole of these images; None when no calibration was given
     overruled: int  # pixels where the network contradicted the sensor, and was replaced or masked
     has_color: bool
+    # HxW bool. `depth` is NaN wherever one of the first two is set.
+    too_near: Array  # something is there, nearer than `min_range` or than the sensor can measure
+    too_far: Array  # nothing is there, up to `max_range` or as far as the sensor can measure
+    filled: Array  # `depth` has a value where the sensor had none
 
 
 def checked_frame(
@@ -40,7 +44,7 @@ def checked_frame(
     maps: PriorMaps | None = None,
 ) -> Frame:
     """Convert the depth to metres, and refuse images that do not fit their calibration."""
-    metres = to_metres(np.asarray(depth))
+    metres = to_readings(np.asarray(depth))
     if color is None:
         image = blank_color(calibration.color.size if calibration else size_of(metres))
     else:

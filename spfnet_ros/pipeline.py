@@ -27,7 +27,7 @@ from spfnet_ros.settings import Settings
 from spfnet_ros.stages.filter.output import Filtered, filter_estimate, filter_sensor
 from spfnet_ros.stages.filter.rules import Estimate
 from spfnet_ros.stages.kernels.windows import Scale
-from spfnet_ros.stages.view import Registered, View
+from spfnet_ros.stages.view import Guide, Registered, View
 
 
 class Stages(NamedTuple):
@@ -53,7 +53,7 @@ class Enhancement:
     on_stage_done: Callable[[str], None]
 
     def __call__(
-        self, *, color: Tensor, depth: Tensor, maps: Tensor | None = None
+        self, *, color: Tensor, has_color: Tensor, depth: Tensor, maps: Tensor | None = None
     ) -> dict[str, Tensor]:
         view, settings = self.view, self.settings
 
@@ -61,7 +61,7 @@ class Enhancement:
         self.on_stage_done("rectify")
 
         keeps_speckles = self.descriptor.is_from_paper and not settings.filter
-        sensor = view.register(depth, keeps_speckles)
+        sensor = view.register(depth, Guide(color, has_color), keeps_speckles)
         self.on_stage_done("register")
 
         planes = self.stages.network_input(color, sensor.depth, view.scale)
@@ -149,7 +149,11 @@ class Pipeline:
     def _run(self, frame: Frame, settings: Settings) -> Result:
         self._on_stage_done("decode")  # all that came before this call
         enhancement, runner = self._prepare(frame.calibration, settings)
-        inputs = {"color": frame.color, "depth": frame.depth}
+        inputs = {
+            "color": frame.color,
+            "has_color": np.array(frame.has_color),
+            "depth": frame.depth,
+        }
         if self.descriptor.needs_maps:
             inputs["maps"] = self._map_maker.planes(frame, enhancement.view.rectifier)
             self._on_stage_done("maps")

@@ -60,13 +60,22 @@ class Settings(BaseModel):
         bool,
         _about("Keep only trusted depth within range. False gives the network's dense answer."),
     ] = True
-    min_range: Annotated[float, _about("Nearer output is unknown, in metres.", ge=0)] = 0.1
-    max_range: Annotated[float, _about("Farther output is unknown, in metres.", gt=0)] = 30.0
+    min_range: Annotated[
+        float, _about("Nearer things are marked as too near, in metres.", ge=0)
+    ] = 0.1
+    max_range: Annotated[
+        float, _about("Farther things are marked as too far, in metres.", gt=0)
+    ] = 30.0
     min_confidence: Annotated[
         float, _about("The network's answer is used where it is at least this sure.", ge=0, le=1)
     ] = 0.5
     max_hole: Annotated[
-        int, _about("Holes up to this many sensor pixels across are filled.", ge=0, le=16)
+        int,
+        _about(
+            "Holes up to this many sensor pixels, and as many degrees, across are filled.",
+            ge=0,
+            le=16,
+        ),
     ] = 3
     complete: Annotated[
         bool,
@@ -203,7 +212,7 @@ class NodeSettings(Settings):
     ] = True
     depth_encoding: Annotated[
         Literal["32FC1", "16UC1"],
-        _about("Output depth: metres with NaN unknown, or millimetres with 0 unknown."),
+        _about("Output depth: metres as REP 117 has them, or millimetres with 0 for no depth."),
     ] = "32FC1"
 
     @field_validator("depth_to_color")

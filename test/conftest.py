@@ -86,6 +86,16 @@ def bench(_ros, tmp_path):
     bench.close()
 
 
+@pytest.fixture(scope="module")
+def shared_bench(_ros, tmp_path_factory):
+    """For tests that leave the node as they found it."""
+    from support.ros import Bench
+
+    bench = Bench(tmp_path_factory.mktemp("bench"))
+    yield bench
+    bench.close()
+
+
 @pytest.fixture
 def driver(bench):
     """A camera that registers its depth, and a listener to the node's."""

@@ -14,29 +14,32 @@ import psutil
 import rclpy
 import typer
 from sensor_msgs.msg import Image
-from support.faults import FAULTS, FaultyCamera
+from support.faults import COLOR_FAULTS, FAULTS, FaultyCamera
 from support.faulty_node import faulty_main
 from support.ros import Bench
 
 from spfnet_ros.messages.images import decode_depth, stamp_of
 from spfnet_ros.ros.isolation import confine_to_this_machine
 from spfnet_ros.ros.transport import carry_large_messages
+from spfnet_ros.settings import NodeSettings
 
 PERIOD = 1 / 30
 GOOD_SECONDS = 3  # between two faults
 MOST_GROWTH = 30  # MB
 TRANSPORT = 0.05  # seconds allowed beyond two inference times
+COLOR_TIMEOUT = NodeSettings().color_timeout
 
 
 class Listener:
     def __init__(self, bench, camera):
-        self.ages, self.wrong = {}, 0
+        self.ages, self.arrivals, self.wrong = {}, [], 0
         self._camera = camera
         bench.node.create_subscription(Image, "spfnet/depth/image", self._hear, 10)
 
     def _hear(self, image):
         stamp = stamp_of(image)
         self.ages[stamp] = time.monotonic() - self._camera.sent[stamp]
+        self.arrivals.append(time.monotonic())
         depth = decode_depth(image)
         is_right = (np.abs(depth - 1) < 0.03) | (np.abs(depth - 3) < 0.09)
         self.wrong += bool((np.isfinite(depth) & ~is_right).any() or is_right.mean() < 0.8)
@@ -52,11 +55,16 @@ def stream(bench, camera, seconds):
 
 
 def feed(bench, camera, listener, seconds):
-    """The node's megabytes after each fault, and the faults after which it stayed silent."""
-    memory, fatal, end = [], [], time.monotonic() + seconds
+    """The node's megabytes after each fault, the faults after which it stayed silent, and the
+    longest gap in the output during each colour fault."""
+    memory, fatal, gaps, end = [], [], {}, time.monotonic() + seconds
     for fault, duration in itertools.cycle(FAULTS):
+        heard = len(listener.arrivals)
         with fault(camera):
             stream(bench, camera, duration)
+        if (fault, duration) in COLOR_FAULTS:
+            gap = np.diff([*listener.arrivals[heard - 1 :], time.monotonic()]).max()
+            gaps[fault.__name__] = max(gap, gaps.get(fault.__name__, 0))
         since = camera.stamp
         stream(bench, camera, GOOD_SECONDS)
         if bench.process.poll() is not None:
@@ -66,15 +74,21 @@ def feed(bench, camera, listener, seconds):
         memory.append(psutil.Process(bench.process.pid).memory_info().rss / 2**20)
         if time.monotonic() > end and len(memory) >= 2 * len(FAULTS):
             break
-    return memory, fatal
+    return memory, fatal, gaps
 
 
 def beyond_two_inferences(ages, times_file):
-    """Seconds, for each output: its age less its own inference and the one before."""
+    """Seconds, for each output: its age less its own inference and the one before.
+
+    Those with colour come first. The others may also have waited for their colour.
+    """
     rows = [line.split() for line in times_file.read_text().splitlines()]
-    pairs = itertools.pairwise(rows)
-    spent = {int(this[0]): float(before[1]) + float(this[1]) for before, this in pairs}
-    return np.array([age - spent[stamp] for stamp, age in ages.items() if stamp in spent])
+    with_color, without_color = [], []
+    for before, (stamp, seconds, has_color) in itertools.pairwise(rows):
+        if int(stamp) in ages:
+            excess = ages[int(stamp)] - float(before[1]) - float(seconds)
+            (with_color if int(has_color) else without_color).append(excess)
+    return np.array(with_color), np.array(without_color)
 
 
 def soak(bench, folder, seconds, engine):
@@ -86,7 +100,7 @@ def soak(bench, folder, seconds, engine):
     camera.connect()
     bench.wait_for(lambda: listener.ages, camera.send)
     started = time.monotonic()
-    memory, fatal = feed(bench, camera, listener, seconds)
+    memory, fatal, gaps = feed(bench, camera, listener, seconds)
     elapsed = time.monotonic() - started
     camera.is_paused = True
     stream(bench, camera, 3)
@@ -97,7 +111,8 @@ def soak(bench, folder, seconds, engine):
     exiting = time.monotonic() - started
 
     ages = 1000 * np.array(list(listener.ages.values()))
-    beyond = 1000 * beyond_two_inferences(listener.ages, times_file)
+    beyond, waits = (1000 * each for each in beyond_two_inferences(listener.ages, times_file))
+    longest = max(gaps, key=gaps.get)
     first, last = (max(lap) for lap in (memory[: len(FAULTS)], memory[-len(FAULTS) :]))
     return [
         (f"{len(memory)} faults in {elapsed:.0f} s; silent after: {fatal or 'none'}", not fatal),
@@ -114,6 +129,14 @@ def soak(bench, folder, seconds, engine):
             f"times: median {np.median(beyond):.0f} ms, 99.9 % {np.quantile(beyond, 0.999):.0f}, "
             f"at most {beyond.max():.0f}",
             beyond.max() <= 1000 * TRANSPORT,
+        ),
+        (
+            f"without colour: median {np.median(waits):.0f} ms beyond, at most {waits.max():.0f}",
+            waits.max() <= 1000 * COLOR_TIMEOUT,
+        ),
+        (
+            f"longest gap in a colour fault: {1000 * gaps[longest]:.0f} ms, in {longest}",
+            gaps[longest] <= COLOR_TIMEOUT,
         ),
         (
             f"{len(camera.sent)} depth images sent, {received} received, {published} published, "

@@ -36,6 +36,8 @@ class Output(str, Enum):
     COLOR = "color"
     CONFIDENCE = "confidence"
     POINTS = "points"
+    OBSTACLES = "obstacles"
+    FREE_SPACE = "free_space"
 
 
 @with_settings(

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, to_metres, to_millimetres
+from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Readings, to_millimetres, to_readings
 from spfnet_ros.errors import InputError, prefix_errors
 from spfnet_ros.formats.compressed import UNREADABLE, decode_color_file, decode_file
 
@@ -27,8 +27,8 @@ def read_color(path: Path) -> Color:
         return pixels[..., :3] if pixels.shape[2] > 1 else pixels.repeat(3, axis=2)
 
 
-def read_depth(path: Path, unit: float = 0) -> Depth:
-    """`unit` is as `to_metres` takes it."""
+def read_depth(path: Path, unit: float = 0) -> Readings:
+    """`unit` is as `to_readings` takes it."""
     with prefix_errors(path):
         pixels = _load_array(path) if _is_numpy(path) else decode_file(path.read_bytes())
         if pixels.ndim == 3 and pixels.shape[2] in (3, 4):
@@ -38,8 +38,8 @@ def read_depth(path: Path, unit: float = 0) -> Depth:
         if pixels.dtype.itemsize == 1:
             raise InputError(f"it is an 8-bit picture, not metric depth. {_WANTED}")
         if pixels.dtype.kind in "iu":
-            return to_metres(pixels.astype(np.float32), unit or 0.001)
-        return to_metres(pixels, unit)
+            return to_readings(pixels.astype(np.float32), unit or 0.001)
+        return to_readings(pixels, unit)
 
 
 def read_maps(normal: Path, semantic: Path) -> PriorMaps:

@@ -3,7 +3,7 @@
 from spfnet_ros.arrays import size_of
 from spfnet_ros.errors import InputError
 from spfnet_ros.frame import Frame, checked_frame
-from spfnet_ros.messages.images import decode_color, decode_depth
+from spfnet_ros.messages.images import decode_color, decode_readings
 from spfnet_ros.messages.readings import as_depth
 from spfnet_ros.messages.rig import MessageFrame
 
@@ -11,7 +11,7 @@ from spfnet_ros.messages.rig import MessageFrame
 def decode_frame(messages: MessageFrame) -> tuple[Frame, InputError | None]:
     """Return the frame, and the fault that keeps its colour from being used, if there is one."""
     pair, calibration, settings = messages.pair, messages.calibration, messages.settings
-    readings = decode_depth(pair.depth.message, settings.depth_unit)
+    readings = decode_readings(pair.depth.message, settings.depth_unit)
     depth = as_depth(readings, calibration.depth, settings)
     color, fault = None, messages.color_fault
     if pair.color and not fault:

@@ -10,8 +10,10 @@ from spfnet_ros.arrays import (
     Array,
     Color,
     Depth,
+    Readings,
     check_size,
     to_metres,
+    to_readings,
 )
 from spfnet_ros.errors import InputError, prefix_errors
 from spfnet_ros.formats.color_encodings import COLOR_ENCODINGS, to_rgb
@@ -33,15 +35,20 @@ def decode_color(message: Any) -> Color:
 
 
 def decode_depth(message: Any, unit: float = 0) -> Depth:
-    """`unit` is as `to_metres` takes it."""
+    """Decode to metres, with NaN also for what is marked as too near or too far."""
+    return to_metres(decode_readings(message, unit))
+
+
+def decode_readings(message: Any, unit: float = 0) -> Readings:
+    """`unit` is as `to_readings` takes it."""
     if _is_compressed(message):
         with prefix_errors(f"the depth image is {message.format!r}"):
-            return to_metres(unpack_depth(message.format, bytes(message.data)), unit)
+            return to_readings(unpack_depth(message.format, bytes(message.data)), unit)
     if not (dtype := DEPTH_ENCODINGS.get(message.encoding)):
         raise _unknown_encoding("depth", message.encoding, list(DEPTH_ENCODINGS))
     with prefix_errors("the depth image"):
         check_size((message.width, message.height), LARGEST_DEPTH)
-    return to_metres(_pixels("depth", message, message.height, dtype, 1)[..., 0], unit)
+    return to_readings(_pixels("depth", message, message.height, dtype, 1)[..., 0], unit)
 
 
 def encoding_of(message: Any) -> str:

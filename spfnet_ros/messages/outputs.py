@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, to_millimetres
+from spfnet_ros.arrays import Array, to_millimetres, with_range_marks
 from spfnet_ros.frame import Result
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.geometry.clouds import POINT_FIELDS, colored_points
+from spfnet_ros.geometry.costmap_clouds import free_space_points, obstacle_points
 from spfnet_ros.settings import NodeSettings
 
 # Topics below the node's name, with their sensor_msgs types. Info goes first, so that a consumer
@@ -20,8 +21,10 @@ OUTPUTS = {
     "color/image": "Image",
     "confidence/image": "Image",
     "points": "PointCloud2",
+    "obstacles": "PointCloud2",
+    "free_space": "PointCloud2",
 }
-OPTIONAL_OUTPUTS = ("color/image", "confidence/image", "points")
+OPTIONAL_OUTPUTS = ("color/image", "confidence/image", "points", "obstacles", "free_space")
 
 _FLOAT32 = 7  # in sensor_msgs/PointField
 
@@ -49,6 +52,8 @@ class MessageBuilder:
                 header,
                 colored_points(result.depth, result.color, camera, settings.organized_points),
             ),
+            "obstacles": lambda: self.cloud(header, _obstacles(result, camera, settings)),
+            "free_space": lambda: self.cloud(header, _free_space(result, camera, settings)),
         }
         if not result.has_color:
             del builders["color/camera_info"], builders["color/image"]
@@ -107,7 +112,21 @@ class MessageBuilder:
 
 
 def _depth_pixels(result: Result, encoding: str) -> Array:
-    return to_millimetres(result.depth) if encoding == "16UC1" else result.depth
+    if encoding == "16UC1":
+        return to_millimetres(result.depth)
+    return with_range_marks(result.depth, result.too_near, result.too_far)
+
+
+def _obstacles(result: Result, camera: Camera, settings: NodeSettings) -> Array:
+    depth = result.depth
+    if settings.complete:
+        depth = np.where(result.confidence > 0, depth, np.nan)  # guesses must not block a robot
+    return obstacle_points(depth, result.too_near, camera, settings.min_range)
+
+
+def _free_space(result: Result, camera: Camera, settings: NodeSettings) -> Array:
+    measured = np.where(result.filled, np.nan, result.depth)
+    return free_space_points(measured, result.too_near, result.too_far, camera, settings.max_range)
 
 
 def _as_bytes(values: Array) -> Array:

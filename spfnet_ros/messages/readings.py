@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spfnet_ros.arrays import Depth
+from spfnet_ros.arrays import Readings
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.settings import NodeSettings, Settings
@@ -12,29 +12,32 @@ _PAST_ANY_CAMERA = 200.0  # metres; a max_range beyond it only means no limit
 _LEAST_PLAUSIBLE = 0.01  # share of the readings
 
 
-def as_depth(readings: Depth, camera: Camera, settings: NodeSettings) -> Depth:
+def as_depth(readings: Readings, camera: Camera, settings: NodeSettings) -> Readings:
     """`readings` have been decoded with the setting `depth_unit`."""
     if not settings.depth_unit:
         _check_unit(readings, settings)
     return camera.along_axis(readings) if settings.radial is True else readings
 
 
-def _check_unit(metres: Depth, settings: NodeSettings) -> None:
+def _check_unit(metres: Readings, settings: NodeSettings) -> None:
     """Of float millimetres, the few values under `max_range` would pass as far points."""
     nearest = min(_NEAREST, settings.min_range)
     farthest = np.clip(settings.max_range, _FARTHEST, _PAST_ANY_CAMERA)
-    known = np.count_nonzero(metres > 0)
+    known = np.count_nonzero(np.isfinite(metres))
     if np.count_nonzero((metres >= nearest) & (metres <= farthest)) < _LEAST_PLAUSIBLE * known:
+        median = np.median(metres[np.isfinite(metres)])
         raise InputError(
-            f"the depth reads {np.nanmedian(metres):.4g} m at the median, which looks like the "
+            f"the depth reads {median:.4g} m at the median, which looks like the "
             "wrong unit. Set depth_unit (--depth-unit) to the metres in one step of the image: "
             "0.001 for millimetres, 0.01 for centimetres, 1 for metres"
         )
 
 
-def explain_empty_result(depth: Depth, settings: Settings) -> str:
+def explain_empty_result(depth: Readings, settings: Settings) -> str:
     """Say why the pipeline gave nothing for `depth`, which is in metres."""
     known = depth[np.isfinite(depth)]
+    if not known.size and np.isinf(depth).any():
+        return "the sensor marks all that it sees as too near or too far"
     if not known.size:
         return "the depth is unknown everywhere"
     if not settings.is_in_range(known).any():

@@ -11,6 +11,8 @@ from torch import Tensor
 from spfnet_ros.errors import CalibrationError
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.settings import Settings
+from spfnet_ros.stages.filter.dark_things import DarkThingFinder
+from spfnet_ros.stages.filter.limits import limits_for
 from spfnet_ros.stages.filter.speckles import remove_speckles
 from spfnet_ros.stages.filter.surfaces import (
     Surfaces,
@@ -18,19 +20,27 @@ from spfnet_ros.stages.filter.surfaces import (
     placement,
     reduction_rank,
 )
-from spfnet_ros.stages.kernels.masks import is_known
+from spfnet_ros.stages.kernels.masks import is_known, less, more, nan_outside, where
+from spfnet_ros.stages.kernels.windows import window_any
 from spfnet_ros.stages.rectification import ColorRectifier
-from spfnet_ros.stages.registration import Registration, scale_between
+from spfnet_ros.stages.registration import Registration, Sightlines, scale_between
 
 _SCALE_LIMIT = 256  # far past any real pair of cameras
-_MOST_SIGHTLINES = 50_000_000
+_MOST_SIGHTLINES = 70_000_000
+_NEAR_BY, _FAR_AWAY = 0.1, 1000.0  # metres
 
 
 class Registered(NamedTuple):
     """The sensor's frame at the output's size, in the colour camera's frame."""
 
     depth: Tensor  # HxW metres: the reading that covers each pixel, or NaN
+    raw: Tensor  # the same along the sensor's own axis, with its speckles and its infinities
     surfaces: Surfaces
+
+
+class Guide(NamedTuple):
+    color: Tensor  # HxWx3 uint8 RGB in the output's view
+    is_real: Tensor  # one bool: false if it is only the grey that stands in for a missing image
 
 
 class View:
@@ -38,7 +48,7 @@ class View:
 
     def __init__(self, calibration: Calibration, settings: Settings, device: torch.device) -> None:
         self._cameras = calibration.color, calibration.depth
-        self._max_hole = settings.max_hole
+        self._settings, self._limits = settings, limits_for(calibration.depth, settings.max_hole)
         raw = calibration.color
         width = min(raw.width, settings.max_width)
         height = max(1, round(raw.height * width / raw.width))
@@ -46,10 +56,10 @@ class View:
         self.camera = self.rectifier.camera  # the output's pinhole
         self.scale = scale_between(calibration.depth, self.camera)
 
-        # Depth much finer than the output is traced at every other sensor pixel or better, so that
-        # nothing two pixels wide slips between the lines.
-        self._oversampling = math.ceil(0.5 / min(self.scale))
-        self._thin_radius = max(2, math.ceil(1 / min(self.scale) - 1e-6))
+        # Depth finer than the output is traced at every sensor pixel, so that no thin thing slips
+        # between the lines.
+        self._oversampling = math.ceil(1 / min(self.scale) - 1e-6)
+        self._thin_radius = max(2, self._oversampling)
         traced_size = width * self._oversampling, height * self._oversampling
         if max(self.scale) > _SCALE_LIMIT or math.prod(traced_size) > _MOST_SIGHTLINES:
             raise CalibrationError(
@@ -59,6 +69,7 @@ class View:
         traced = self.camera.resized(traced_size)
         transform = np.asarray(calibration.depth_to_color)
         self._registration = Registration(calibration.depth, traced, transform, device)
+        self._find_dark_things = DarkThingFinder(self.scale, self._limits.max_hole, device)
 
     def has_cameras_of(self, calibration: Calibration) -> bool:
         return self._cameras == (calibration.color, calibration.depth)
@@ -67,18 +78,51 @@ class View:
         """Return whether the tables stayed in place, so that a CUDA graph can still read them."""
         return self._registration.set_transform(np.asarray(depth_to_color))
 
-    def register(self, measured: Tensor, keeps_speckles: bool = False) -> Registered:
-        """`measured` is in metres, at the sensor's size."""
-        depth = measured if keeps_speckles else remove_speckles(measured)
-        surfaces = find_surfaces(depth, ~is_known(measured), self._max_hole, self._thin_radius)
-        lines = self._registration.trace(placement(depth, surfaces))
-        if self._oversampling > 1:
-            lines = lines.thinned(self._oversampling, reduction_rank(surfaces))
+    def register(
+        self, readings: Tensor, guide: Guide | None = None, keeps_speckles: bool = False
+    ) -> Registered:
+        """`readings` are metres at the sensor's size. Only with a guide may holes be filled."""
+        measured = readings.nan_to_num(math.nan, math.nan, math.nan)
+        depth = measured
+        if not keeps_speckles:
+            depth = remove_speckles(measured, self._limits.trusts_lone_readings)
+        surfaces = find_surfaces(depth, ~is_known(measured), self._limits, self._thin_radius)
+        lines = self._trace(readings, depth, surfaces)
+        depth_in_view = lines.depth(depth)
+
+        holes = surfaces.observed & ~is_known(measured)
+        unsafe = holes
+        if guide is not None:
+            dark_things = self._find_dark_things(
+                guide.color,
+                lines.sample(holes, False),
+                is_known(depth_in_view),
+                lines.source,
+                depth,
+            )
+            # The whole of a hole stays open if a part holds a thing or an infinite reading.
+            suspect = dark_things | (is_known(readings) & ~is_known(measured))
+            for _ in range(self._limits.max_hole):
+                suspect = window_any(suspect, (1, 1)) & ~is_known(measured)
+            unsafe = holes & (suspect | ~guide.is_real)
         in_view = Surfaces(
-            anchor=lines.depth(surfaces.anchor),
+            anchor=lines.depth(nan_outside(surfaces.anchor, ~unsafe)),
             slack=lines.sample(surfaces.slack),
-            observed=lines.sample(surfaces.observed, False),
+            observed=lines.sample(surfaces.observed & ~unsafe, False),
             solid=lines.sample(surfaces.solid, False),
             thin=lines.sample(surfaces.thin, False),
+            line=lines.sample(surfaces.line, False),
         )
-        return Registered(lines.depth(depth), in_view)
+        return Registered(depth_in_view, lines.sample(readings), in_view)
+
+    def _trace(self, readings: Tensor, depth: Tensor, surfaces: Surfaces) -> Sightlines:
+        too_near = less(readings, self._settings.min_range)
+        too_far = more(readings, self._settings.max_range)
+        # An infinite reading has no parallax of its own, so it is put at the limit that it passed.
+        at_limit = readings.nan_to_num(math.nan, _FAR_AWAY, max(self._settings.min_range, _NEAR_BY))
+        places = placement(depth, surfaces)
+        places = where((too_near | too_far) & ~is_known(depth), at_limit, places)
+        lines = self._registration.trace(places)
+        if self._oversampling == 1:
+            return lines
+        return lines.thinned(self._oversampling, reduction_rank(depth, surfaces, too_near, too_far))

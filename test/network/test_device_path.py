@@ -97,8 +97,9 @@ def test_a_frame_never_waits_for_the_host(settings):
     engine = TorchEngine(pipeline.model, META, torch.float16)
     enhance = Enhancement(view, engine, pipeline.descriptor, pipeline.settings, Stages(), print)
     depth, color = torch.empty(144, 160, device=META), torch.empty(240, 320, 3, device=META).byte()
+    has_color = torch.empty((), dtype=torch.bool, device=META)
     with torch.no_grad(), NoHostTensors():
-        planes = enhance(color=color, depth=depth)
+        planes = enhance(color=color, has_color=has_color, depth=depth)
     depth, confidence, color = planes["depth"], planes["confidence"], planes["color"]
     assert depth.shape == confidence.shape == color.shape[:2] == view.camera.size[::-1]
     assert depth.dtype == torch.float32

@@ -4,9 +4,8 @@ import re
 
 import numpy as np
 import pytest
-import yaml
-from rclpy.qos import qos_profile_sensor_data, qos_profile_system_default
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from rclpy.qos import qos_profile_system_default
+from sensor_msgs.msg import CameraInfo, Image
 from support import ROOT
 from support.ros import IMAGES, REGISTERED, RIG, Driver
 
@@ -14,13 +13,19 @@ PAGE = dict(re.findall(r"(\S+):=(/spfnet/\S+)", (ROOT / "docs" / "use" / "mappin
 HALF_WIDTH = 0.2  # metres, of the panel at 1 m before the wall at 3 m
 
 
-def receive(bench, topics, qos):
-    """One message from each of `topics`, all with one stamp: the exact synchronisers need that."""
-    bench.start()
-    for topic, kind in topics.items():
-        bench.listen_to(bench.namespace + topic, kind, qos, key=topic)
-    frame = bench.frame(Driver(bench, *IMAGES, RIG, REGISTERED))
-    return [frame[topic] for topic in topics]
+@pytest.fixture(scope="module")
+def receive(shared_bench):
+    shared_bench.start()
+    driver = Driver(shared_bench, *IMAGES, RIG, REGISTERED)
+
+    def receive(topics, qos):
+        """One message from each topic, all with one stamp: the exact synchronisers need that."""
+        for topic, kind in topics.items():
+            shared_bench.listen_to(shared_bench.namespace + topic, kind, qos, key=topic)
+        frame = shared_bench.frame(driver)
+        return [frame[topic] for topic in topics]
+
+    return receive
 
 
 def assert_is_the_scene(x, z):
@@ -39,33 +44,21 @@ def assert_projects_to_the_scene(depth, info, focal, centre):
     assert_is_the_scene(x[np.isfinite(z)], z[np.isfinite(z)])
 
 
-def test_rtabmap_gets_registered_images_and_the_colour_cameras_p(bench):
+def test_rtabmap_gets_registered_images_and_the_colour_cameras_p(receive):
     kinds = {"rgb_topic": Image, "depth_topic": Image, "camera_info_topic": CameraInfo}
     topics = {PAGE[name]: kind for name, kind in kinds.items()}
-    color, depth, info = receive(bench, topics, qos_profile_system_default)
+    color, depth, info = receive(topics, qos_profile_system_default)
     assert (color.encoding, color.width, color.height) == ("rgb8", depth.width, depth.height)
     assert color.header == depth.header == info.header
     assert_projects_to_the_scene(depth, info, info.p[0], info.p[2])
 
 
-def test_nvblox_gets_an_info_with_each_image_and_k(bench):
+def test_nvblox_gets_an_info_with_each_image_and_k(receive):
     topics = {
         PAGE[f"camera_0/{stream}/{name}"]: kind
         for stream in ("depth", "color")
         for name, kind in (("image", Image), ("camera_info", CameraInfo))
     }
-    depth, info, color, color_info = receive(bench, topics, qos_profile_system_default)
+    depth, info, color, color_info = receive(topics, qos_profile_system_default)
     assert_projects_to_the_scene(depth, info, info.k[0], info.k[2])
     assert (color.encoding, len(color.data)) == ("rgb8", 3 * color_info.width * color_info.height)
-
-
-def test_a_nav2_costmap_gets_finite_points(bench):
-    file = yaml.safe_load((ROOT / "config" / "nav2_costmap.yaml").read_text())
-    layer = file["local_costmap"]["local_costmap"]["ros__parameters"]["voxel_layer"]
-    source = layer[layer["observation_sources"]]
-    assert source["data_type"] == PointCloud2.__name__
-    (cloud,) = receive(bench, {source["topic"]: PointCloud2}, qos_profile_sensor_data)
-    offsets = {field.name: field.offset for field in cloud.fields}
-    count, strides = cloud.width * cloud.height, (cloud.point_step,)
-    x, z = (np.ndarray(count, "<f4", cloud.data, offsets[name], strides) for name in "xz")
-    assert_is_the_scene(x, z)

@@ -66,7 +66,7 @@ def test_a_topic_of_another_type_and_a_mute_publisher_are_told(bench):
     bench.start()
     text = bench.diagnosis(WARN, "depth/image carries sensor_msgs/msg/PointCloud2")
     assert "color/image has a publisher, but no images come" in text
-    assert "fastdds.xml" in text
+    bench.diagnosis(WARN, "fastdds.xml")
 
 
 def test_images_lost_on_the_way_are_told(bench):

@@ -23,7 +23,7 @@ def test_the_preset_alone_gives_true_geometry(bench, camera):
     rules = [":=".join(rule) for rule in planned.remappings]
     bench.start(rules, engine="auto", **planned.parameters)
     bench.listen("depth/image", "depth/camera_info", "color/image")
-    frame = bench.frame(PARTS[camera].play(bench, SCENE))
+    frame = bench.frame(PARTS[camera].play(bench, SCENE), period=1)  # the images are large
     assert_shows_the_scene(frame)
     assert frame["depth/image"].header.frame_id == planned.fixed_frame
 

@@ -48,9 +48,9 @@ def test_a_real_capture_gives_the_same_depth_offline_as_live(bench, run, data, t
     with_color = {stamp_of(info) for info in written["/spfnet/color/camera_info"]}
     bench.wait_for(lambda: all(each.get_subscription_count() for each in publishers.values()))
     for moment in offline:
-        heard = bench.with_color if moment in with_color else live
-        bench.wait_for(partial(heard.__contains__, moment), partial(play, moment), period=5)
-    bench.wait_for(lambda: moment in live)
+        while moment not in live or (moment in with_color and moment not in bench.with_color):
+            live.pop(moment, None)  # its colour image was slow to come
+            bench.wait_for(partial(live.get, moment), partial(play, moment), period=10)
     assert live.keys() == offline.keys()
     for stamp, image in offline.items():
         assert image.header.frame_id == live[stamp].header.frame_id

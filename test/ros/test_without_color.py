@@ -109,5 +109,6 @@ def test_a_timeout_of_zero_drops_frames_without_colour(bench, driver):
     driver.color_offset = 35 * MILLISECOND
     bench.start(color_timeout=0)
     bench.diagnosis(WARN, "nothing pairs, and color_timeout is 0: the nearest colour", driver.send)
+    bench.wait_for(lambda: bench.counter("dropped_unpaired") >= 10, driver.send)
     assert not bench.received["depth/image"]
-    assert bench.counter("dropped_unpaired") >= bench.counter("depth_received") - 10 > 0
+    assert bench.counter("dropped_unpaired") >= bench.counter("depth_received") - 10

@@ -37,6 +37,7 @@ class FaultyCamera(Driver):
         super().__init__(bench, COLOR, DEPTH, RIG)
         self.sent = {}  # when each depth image left, by its stamp
         self.is_paused, self.muted, self.color_offset = False, "none", 3 * MILLISECOND
+        self.frozen_stamp = 0  # of the colour images
         self._bench = bench
 
     def connect(self):
@@ -53,8 +54,12 @@ class FaultyCamera(Driver):
         self.stamp += 33_333_333
         self.sent[self.stamp] = time.monotonic()
         for name in self.publishers:
-            if self.muted not in name:
-                self.send_one(name, self.stamp + self.color_offset * ("color" in name))
+            if self.muted in name:
+                continue
+            if "color" not in name:
+                self.send_one(name, self.stamp)
+            elif len(self.sent) % self.color_every == 0:
+                self.send_one(name, self.frozen_stamp or self.stamp + self.color_offset)
 
 
 def _showing(name, change):
@@ -121,18 +126,41 @@ def deactivation(camera):
     go(Transition.TRANSITION_ACTIVATE)
 
 
-FAULTS = [  # and the seconds that each lasts
+@contextmanager
+def free_running(camera):
+    """The colour stamps drift through a whole period, and half of them miss the tolerance."""
+    send, offset = camera.send, camera.color_offset
+
+    def drifting_send():
+        camera.color_offset = (camera.color_offset + MILLISECOND) % (66 * MILLISECOND)
+        send()
+
+    camera.send, camera.color_every = drifting_send, 2
+    yield
+    del camera.send
+    camera.color_offset, camera.color_every = offset, 1
+
+
+COLOR_FAULTS = [  # and the seconds that each lasts. None may interrupt the output.
+    (_spoilt("color/image", "encoding", "h264"), 1.5),
+    (_spoilt("color/camera_info", "k", [0.0] * 9), 2),
+    (_while("muted", "color"), 3),
+    (_while("color_every", 6), 3),
+    (_while("color_offset", 700 * MILLISECOND), 2),
+    (_while("color_offset", -5000 * MILLISECOND), 2),
+    (_while("frozen_stamp", 1), 2),
+    (free_running, 3),
+]
+FAULTS = [
+    *COLOR_FAULTS,
     (_showing("another mode", lambda c: c.show(*_SMALL_MODE)), 3),
     (_spoilt("depth/image", "step", 7), 0.5),
-    (_spoilt("color/image", "encoding", "h264"), 0.5),
     (_spoilt("depth/image", "height", 10**6), 0.5),
     (_spoilt("depth/camera_info", "width", 1280), 0.5),
     (_showing("wrong unit", lambda c: c.show(COLOR, DEPTH.astype("f4"), RIG)), 0.5),
     (_showing("no memory", lambda c: c.show(asking_for(OUT_OF_MEMORY, COLOR), DEPTH, RIG)), 0.5),
     (_showing("not finite", lambda c: c.show(asking_for(NOT_FINITE, COLOR), DEPTH, RIG)), 0.5),
-    (_while("muted", "color"), 3),
     (_while("muted", "depth"), 1),
-    (_while("color_offset", 700 * MILLISECOND), 2),
     (_while("is_paused", True), 1),
     (loop, 1),
     (restart_as_best_effort, 3),

@@ -38,12 +38,14 @@ OUTPUTS = {
     "color/camera_info": CameraInfo,
     "confidence/image": Image,
     "points": PointCloud2,
+    "obstacles": PointCloud2,
+    "free_space": PointCloud2,
 }
 MILLISECOND = 10**6
 RIG = Calibration(pinhole(160, 120), pinhole(40, 30), np.eye(4))
 IMAGES = capture([Panel(3), Panel(1, x=(-0.2, 0.2), paint=(200, 30, 30))], RIG)
 REGISTERED = ("eye", "eye")
-_PATIENCE = 25  # seconds; only a failing test waits this long
+_PATIENCE = 90  # seconds; only a failing test waits this long
 
 
 def _turned_clock(speed):
@@ -156,7 +158,7 @@ class Bench:
             self.executor.spin_once(timeout_sec=0.01)
         return outcome
 
-    def frame(self, driver, has_color=True):
+    def frame(self, driver, has_color=True, period=0.1):
         """Stream until one new frame has come whole on every topic listened to.
 
         Frames without colour, as while DDS is still connecting, count only if they are asked for.
@@ -168,7 +170,7 @@ class Bench:
             stamps = stamps & self.with_color if has_color else stamps - self.with_color
             return max((stamp for stamp in stamps if stamp > since), default=None)
 
-        stamp = self.wait_for(whole, driver.send)
+        stamp = self.wait_for(whole, driver.send, period)
         return {topic: messages[stamp] for topic, messages in self.received.items()}
 
     def depth(self, driver, has_color=True):

@@ -23,7 +23,7 @@ Axis = tuple[int, int]  # (1, 0) along rows, (0, 1) along columns
 class Links(NamedTuple):
     joined: Tensor  # HxW bool: on one surface with a neighbour
     mixed: Tensor  # HxW bool: between two surfaces, or perhaps so, for all that a hole hides
-    flank: Tensor  # HxW bool: mixed, beside a nearer surface that vouches for itself
+    flank: Tensor  # HxW bool: mixed, beside a nearer surface that is joined and unmixed
     slope: Tensor  # HxW: the largest step in log depth to a joined neighbour
 
 

@@ -8,16 +8,11 @@ from torch import Tensor
 from spfnet_ros.settings import Settings
 from spfnet_ros.stages.completion import complete
 from spfnet_ros.stages.filter.rules import SENSOR_CONFIDENCE, Estimate, judge
-from spfnet_ros.stages.kernels.masks import (
-    as_float,
-    at_least,
-    at_most,
-    is_known,
-    nan_outside,
-    where,
-)
+from spfnet_ros.stages.kernels.masks import as_float, is_known, less, more, nan_outside, where
 from spfnet_ros.stages.kernels.windows import Scale
 from spfnet_ros.stages.view import Registered
+
+_LEAST_MEASURED_CONFIDENCE = 0.02  # so that a filled pixel has room below it, and above 0
 
 
 class Filtered(NamedTuple):
@@ -25,6 +20,9 @@ class Filtered(NamedTuple):
 
     depth: Tensor
     confidence: Tensor
+    too_near: Tensor
+    too_far: Tensor
+    filled: Tensor
     overruled: Tensor
 
 
@@ -33,41 +31,68 @@ def filter_estimate(
 ) -> Filtered:
     if not settings.filter:
         return _unfiltered(estimate, sensor, color, settings)
-    depth, confidence, overruled = judge(estimate, sensor.surfaces, scale, settings.min_confidence)
-    if settings.complete:
-        # A reading out of range stays, to be masked below, but it must not spread.
-        seeds = nan_outside(depth, _is_in_range(depth, settings))
-        confidence = confidence * as_float(is_known(depth))
-        depth = where(is_known(depth), depth, complete(seeds, color))
-    return _kept_where(_is_in_range(depth, settings), depth, confidence, overruled)
+    least_confidence = max(settings.min_confidence, _LEAST_MEASURED_CONFIDENCE)
+    depth, confidence, overruled = judge(estimate, sensor.surfaces, scale, least_confidence)
+    # Every measured pixel has at least this confidence, and a filled one at most half of it.
+    floor = min(least_confidence, SENSOR_CONFIDENCE)
+    confidence = where(is_known(sensor.depth), confidence, confidence * (floor / 2))
+    filtered = _within_range(depth, confidence, overruled, sensor, settings)
+    return _completed(filtered, color) if settings.complete else filtered
 
 
 def filter_sensor(sensor: Registered, settings: Settings) -> Filtered:
     """Keep the sensor's own readings, less its mixed pixels."""
     depth, surfaces = sensor.depth, sensor.surfaces
-    if settings.filter:
-        depth = nan_outside(surfaces.anchor, surfaces.solid | surfaces.thin)
-    is_kept = _is_in_range(depth, settings) if settings.filter else is_known(depth)
-    return _kept_where(is_kept, depth, torch.full_like(depth, SENSOR_CONFIDENCE), _zero(depth))
+    confidence = torch.full_like(depth, SENSOR_CONFIDENCE)
+    if not settings.filter:
+        return _unmarked(depth, confidence, sensor)
+    depth = nan_outside(surfaces.anchor, surfaces.solid | surfaces.thin | surfaces.line)
+    return _within_range(depth, confidence, _zero(depth), sensor, settings)
+
+
+def _within_range(
+    depth: Tensor, confidence: Tensor, overruled: Tensor, sensor: Registered, settings: Settings
+) -> Filtered:
+    """Turn what lies out of range into marks. A near thing may reach over a too-far reading."""
+    too_near = less(sensor.raw, settings.min_range) | less(depth, settings.min_range)
+    is_kept = is_known(depth) & ~too_near & ~more(depth, settings.max_range)
+    too_far = more(sensor.raw, settings.max_range) | more(depth, settings.max_range)
+    return Filtered(
+        depth=nan_outside(depth, is_kept),
+        confidence=confidence * as_float(is_kept),
+        too_near=too_near,
+        too_far=too_far & ~too_near & ~is_kept,
+        filled=is_kept & ~is_known(sensor.depth),
+        overruled=overruled,
+    )
+
+
+def _completed(filtered: Filtered, color: Tensor) -> Filtered:
+    """Guess every pixel that has neither depth nor a mark. Its confidence stays 0."""
+    is_open = ~(is_known(filtered.depth) | filtered.too_near | filtered.too_far)
+    depth = where(is_open, complete(filtered.depth, color), filtered.depth)
+    return filtered._replace(depth=depth, filled=filtered.filled | (is_open & is_known(depth)))
 
 
 def _unfiltered(
     estimate: Estimate, sensor: Registered, color: Tensor, settings: Settings
 ) -> Filtered:
-    depth, confidence = estimate.log_depth.exp(), estimate.confidence
     is_measured = is_known(sensor.depth)
-    if settings.complete:
-        confidence = confidence * as_float(is_measured)
-        depth = where(is_measured, depth, complete(nan_outside(depth, is_measured), color))
-    return _kept_where(is_measured.any().expand_as(depth), depth, confidence, _zero(depth))
+    is_kept = is_measured if settings.complete else is_measured.any().expand_as(is_measured)
+    dense = _unmarked(nan_outside(estimate.log_depth.exp(), is_kept), estimate.confidence, sensor)
+    return _completed(dense, color) if settings.complete else dense
 
 
-def _kept_where(is_kept: Tensor, depth: Tensor, confidence: Tensor, overruled: Tensor) -> Filtered:
-    return Filtered(nan_outside(depth, is_kept), confidence * as_float(is_kept), overruled)
-
-
-def _is_in_range(depth: Tensor, settings: Settings) -> Tensor:
-    return at_least(depth, settings.min_range) & at_most(depth, settings.max_range)
+def _unmarked(depth: Tensor, confidence: Tensor, sensor: Registered) -> Filtered:
+    is_kept = is_known(depth)
+    return Filtered(
+        depth=depth,
+        confidence=confidence * as_float(is_kept),
+        too_near=torch.zeros_like(is_kept),
+        too_far=torch.zeros_like(is_kept),
+        filled=is_kept & ~is_known(sensor.depth),
+        overruled=_zero(depth),
+    )
 
 
 def _zero(like: Tensor) -> Tensor:

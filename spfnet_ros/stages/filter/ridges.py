@@ -12,9 +12,8 @@ from torch import Tensor
 
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.kernels.masks import less, more, where
-from spfnet_ros.stages.kernels.windows import Neighbours, box_blur, window_max, window_min
+from spfnet_ros.stages.kernels.windows import Neighbours, window_max, window_min
 
-_NOISE_MARGIN = 3.0  # noise alone makes no ridge that is this many of its steps high
 _CREST_SHARE = 0.25  # the crest is this near the top, as a share of the ridge's height
 _CREST_LIMIT = 0.15  # and in log depth
 _SKY_HEIGHT = 1.0  # in log depth; stands for anything higher, such as a ridge against a hole
@@ -27,14 +26,14 @@ class Ridges(NamedTuple):
     top: Tensor  # HxW metres: the nearest reading within a pixel
 
 
-def find_ridges(depth: Tensor, large_holes: Tensor, noise: Tensor, radius: int) -> Ridges:
-    """Ridges are up to 2 `radius` pixels wide. `noise` is each pixel's step in log depth."""
+def find_ridges(depth: Tensor, large_holes: Tensor, margin: Tensor, radius: int) -> Ridges:
+    """Ridges are up to 2 `radius` pixels wide. They rise by over `margin`, in log depth."""
     log_depth = where(~large_holes, depth.log(), math.inf)
     # A closing wipes out the near things that its window does not fit in.
     behind = window_min(window_max(log_depth, (radius, radius)), (radius, radius))
     top = window_min(log_depth, (1, 1))
     height = (behind - log_depth).clamp(max=_SKY_HEIGHT)
-    raised = more(height, JUMP + _NOISE_MARGIN * box_blur(noise[None, None], (5, 5))[0, 0])
+    raised = more(height, margin)
 
     crest = raised & less(log_depth - top, (_CREST_SHARE * height).clamp_(max=_CREST_LIMIT))
     base, second_pixel = height + log_depth, _SECOND_PIXEL * height

@@ -1,4 +1,4 @@
-"""Hold the network's answer against what the sensor saw."""
+"""Check the network's answer against what the sensor saw."""
 
 import math
 from itertools import product
@@ -10,6 +10,7 @@ from torch import Tensor
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.surfaces import Surfaces
 from spfnet_ros.stages.kernels.masks import (
+    as_float,
     at_least,
     at_most,
     is_known,
@@ -18,10 +19,18 @@ from spfnet_ros.stages.kernels.masks import (
     nan_outside,
     where,
 )
-from spfnet_ros.stages.kernels.windows import Neighbours, Scale, window_any, window_max, window_min
+from spfnet_ros.stages.kernels.windows import (
+    Neighbours,
+    Scale,
+    box_blur,
+    window_any,
+    window_max,
+    window_min,
+)
 
 SENSOR_CONFIDENCE = 0.5  # reported where the sensor's reading stands in for the network's
 _LEANING = 0.5  # a near rim stays until the answer is this share of the way to what lies behind
+_MIDDLE = 0.9  # of the greatest share of a sensor pixel's window that a line fills close by
 _RIM_TOLERANCE = 0.006  # log depth, on top of a surface's slack: edges are harder than insides
 
 
@@ -51,18 +60,15 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     departure = (estimate.log_depth - anchor).abs_()
     is_sure = at_least(estimate.confidence, min_confidence)
     locked_to_sensor = surfaces.solid & _cannot_move(anchor, departure, is_sure, surfaces, scale)
-    locked_to_sensor |= surfaces.thin & ~_beside_the_thing(
-        estimate.log_depth, anchor, surfaces, scale
-    )
+    is_narrowed = _beside_the_thing(estimate.log_depth, anchor, surfaces, scale)
+    locked_to_sensor |= (surfaces.thin & ~is_narrowed) | _middle_of(surfaces.line, scale)
+
     rim_tolerance = slack + _RIM_TOLERANCE
-    trusted_surface = nan_outside(
-        anchor, surfaces.solid | surfaces.thin
-    )  # a lone pixel may be wrong
+    trusted_surface = nan_outside(anchor, surfaces.solid | surfaces.thin)
     matches_neighbour = _lies_next_door(estimate.log_depth, trusted_surface, rim_tolerance, scale)
-    matches_neighbour |= at_most(departure, rim_tolerance)
-    supported = surfaces.observed & (
-        (locked_to_sensor & at_most(departure, slack)) | (~locked_to_sensor & matches_neighbour)
-    )
+    matches_neighbour &= ~surfaces.line  # a line never gives way to its background
+    may_move = ~locked_to_sensor & (matches_neighbour | at_most(departure, rim_tolerance))
+    supported = surfaces.observed & (may_move | (locked_to_sensor & at_most(departure, slack)))
     accepted = supported & is_sure
 
     is_smooth = less((estimate.interpolated - anchor).abs_(), slack)
@@ -74,7 +80,7 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
 
 
 def _lies_next_door(value: Tensor, surface: Tensor, rim_tolerance: Tensor, scale: Scale) -> Tensor:
-    """Whether `value` is within reach of the surface at one of the eight sensor pixels round it."""
+    """Tell whether `value` matches the surface at one of the eight sensor pixels around it."""
     step_x, step_y = (max(1, round(ratio)) for ratio in scale)
     surfaces = Neighbours(surface.nan_to_num(math.inf), max(step_x, step_y), math.inf)
     tolerances = Neighbours(rim_tolerance.nan_to_num(), max(step_x, step_y), 0.0)
@@ -89,7 +95,7 @@ def _lies_next_door(value: Tensor, surface: Tensor, rim_tolerance: Tensor, scale
 def _beside_the_thing(
     log_depth: Tensor, anchor: Tensor, surfaces: Surfaces, scale: Scale
 ) -> Tensor:
-    """Pixels in a thin thing's blocky footprint that the network gives to the background.
+    """Mark pixels in a thin thing's blocky footprint that the network gives to the background.
 
     It may do so only where the readings form no surface, as those of a wire do not, and within half
     a sensor pixel of a place where it keeps the thing.
@@ -100,6 +106,14 @@ def _beside_the_thing(
     return ~surfaces.solid & at_most(kept_at, limit) & more(log_depth, anchor + JUMP)
 
 
+def _middle_of(line: Tensor, scale: Scale) -> Tensor:
+    """Mark the middle of a line's blocky footprint, however narrow registration has left that."""
+    if max(scale) <= 2:
+        return line
+    inwardness = box_blur(as_float(line)[None, None], scale)[0, 0]
+    return line & at_least(inwardness, _MIDDLE * window_max(inwardness, _half_pixel(scale)))
+
+
 def _half_pixel(scale: Scale) -> tuple[int, int]:
     return math.ceil((scale[0] - 1) / 2), math.ceil((scale[1] - 1) / 2)
 
@@ -107,7 +121,7 @@ def _half_pixel(scale: Scale) -> tuple[int, int]:
 def _cannot_move(
     anchor: Tensor, departure: Tensor, is_sure: Tensor, surfaces: Surfaces, scale: Scale
 ) -> Tensor:
-    """Pixels too far from any edge for it to pass them, or that the network leaves in place."""
+    """Mark pixels that no edge is near enough to pass, or that the network leaves in place."""
     radius = _half_pixel(scale)
     nearest, farthest = window_min(anchor, radius), window_max(anchor, radius)
     by_mixed = window_any(surfaces.observed & ~is_known(anchor), radius)

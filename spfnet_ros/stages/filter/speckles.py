@@ -15,7 +15,7 @@ _RATIO_ON_A_SURFACE = 1.1  # or by this one, if the neighbours are within it of 
 _LEAST_NEIGHBOURS = 3
 
 
-def remove_speckles(depth: Tensor) -> Tensor:
+def remove_speckles(depth: Tensor, keeps_near_ones: bool) -> Tensor:
     offsets = [offset for offset in product((-1, 0, 1), repeat=2) if any(offset)]
 
     def ring(image: Tensor, outside: float) -> list[Tensor]:
@@ -26,6 +26,8 @@ def remove_speckles(depth: Tensor) -> Tensor:
     farthest = reduce(torch.maximum, ring(depth, 0.0))
     known = reduce(torch.add, ring(as_float(more(depth, 0)), 0.0))
     on_a_surface = less(farthest, nearest * _RATIO_ON_A_SURFACE)
-    excess = torch.maximum(depth / farthest, nearest / depth)
+    excess = depth / farthest
+    if not keeps_near_ones:
+        excess = torch.maximum(excess, nearest / depth)
     is_wild = more(excess, _RATIO) | (on_a_surface & more(excess, _RATIO_ON_A_SURFACE))
     return nan_outside(depth, ~(is_wild & at_least(known, _LEAST_NEIGHBOURS)))

@@ -1,4 +1,4 @@
-"""What the sensor can vouch for, worked out on its own pixels before anything is resampled."""
+"""What the sensor can be trusted for, worked out on its own pixels before any resampling."""
 
 import math
 from typing import NamedTuple
@@ -7,13 +7,17 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.stages.filter.holes import small_holes
+from spfnet_ros.stages.filter.limits import Limits
+from spfnet_ros.stages.filter.lines import find_lines
 from spfnet_ros.stages.filter.links import JUMP, link_along
 from spfnet_ros.stages.filter.ridges import find_ridges
-from spfnet_ros.stages.kernels.masks import is_known, less, nan_outside, where
-from spfnet_ros.stages.kernels.windows import window_max, window_min
+from spfnet_ros.stages.kernels.masks import as_float, is_known, less, nan_outside, where
+from spfnet_ros.stages.kernels.windows import box_blur, window_max, window_min
 
 _TOLERANCE = 0.004  # log depth that the output may differ from a flat, quiet surface
 _SLOPE_ALLOWANCE = 0.75  # and this many sensor pixels of the surface's slope or noise
+_NOISE_MARGIN = 3.0  # noise alone makes nothing stand out by this many of its steps
+_SURFACE_RANK = 10_000.0  # beyond that of a thin thing at any depth
 
 
 class Surfaces(NamedTuple):
@@ -24,20 +28,27 @@ class Surfaces(NamedTuple):
     observed: Tensor  # bool: measured, or in a small hole
     solid: Tensor  # bool: measured, and two or more pixels wide both ways
     thin: Tensor  # bool: part of a near thing that is too narrow to have an inside
+    line: Tensor  # bool: part of a near thing that may be narrower than one pixel
 
 
-def find_surfaces(depth: Tensor, missing: Tensor, max_hole: int, thin_radius: int) -> Surfaces:
+def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: int) -> Surfaces:
     """`missing` is what the sensor left out. Things up to 2 `thin_radius` pixels wide are thin."""
+    max_hole = limits.max_hole
     measured, fillable = is_known(depth), small_holes(missing, max_hole)
     across, down = link_along(depth, (1, 0)), link_along(depth, (0, 1))
     unmixed = measured & ~across.mixed & ~down.mixed
     solid = unmixed & across.joined & down.joined
 
-    noise = torch.minimum(across.slope, down.slope)
-    ridges = find_ridges(depth, missing & ~fillable, noise, thin_radius)
+    noise = box_blur(torch.minimum(across.slope, down.slope)[None, None], (5, 5))[0, 0]
+    margin, large_holes = JUMP + _NOISE_MARGIN * noise, missing & ~fillable
+    ridges = find_ridges(depth, large_holes, margin, thin_radius)
     # A crest that shows no surface takes the ridge's nearest reading: its own may be mixed.
     crest = ridges.crest & ~solid & ~across.flank & ~down.flank
-    anchor = where(crest, ridges.top, nan_outside(depth, unmixed))
+    lines = find_lines(depth.log(), large_holes, solid, margin, limits.trusts_lone_readings)
+    anchor = where(crest, ridges.top, nan_outside(depth, unmixed | lines))
+    thin = crest | (ridges.raised & solid)
+    if limits.trusts_lone_readings:  # the thing may be anywhere in so wide a pixel
+        solid, thin = solid | lines, thin | lines
     slack = _TOLERANCE + _SLOPE_ALLOWANCE * (across.slope + down.slope)
 
     # A small hole inside one surface lies on that surface.
@@ -50,7 +61,8 @@ def find_surfaces(depth: Tensor, missing: Tensor, max_hole: int, thin_radius: in
         slack=where(enclosed, _TOLERANCE + spread / 2, slack),
         observed=measured | fillable,
         solid=solid,
-        thin=crest | (ridges.raised & solid),
+        thin=thin,
+        line=lines & ~thin,
     )
 
 
@@ -65,10 +77,17 @@ def placement(depth: Tensor, surfaces: Surfaces) -> Tensor:
     return where(is_known(surfaces.anchor), surfaces.anchor, nearby)
 
 
-def reduction_rank(surfaces: Surfaces) -> Tensor:
-    """Which of several sensor pixels stands for them all: lowest first, in steps of at least 1.
+def reduction_rank(depth: Tensor, surfaces: Surfaces, too_near: Tensor, too_far: Tensor) -> Tensor:
+    """Rank the sensor pixels that share an output pixel: the lowest wins, in steps of at least 1.
 
-    The nearest thin thing comes first, so that it outlives the reduction, then any surface.
+    First comes what is too near, then the nearest thin thing, so that both outlive the reduction.
+    Then come measured surfaces, then mixed pixels and holes, and last what is too far.
     """
-    distance = (surfaces.anchor.log() / JUMP).round()
-    return torch.where(surfaces.thin, distance, 10_000.0 + surfaces.anchor.isnan())
+    is_doubtful = ~(is_known(surfaces.anchor) & is_known(depth))
+    rank = _SURFACE_RANK + as_float(is_doubtful) + 2 * as_float(too_far)
+    rank = where(
+        (surfaces.thin | surfaces.line) & ~too_far,
+        (surfaces.anchor.nan_to_num(1.0).log_() / JUMP).round_(),
+        rank,
+    )
+    return rank.masked_fill_(too_near, -_SURFACE_RANK)
