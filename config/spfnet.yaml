@@ -20,13 +20,13 @@
     max_width: 1280
     # Keep only trusted depth within range. False gives the network's dense answer.
     filter: true
-    # Nearer output is unknown, in metres. (from 0)
+    # Nearer things are marked as too near, in metres. (from 0)
     min_range: 0.1
-    # Farther output is unknown, in metres. (above 0)
+    # Farther things are marked as too far, in metres. (above 0)
     max_range: 30.0
     # The network's answer is used where it is at least this sure. (from 0 to 1)
     min_confidence: 0.5
-    # Holes up to this many sensor pixels across are filled. (from 0 to 16)
+    # Holes up to this many sensor pixels, and as many degrees, across are filled. (from 0 to 16)
     max_hole: 3
     # Guess depth in all holes, however large, with confidence 0. Not safe to map.
     complete: false
@@ -61,5 +61,5 @@
     organized_points: false
     # Configure and activate at once. False waits for a lifecycle manager.
     autostart: true
-    # Output depth: metres with NaN unknown, or millimetres with 0 unknown. (32FC1, 16UC1)
+    # Output depth: metres as REP 117 has them, or millimetres with 0 for no depth. (32FC1, 16UC1)
     depth_encoding: "32FC1"

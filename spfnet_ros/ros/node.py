@@ -97,7 +97,8 @@ class SpfnetNode(LifecycleNode):
         if self._inputs:
             self._inputs.stop()
         self._ledger.dropped(Drop.INACTIVE, self._worker.withdraw())
-        self._worker.call(lambda: None)  # so that nothing is published after the answer
+        if self._enhancer:  # this also waits for the frame in hand, so that none follows the answer
+            self._worker.call(self._enhancer.stream.reset)
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: Any) -> Any:
