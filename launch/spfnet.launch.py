@@ -21,7 +21,7 @@ ARGUMENTS = (
     ("color_info_topic", "", "Empty takes the preset's, or camera_info beside color_topic."),
     ("depth_info_topic", "", "Empty takes the preset's, or camera_info beside depth_topic."),
     ("namespace", "", "Namespace of the node and its outputs."),
-    ("params_file", "", "Parameters like config/spfnet.yaml. Arguments overrule them."),
+    ("params_file", "", "Parameters like config/spfnet.yaml. Arguments override them."),
     ("use_sim_time", "", "Take the time from /clock. Empty leaves it false, or to params_file."),
     ("rviz", "false", "Show raw and enhanced depth in RViz."),
     ("fixed_frame", "", "RViz's fixed frame. Empty takes the preset's colour frame."),

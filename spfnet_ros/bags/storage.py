@@ -119,7 +119,7 @@ def open_storage(path: Path, stack: ExitStack) -> Storage:
         try:
             return _Rosbags(stack.enter_context(rosbag1.Reader(path)))
         except rosbag1.ReaderError as error:
-            raise InputError(f"{error} If it was cut off, `rosbag reindex` mends it") from error
+            raise InputError(f"{error} If it was cut off, `rosbag reindex` fixes it") from error
     # rosbags puts a database's path into a URI as it is, where # and ? would end it.
     plain = Path(stack.enter_context(TemporaryDirectory(prefix="spfnet_")), f"part.{storage}")
     _make_readable(path, plain)

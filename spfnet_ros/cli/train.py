@@ -29,7 +29,7 @@ def train(
         bool, typer.Option("--finetune", help="Start from the weights in the package.")
     ] = False,
     weights: Annotated[Path | None, typer.Option(help="Start from this weight file.")] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="Overrules the recipe's.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Overrides the recipe's.")] = None,
     teacher_cache: Annotated[
         Path | None, typer.Option(help=_CACHE_HELP, show_default="OUT/teachers")
     ] = None,

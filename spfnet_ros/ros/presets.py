@@ -24,7 +24,7 @@ _WITHOUT_PRESET = {
 class Plan(NamedTuple):
     remappings: list[tuple[str, str]]
     params_file: Path | None
-    parameters: dict[str, str]  # as text, which the node parses. They overrule the file.
+    parameters: dict[str, str]  # as text, which the node parses. They override the file.
     fixed_frame: str
 
 
