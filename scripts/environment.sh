@@ -51,9 +51,14 @@ install_package() {
         pip_in_checkout "${options[@]}" --editable "$target"
 }
 
+# SPFNET_INSTALLER may name a program that takes the arguments of `pip install`.
+pip_install() {
+    if [ -n "${SPFNET_INSTALLER:-}" ]; then "$SPFNET_INSTALLER" "$@"; else python -m pip install "$@"; fi
+}
+
 pip_in_checkout() {
     echo "Installing into $venv; the first time takes a few minutes." >&2
-    (cd "$root" && python -m pip install "$@" >&2)
+    (cd "$root" && pip_install "$@" >&2)
 }
 
 [ -f "$venv/ros" ] || create_venv

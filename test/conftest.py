@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -22,6 +23,20 @@ if worker := os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ["ROS_DOMAIN_ID"] = str(DOMAINS[(run_id + number) % len(DOMAINS)])
 
 
+def pytest_collection_modifyitems(items):
+    """Start with the long tests, so that no worker is left alone with one at the end."""
+    first = "ros", "training", "test_packaging.py", "evaluation", "network"
+
+    def rank(item):
+        return next((n for n, name in enumerate(first) if name in item.path.parts[-2:]), len(first))
+
+    items.sort(key=rank)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through all that torch has imported
+
+
 @pytest.fixture(scope="session")
 def pipeline():
     return Pipeline()
@@ -33,6 +48,12 @@ def dense_pipeline():
 
 
 @pytest.fixture(scope="session")
+def torch_pipeline():
+    """For tests of many image sizes: OpenVINO takes longer to compile for one than to run it."""
+    return Pipeline(Settings(engine="torch"))
+
+
+@pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("SPFNET_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
@@ -40,6 +61,17 @@ def data():
             f"no test data at {folder}: set SPFNET_DATA (see docs/reference/architecture.md)"
         )
     return folder
+
+
+@pytest.fixture
+def without_joint_bilateral(monkeypatch):
+    """For tests that read no figure of this baseline, which takes longer than the model."""
+    from spfnet_ros.evaluation import baselines
+
+    def nearest(color, sensor):
+        return baselines.resize_nearest(sensor, color.shape[1::-1])
+
+    monkeypatch.setattr(baselines, "joint_bilateral", nearest)
 
 
 @pytest.fixture

@@ -120,8 +120,10 @@ def test_a_cut_off_recording_is_enhanced_and_its_end_is_told(run, pipeline, tmp_
     file.write_bytes(file.read_bytes()[:-20_000])
     output = run("bag", folder, "-o", "out")
     assert "in.mcap is cut off: it ends after 16 messages and 0.30 s" in output.err
-    assert "3 of 4 depth frame(s)" in output.out
-    assert_enhanced(tmp_path / "out", pipeline, range(3))
+    assert "4 of 4 depth frame(s)" in output.out
+    assert "1 without colour" in output.out
+    assert "3 of 4 depth frame(s)" in run("bag", folder, "-o", "paired", "--color-timeout", 0).out
+    assert_enhanced(tmp_path / "paired", pipeline, range(3))
 
 
 def test_a_killed_recorders_journal_is_read_and_left_alone(run, pipeline, tmp_path):
@@ -216,7 +218,7 @@ def test_a_corrupt_message_costs_one_frame(run, pipeline, tmp_path):
 
 def test_the_real_realsense_bag_tells_its_gap_and_then_works(run, data, tmp_path):
     bag = data / "bags" / "realsense_sdk_d435.bag"
-    assert "102 ms at best" in run("bag", bag, "-o", "out", status=1).err
+    assert "102 ms at best" in run("bag", bag, "-o", "out", "--color-timeout", 0, status=1).err
     run("bag", bag, "-o", "out", "--sync-tolerance", 0.11)
     pose = "0.0143113 0.0006023 0.0006108 -0.0000532 0.0064634 0.0051549 0.9999658"
     run("bag", bag, "-o", "told", "--sync-tolerance", 0.11, "--depth-to-color", pose)
@@ -227,8 +229,8 @@ def test_the_real_realsense_bag_tells_its_gap_and_then_works(run, data, tmp_path
 @pytest.mark.parametrize(
     ("name", "lacks"),
     [
-        ("spot_raw", ["CameraInfo for the colour", "CameraInfo for the depth", "TF"]),
-        ("spot_compressed", ["CameraInfo for the colour", "CameraInfo for the depth", "TF"]),
+        ("spot_raw", ["CameraInfo for the colour", "CameraInfo for the depth", "transform"]),
+        ("spot_compressed", ["CameraInfo for the colour", "CameraInfo for the depth", "transform"]),
         ("spot_compressedDepth", ["colour image", "CameraInfo for the depth"]),
     ],
 )
@@ -236,4 +238,4 @@ def test_the_real_spot_bags_say_what_they_lack(run, data, name, lacks):
     faults = run("eval", data / "bags" / f"{name}.bag", status=1).err.split("\n- ")[1:]
     assert len(faults) == len(lacks)
     for fault, lack in zip(faults, lacks, strict=True):
-        assert fault.startswith(f"it has no {lack}")
+        assert fault.removeprefix("it has ").startswith(f"no {lack}")

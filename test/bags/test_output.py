@@ -126,9 +126,10 @@ def test_an_interrupted_run_leaves_a_readable_bag(pipeline, tmp_path, stop):
 def test_memory_stays_flat_on_a_bag_ten_times_as_long(run, tmp_path, command):
     rig = replace(RIG, color=pinhole(640, 480), depth=pinhole(96, 72))
     peaks = []
-    for number, count in enumerate((1, 4, 40)):  # the first run loads what the others share
+    for number, count in enumerate((1, 4, 40)):
         bag = bags.write_ros2(tmp_path / f"in{number}", bags.recording(count, rig))
-        tracemalloc.start()
+        if number:  # the first run only loads what the others share
+            tracemalloc.start()
         run(*command, bag, "--max-width", 96)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()

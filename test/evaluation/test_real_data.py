@@ -8,7 +8,7 @@ import pytest
 from support.ros import Driver
 from support.scenes import enlarged, rays
 
-from spfnet_ros import Calibration, Camera
+from spfnet_ros import Calibration, Camera, Pipeline, Settings
 from spfnet_ros.datasets.layouts import find_entries
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.scoring import evaluate
@@ -74,13 +74,17 @@ def test_a_phone_lidar_frame_keeps_its_surfaces(pipeline, data, index):
         ("middlebury30", 16, 6.34, 3.56),
     ],
 )
-def test_the_papers_protocol(dense_pipeline, data, name, scale, published_bicubic, most):
+@pytest.mark.usefixtures("without_joint_bilateral")
+def test_the_papers_protocol(data, name, scale, published_bicubic, most):
+    engine = "auto" if name == "lu6" else "torch"  # OpenVINO would compile for each of many sizes
+    pipeline = Pipeline(Settings(filter=False, engine=engine))
     entries = find_entries(data / name, "test")
-    scores = evaluate(dense_pipeline, entries, scale, Degradation.BICUBIC).methods
+    scores = evaluate(pipeline, entries, scale, Degradation.BICUBIC).methods
     assert scores["bicubic"].rmse == pytest.approx(published_bicubic, abs=0.01)
     assert scores["model"].rmse <= most
 
 
+@pytest.mark.usefixtures("without_joint_bilateral")
 def test_simulated_tof_on_sharp_scenes(pipeline, data):
     entries = find_entries(data / "middlebury2014", "test")
     scores = evaluate(pipeline, entries, 4, Degradation.TOF).methods

@@ -22,6 +22,7 @@ COLOR_INFO, DEPTH_INFO = "/cam/color/camera_info", "/cam/depth/camera_info"
 OUTPUT = "/spfnet/depth/image"
 RIG = Calibration(pinhole(96, 72), pinhole(48, 36), transform((0.03, 0, 0), (2, 0, 0)))
 
+_STORES = {}  # by the definitions that a bag carries, which take longer to compile than it to read
 _NOETIC = get_typestore(Stores.ROS1_NOETIC)
 _NOETIC.register(
     get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage")
@@ -127,9 +128,13 @@ def _write(writer, events, store, serialize):
 def read(path):
     """Messages by topic."""
     found = defaultdict(list)
-    with AnyReader([path]) as reader:
-        for connection, _, data in reader.messages():
-            found[connection.topic].append(reader.deserialize(data, connection.msgtype))
+    with rosbag2.Reader(path) as reader:
+        definitions = frozenset((link.msgtype, link.msgdef) for link in reader.connections)
+        if definitions not in _STORES:
+            with AnyReader([path]) as from_definitions:
+                _STORES[definitions] = from_definitions.typestore
+        for link, _, data in reader.messages():
+            found[link.topic].append(_STORES[definitions].deserialize_cdr(data, link.msgtype))
     return dict(found)
 
 

@@ -1,6 +1,7 @@
 """Scenes with exact answers. Rays come from OpenCV, so they check our lens code independently."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -46,6 +47,11 @@ class Panel:
 
 def rays(camera):
     """HxWx3, with z = 1."""
+    return _rays(camera).copy()
+
+
+@lru_cache(maxsize=16)
+def _rays(camera):
     pixels = np.dstack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)))
     pixels = pixels.reshape(-1, 1, 2).astype(float)
     lens = np.array(camera.distortion or [0.0] * 4)
@@ -56,7 +62,7 @@ def rays(camera):
     else:
         # OpenCV 5 folded undistortPointsIter into undistortPoints.
         undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
-        criteria = (cv2.TERM_CRITERIA_COUNT, 40, 0)
+        criteria = (cv2.TERM_CRITERIA_COUNT, 40 if lens.any() else 1, 0)
         ideal = undistort(pixels, camera.matrix, lens, R=None, P=None, criteria=criteria)
     ideal = ideal.reshape(camera.height, camera.width, 2)
     return np.dstack([ideal, np.ones(ideal.shape[:2])])

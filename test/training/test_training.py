@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 
 import cv2
 import numpy as np
@@ -13,9 +14,11 @@ import torch
 from support import ROOT
 from support.commands import spfnet
 from support.datasets import box_scene, coarse, write_depth, write_folder
+from support.processes import Forked
 from support.training import TINY, needs_muon, tiny_trainer, write_recipe
 
 from spfnet_ros import Pipeline, Settings
+from spfnet_ros.cli.main import main
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.network.spfnet_d.network import Architecture
 from spfnet_ros.network.weights import load_weights
@@ -59,10 +62,12 @@ def test_a_killed_run_ends_as_an_unbroken_one(folder, tmp_path):
     arguments = ["train", folder, "--config", write_recipe(tmp_path, **TINY | fields), "--out"]
     assert spfnet(*arguments, tmp_path / "whole").returncode == 0
 
-    command = [sys.executable, "-u", "-m", "spfnet_ros", *arguments, tmp_path / "cut"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
-        next(line for line in run.stdout if line.startswith("step 65"))
-        run.kill()
+    (log := tmp_path / "log").touch()
+    run = Forked(main, [*arguments, tmp_path / "cut"], log, log)
+    while run.poll() is None and "step 65" not in log.read_text():
+        time.sleep(0.01)
+    run.kill()
+    run.wait()
     assert "from step 65 of 130" in spfnet(*arguments, tmp_path / "cut").stdout
     assert torch.equal(parameters(tmp_path / "cut"), parameters(tmp_path / "whole"))
 
@@ -115,12 +120,12 @@ def test_mixed_precision_learns(folder, tmp_path, device, precision):
     assert last < 0.97 * first
 
 
+@pytest.mark.usefixtures("muon_in_float32")
 def test_fine_tuning_learns_a_sensors_own_fault(run, tmp_path):
     folder = write_folder(tmp_path / "data", 4, lambda depth: np.roll(coarse(depth), 1, axis=1))
     recipe = write_recipe(tmp_path, batch=4, crop=64, validation_samples=8, generated_share=0)
     out = tmp_path / "run"
-    done = spfnet("train", folder, "--out", out, "--finetune", "--config", recipe, "--steps", 60)
-    assert done.returncode == 0, done.stderr
+    run("train", folder, "--out", out, "--finetune", "--config", recipe, "--steps", 60)
     provenance = load_weights(out / "weights.safetensors")[1]
     assert provenance.started_from == load_weights()[1].model_dump()
     before, after = (

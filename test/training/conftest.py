@@ -1,0 +1,19 @@
+from unittest.mock import patch
+
+import pytest
+import torch
+
+
+@pytest.fixture
+def muon_in_float32(monkeypatch):
+    """Muon multiplies in bfloat16, which AVX2 only emulates, at many times the cost.
+
+    This is for the longer runs, where rounding is not the subject. The others keep Muon as it is.
+    """
+    step = torch.optim.Muon.step
+
+    def step_in_float32(optimiser, *arguments, **options):
+        with patch.object(torch.Tensor, "bfloat16", torch.Tensor.clone):
+            return step(optimiser, *arguments, **options)
+
+    monkeypatch.setattr(torch.optim.Muon, "step", step_in_float32)
