@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,6 +95,8 @@ class Pipeline:
         self.backend = Backend(self.model, settings)
         self._stages = stages or Stages()
         self._on_stage_done: Callable[[str], None] = lambda stage: None
+        self._map_maker: MapMaker | None = None
+        self._abandoned: list[object] = []
         self._prepared: tuple[Enhancement, Runner] | None = None
         if self.backend.plan.uses_gpu:
             self._check_gpu()
@@ -155,7 +156,7 @@ class Pipeline:
             "depth": frame.depth,
         }
         if self.descriptor.needs_maps:
-            inputs["maps"] = self._map_maker.planes(frame, enhancement.view.rectifier)
+            inputs["maps"] = self._maps_for(frame, enhancement.view)
             self._on_stage_done("maps")
         planes = runner(inputs)
         if runner.is_asynchronous:
@@ -170,6 +171,8 @@ class Pipeline:
         """Build the lens tables and the runner, or keep those of the last frame if they fit."""
         calibration = settings.applied_to(calibration)
         last, self._prepared = self._prepared, None  # a failure must not leave half of them
+        if last and last[1].is_asynchronous and self.backend.gpu_failure:
+            self._abandoned.append(last)  # to free memory on a broken GPU can abort the process
         if last and last[0].serves(calibration, self.backend.engine, settings):
             enhancement, runner = last
             if not enhancement.view.set_transform(calibration.depth_to_color):
@@ -206,9 +209,11 @@ class Pipeline:
 
         self.backend.prove(compare_with_cpu)
 
-    @cached_property
-    def _map_maker(self) -> MapMaker:
-        return MapMaker(self.settings, self.backend.plan.device)
+    def _maps_for(self, frame: Frame, view: View) -> Array:
+        device = self.backend.plan.device
+        if self._map_maker is None or self._map_maker.device != device:
+            self._map_maker = MapMaker(self.settings, device)
+        return self._map_maker.planes(frame, view.rectifier)
 
 
 def _result(frame: Frame, view: View, planes: dict[str, Array]) -> Result:

@@ -3,13 +3,11 @@
 import time
 from typing import NamedTuple
 
-import numpy as np
-
 from spfnet_ros.arrays import Array, Color, PriorMaps, Size, size_of
 from spfnet_ros.errors import InputError
 from spfnet_ros.frame import Frame, Result, blank_color, checked_frame
 from spfnet_ros.geometry.cameras import Calibration
-from spfnet_ros.messages.decoding import decode_frame
+from spfnet_ros.messages.decoding import Decoder
 from spfnet_ros.messages.rig import MessageFrame
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import Settings
@@ -46,6 +44,7 @@ class Stream:
         """Forget all earlier frames, as for another camera or another recording."""
         self._calibration: Calibration | None = None
         self._last_color: _LastColor | None = None
+        self._decoder = Decoder()
 
     def process(
         self,
@@ -79,7 +78,7 @@ class Stream:
     def process_messages(self, messages: MessageFrame, maps: PriorMaps | None = None) -> Enhanced:
         """Decode and enhance a frame that an `Intake` or a `Rig` has put together."""
         started = time.perf_counter()
-        frame, color_fault = decode_frame(messages)
+        frame, color_fault = self._decoder.decode(messages)
         decoded = time.perf_counter()
         self.pipeline.adjust(messages.settings)
         result = self.pipeline.process_frame(frame._replace(maps=maps))
@@ -91,4 +90,4 @@ class Stream:
     def _is_in_time(self, color_stamp: float | None, depth_stamp: float | None) -> bool:
         if color_stamp is None or depth_stamp is None:
             return False
-        return bool(np.abs(depth_stamp - color_stamp) <= self.pipeline.settings.sync_tolerance)
+        return abs(depth_stamp - color_stamp) <= self.pipeline.settings.sync_tolerance

@@ -5,6 +5,11 @@ import pytest
 from support.scenes import Panel, capture, pinhole, transform
 
 from spfnet_ros import Calibration, Settings, Stream
+from spfnet_ros.bags.messages import build, header
+from spfnet_ros.errors import InputError
+from spfnet_ros.messages.pairing import Arrival, Pair
+from spfnet_ros.messages.rig import MessageFrame
+from spfnet_ros.settings import NodeSettings
 
 RIG = Calibration(pinhole(160, 120), pinhole(40, 30), transform((0.03, 0, 0)))
 COLOR, DEPTH = capture([Panel(3), Panel(1, x=(-0.2, 0.2), paint=(200, 30, 30))], RIG)
@@ -18,7 +23,9 @@ def shared_stream():
 @pytest.fixture
 def stream(shared_stream):
     shared_stream.reset()
-    return shared_stream
+    settings = shared_stream.pipeline.settings
+    yield shared_stream
+    shared_stream.pipeline.adjust(settings)
 
 
 def test_a_frame_gives_what_the_pipeline_gives(stream, pipeline):
@@ -53,3 +60,20 @@ def test_without_colour_the_network_still_removes_noise(stream):
     depth = stream.process(None, 2 + noise, RIG).depth
     assert np.nanstd(depth) < 0.5 * noise.std()
     assert np.isfinite(depth).mean() > 0.95
+
+
+def test_a_covered_lens_is_marked_once_the_unit_has_been_seen_to_be_right(stream):
+    def send(pixels, encoding):
+        depth = Arrival(build.image(header(0, "tof"), pixels, encoding), 0, 0)
+        frame = MessageFrame(Pair(None, depth), RIG, "eye", NodeSettings(engine=engine))
+        return stream.process_messages(frame).result
+
+    engine = stream.pipeline.settings.engine
+    covered, open_field = (np.full((30, 40), value, np.uint16) for value in (15, 45_000))
+    with pytest.raises(InputError, match="wrong unit"):
+        send(open_field, "16UC1")
+    send(np.full((30, 40), 2000, np.uint16), "16UC1")
+    assert send(covered, "16UC1").too_near.mean() > 0.5
+    assert send(open_field, "16UC1").too_far.mean() > 0.9
+    with pytest.raises(InputError, match="wrong unit"):
+        send(1000 * DEPTH, "32FC1")

@@ -6,8 +6,7 @@ from itertools import count, repeat
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.messages.intake import nearest_pairer
-from spfnet_ros.messages.pairing import Arrival, Pair
+from spfnet_ros.messages.pairing import Arrival, Pair, Pairer
 from spfnet_ros.messages.unpaired import Timeline
 from spfnet_ros.settings import NodeSettings
 
@@ -19,7 +18,7 @@ _LONGEST_SILENCE = 1.0  # seconds of ticks that can change anything
 
 def find_colors(colors: Timeline, depths: Timeline, settings: NodeSettings) -> Array:
     """Return for each depth image the number of its colour image, or `NO_IMAGE`."""
-    pairer = nearest_pairer(settings)
+    pairer = Pairer(settings.sync_tolerance, color_timeout=0)  # no robot waits for these frames
     arrivals = heapq.merge(
         zip(colors.arrivals, repeat(False), count(), colors.stamps),
         zip(depths.arrivals, repeat(True), count(), depths.stamps),

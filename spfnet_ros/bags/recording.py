@@ -60,7 +60,7 @@ class Recording:
         self.index = Index(track(bag.read(topics), "indexing", total))
         self.timelines = {role: self.index.timeline(s.image) for role, s in self.sources.items()}
         colors, depths = self.timelines.get("color", Timeline([], [])), self.timelines["depth"]
-        if len(depths.stamps) > 1 and min(depths.stamps) == max(depths.stamps):
+        if colors.stamps and len(depths.stamps) > 1 and min(depths.stamps) == max(depths.stamps):
             raise InputError(
                 f"all images on {self.sources['depth'].image} bear one stamp, so they cannot be "
                 "paired. Their publisher must set header.stamp"

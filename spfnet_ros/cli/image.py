@@ -28,10 +28,9 @@ from spfnet_ros.formats.image_files import (
 from spfnet_ros.formats.info_files import read_camera_info
 from spfnet_ros.formats.output_files import check_output, write_whole
 from spfnet_ros.formats.ply import cloud_as_ply
-from spfnet_ros.frame import one_view
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.geometry.clouds import colored_points
-from spfnet_ros.messages.readings import as_depth, explain_empty_result
+from spfnet_ros.messages.readings import as_depth, check_unit, explain_empty_result
 from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig, camera_of
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import NodeSettings
@@ -72,8 +71,9 @@ def image(
     colors, sensor = read_color(color), read_depth(depth, settings.depth_unit)
     calibration = _calibration(color_info, depth_info, size_of(colors), size_of(sensor), settings)
     with prefix_errors(depth):
-        rig = calibration or one_view(size_of(colors), size_of(sensor))
-        sensor = as_depth(sensor, rig.depth, settings)
+        check_unit(sensor, settings)
+    if calibration:
+        sensor = as_depth(sensor, calibration.depth, settings)
 
     pipeline = Pipeline(settings)
     report_pipeline(pipeline)

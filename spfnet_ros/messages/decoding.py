@@ -3,25 +3,34 @@
 from spfnet_ros.arrays import size_of
 from spfnet_ros.errors import InputError
 from spfnet_ros.frame import Frame, checked_frame
-from spfnet_ros.messages.images import decode_color, decode_readings
-from spfnet_ros.messages.readings import as_depth
+from spfnet_ros.messages.images import decode_color, decode_readings, encoding_of
+from spfnet_ros.messages.readings import as_depth, check_unit
 from spfnet_ros.messages.rig import MessageFrame
 
 
-def decode_frame(messages: MessageFrame) -> tuple[Frame, InputError | None]:
-    """Return the frame, and the fault that keeps its colour from being used, if there is one."""
-    pair, calibration, settings = messages.pair, messages.calibration, messages.settings
-    readings = decode_readings(pair.depth.message, settings.depth_unit)
-    depth = as_depth(readings, calibration.depth, settings)
-    color, fault = None, messages.color_fault
-    if pair.color and not fault:
-        try:
-            image = decode_color(pair.color.message)
-            calibration.color.check_fit("colour", size_of(image))
-        except InputError as error:
-            if not settings.color_timeout:
-                raise
-            fault = error
-        else:
-            color = image
-    return checked_frame(color, depth, calibration), fault
+class Decoder:
+    def __init__(self) -> None:
+        # Once an encoding has shown a plausible unit, a frame that is all too near or all too far
+        # is a covered lens or an open field.
+        self._trusted_encoding: str | None = None
+
+    def decode(self, messages: MessageFrame) -> tuple[Frame, InputError | None]:
+        """Return the frame, and any fault that keeps its colour from being used."""
+        pair, calibration, settings = messages.pair, messages.calibration, messages.settings
+        readings = decode_readings(pair.depth.message, settings.depth_unit)
+        encoding = encoding_of(pair.depth.message)
+        if encoding != self._trusted_encoding and check_unit(readings, settings):
+            self._trusted_encoding = encoding
+        depth = as_depth(readings, calibration.depth, settings)
+        color, fault = None, messages.color_fault
+        if pair.color and not fault:
+            try:
+                image = decode_color(pair.color.message)
+                calibration.color.check_fit("colour", size_of(image))
+            except InputError as error:
+                if not settings.color_timeout:
+                    raise
+                fault = error
+            else:
+                color = image
+        return checked_frame(color, depth, calibration), fault

@@ -61,6 +61,7 @@ class Intake:
         while self._held and (outcome := self._calibrate(self._held[0], now)):
             self._held.popleft()
             outcomes.append(outcome)
+            self._has_delivered |= not isinstance(outcome, Refusal)
         return outcomes
 
     def adjust(self, settings: NodeSettings) -> int:
@@ -80,7 +81,7 @@ class Intake:
         return dropped
 
     def _calibrate(self, held: _Held, now: float) -> MessageFrame | Refusal | None:
-        """Return None while the pair should wait."""
+        """Return None while the pair should wait for a CameraInfo or a transform."""
         pair, color_timeout = held.pair, self.rig.settings.color_timeout
         if not (pair.color or color_timeout):
             return Refusal(pair, UnpairedError("no colour image is near enough in time"))
@@ -89,25 +90,25 @@ class Intake:
         try:
             frame = self.rig.frame_for(pair)
         except InputError as error:
-            return Refusal(pair, error) if self._has_lasted(_CALIBRATION_WAIT, pair, now) else None
-        if fault := frame.color_fault:
-            # To start in the depth camera's view, only to leave it at once, would upset a mapper.
-            is_starting = isinstance(fault, MissingTransformError) and not self._has_delivered
-            patience = _CALIBRATION_WAIT if is_starting or not color_timeout else color_timeout / 2
-            if not self._has_lasted(patience, pair, now):
-                return None
-            if not color_timeout:
-                return Refusal(pair, fault)
-        else:
+            return self._after_waiting(_CALIBRATION_WAIT, Refusal(pair, error), now)
+        if not (fault := frame.color_fault):
             self._faulty_since = math.inf
-        self._has_delivered = True
-        return frame
+            return frame
+        if not color_timeout:
+            return self._after_waiting(_CALIBRATION_WAIT, Refusal(pair, fault), now)
+        # To start in the depth camera's view, only to leave it at once, would upset a mapper.
+        is_starting = isinstance(fault, MissingTransformError) and not self._has_delivered
+        return self._after_waiting(
+            _CALIBRATION_WAIT if is_starting else color_timeout / 2, frame, now
+        )
 
     def _awaits_info(self, pair: Pair) -> bool:
         images = zip(SIDES, pair, strict=True)
         return any(self.rig.infos[side].is_still_to_come(image) for side, image in images if image)
 
-    def _has_lasted(self, seconds: float, pair: Pair, now: float) -> bool:
-        """Note that `pair` has a fault, and tell whether faults have gone on for so long."""
-        self._faulty_since = min(self._faulty_since, pair.depth.time)
-        return now - self._faulty_since > seconds
+    def _after_waiting(
+        self, seconds: float, outcome: MessageFrame | Refusal, now: float
+    ) -> MessageFrame | Refusal | None:
+        """Start the clock of a calibration fault, and return `outcome` once that has run out."""
+        self._faulty_since = min(self._faulty_since, outcome.pair.depth.time)
+        return outcome if now - self._faulty_since > seconds else None

@@ -5,6 +5,7 @@ therefore needs no reset, and two clocks that have drifted far apart never pair.
 """
 
 from collections import deque
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ _JITTER = 0.03  # seconds that colour may come later than it has lately
 _REMEMBERED = 30  # depth images whose fate sets how long the next one waits
 
 # Shares of `color_timeout`. The rest is left for the camera's period and for the network.
-_USUAL_WAIT, _LONGEST_WAIT = 0.5, 0.9
+_USUAL_WAIT, _LONGEST_GAP = 0.5, 0.8
 
 
 class Arrival(NamedTuple):
@@ -35,6 +36,16 @@ class Pair(NamedTuple):
     depth: Arrival
 
 
+@dataclass
+class _Settled:
+    """What became of a depth image."""
+
+    stamp: int
+    time: float
+    was_paired: bool
+    color_time: float | None  # when its colour image came, in time or too late
+
+
 class Pairer:
     """Every depth image comes out once, in the order of arrival."""
 
@@ -45,9 +56,8 @@ class Pairer:
         self._depths: deque[Arrival] = deque()
         self._color_stamps: deque[int] = deque(maxlen=_REMEMBERED)
         self._depth_times: deque[float] = deque(maxlen=2)
-        self._settled: deque[Pair] = deque(maxlen=_REMEMBERED)
-        # Seconds from each depth image to its colour, in time or too late; 0 if none has come.
-        self._color_delays: deque[float] = deque(maxlen=_REMEMBERED)
+        self._history: deque[_Settled] = deque(maxlen=_REMEMBERED)
+        self._last_release: float | None = None
 
     @property
     def waiting(self) -> int:
@@ -56,9 +66,9 @@ class Pairer:
     def add_color(self, color: Arrival) -> None:
         self._colors.append(color)
         self._color_stamps.append(color.stamp)
-        for place, (partner, depth) in enumerate(self._settled):
-            if partner is None and abs(color.stamp - depth.stamp) <= self._tolerance:
-                self._color_delays[place] = color.time - depth.time
+        for depth in self._history:
+            if depth.color_time is None and abs(color.stamp - depth.stamp) <= self._tolerance:
+                depth.color_time = color.time
 
     def add_depth(self, depth: Arrival) -> None:
         self._depths.append(depth)
@@ -69,9 +79,9 @@ class Pairer:
         self._forget_old_colors(now)
         # Colour arrives in order, so whatever waits before a final pair has nothing to wait for.
         final = [n for n, depth in enumerate(self._depths, 1) if self._is_final(depth, now)]
-        pairs = [self._settle_oldest() for _ in range(max(final, default=0))]
+        pairs = [self._settle_oldest(now) for _ in range(max(final, default=0))]
         while self._depths and self._is_overdue(self._depths[0], now):
-            pairs.append(self._settle_oldest())
+            pairs.append(self._settle_oldest(now))
         return pairs
 
     def _partner(self, depth: Arrival) -> Arrival | None:
@@ -89,7 +99,16 @@ class Pairer:
         waited = now - depth.time
         if self.waiting > _MOST_KEPT or (self.waiting > _ALWAYS_KEPT and waited > _LIFETIME):
             return True
-        return self._timeout > 0 and waited >= self._patience(depth)
+        if not self._timeout:
+            return False
+        return waited >= self._patience(depth) or (waited >= _JITTER and self._is_gap_too_long(now))
+
+    def _is_gap_too_long(self, now: float) -> bool:
+        """A camera or a bag that is slower than the timeout has such gaps whatever is done."""
+        longest = _LONGEST_GAP * self._timeout
+        if self._last_release is None or self._depth_period() >= longest:
+            return False
+        return now - self._last_release >= longest
 
     def _patience(self, depth: Arrival) -> float:
         """Return the seconds that `depth` waits for colour.
@@ -97,41 +116,44 @@ class Pairer:
         That is long only where colour is expected. Otherwise a camera without colour would have
         every frame delayed, and one with slow colour would send its frames in bursts.
         """
-        depth_period = self._depth_times[-1] - self._depth_times[0]  # long, in a slowed bag
-        longest = max(_LONGEST_WAIT * self._timeout, depth_period)
-        delay = max((each for each in self._color_delays if each < longest), default=0.0)
-        patience = min(max(delay, 0.0) + _JITTER, longest)
-        return (
-            max(patience, _USUAL_WAIT * self._timeout) if self._expects_color(depth) else patience
-        )
+        usable = max(_LIFETIME, self._depth_period())  # the period is long in a slowed bag
+        delays = [d.color_time - d.time for d in self._history if d.color_time is not None]
+        patience = max([0.0, *(delay for delay in delays if delay < usable)]) + _JITTER
+        if self._expects_color(depth):
+            return max(patience, _USUAL_WAIT * self._timeout)
+        return patience
 
     def _expects_color(self, depth: Arrival) -> bool:
-        if all(pair.color for pair in self._settled):
+        """Colour is expected at the start, while none is missed, and at its next regular stamp."""
+        if all(earlier.was_paired for earlier in self._history):
             return True
         if not self._color_stamps:
             return False
         next_stamp = self._color_stamps[-1] + self._color_period()
         return abs(next_stamp - depth.stamp) <= self._tolerance
 
+    def _depth_period(self) -> float:
+        """Return the seconds between the last two depth images' arrivals."""
+        return self._depth_times[-1] - self._depth_times[0]
+
     def _color_period(self) -> int:
         """Return the shortest recent step between colour stamps in nanoseconds, or 0."""
         stamps = sorted(set(self._color_stamps))
         return min((later - earlier for earlier, later in pairwise(stamps)), default=0)
 
-    def _settle_oldest(self) -> Pair:
-        depth = self._depths.popleft()
-        pair = Pair(self._partner(depth), depth)
-        # Without the messages, which would hold a second of images in memory.
-        color = pair.color and pair.color._replace(message=None)
-        self._settled.append(Pair(color, depth._replace(message=None)))
-        self._color_delays.append(color.time - depth.time if color else 0.0)
-        return pair
+    def _settle_oldest(self, now: float) -> Pair:
+        depth, self._last_release = self._depths.popleft(), now
+        color = self._partner(depth)
+        self._history.append(
+            _Settled(depth.stamp, depth.time, bool(color), color.time if color else None)
+        )
+        return Pair(color, depth)
 
     def _forget_old_colors(self, now: float) -> None:
         while self._colors and now - self._colors[0].time > _LIFETIME:
             # One that has been used goes in any case, or frozen stamps would pair with it for ever.
             oldest = self._colors[0].time
-            is_used = any(pair.color and pair.color.time >= oldest for pair in self._settled)
+            is_used = any(d.was_paired and d.color_time == oldest for d in self._history)
             if len(self._colors) <= _ALWAYS_KEPT and not is_used:
                 return
             self._colors.popleft()

@@ -13,24 +13,30 @@ _LEAST_PLAUSIBLE = 0.01  # share of the readings
 
 
 def as_depth(readings: Readings, camera: Camera, settings: NodeSettings) -> Readings:
-    """`readings` have been decoded with the setting `depth_unit`."""
-    if not settings.depth_unit:
-        _check_unit(readings, settings)
+    """Convert distance along each ray to depth along the optical axis, if `radial` says so."""
     return camera.along_axis(readings) if settings.radial is True else readings
 
 
-def _check_unit(metres: Readings, settings: NodeSettings) -> None:
-    """Of float millimetres, the few values under `max_range` would pass as far points."""
+def check_unit(metres: Readings, settings: NodeSettings) -> bool:
+    """Refuse readings that look like another unit. Return whether there were enough to tell.
+
+    Float millimetres, say, would be marked as too far, and clear a costmap of real obstacles.
+    """
+    if settings.depth_unit:
+        return False
     nearest = min(_NEAREST, settings.min_range)
     farthest = np.clip(settings.max_range, _FARTHEST, _PAST_ANY_CAMERA)
-    known = np.count_nonzero(np.isfinite(metres))
+    is_finite = np.isfinite(metres)
+    known = np.count_nonzero(is_finite)
+    if known < _LEAST_PLAUSIBLE * metres.size:
+        return False
     if np.count_nonzero((metres >= nearest) & (metres <= farthest)) < _LEAST_PLAUSIBLE * known:
-        median = np.median(metres[np.isfinite(metres)])
         raise InputError(
-            f"the depth reads {median:.4g} m at the median, which looks like the "
-            "wrong unit. Set depth_unit (--depth-unit) to the metres in one step of the image: "
+            f"the depth reads {np.median(metres[is_finite]):.4g} m at the median, which looks like "
+            "the wrong unit. Set depth_unit (--depth-unit) to the metres in one step of the image: "
             "0.001 for millimetres, 0.01 for centimetres, 1 for metres"
         )
+    return True
 
 
 def explain_empty_result(depth: Readings, settings: Settings) -> str:

@@ -76,6 +76,7 @@ class Backend:
                     raise
                 if self.plan.uses_gpu and not safer[0].uses_gpu:
                     self.gpu_failure = _first_line(error)
+                    self._gpu_error = error  # holds its tensors, which cannot safely be freed
                 self._step_down(error, safer)
                 self.engine = self._start()
             else:

@@ -17,7 +17,7 @@ from spfnet_ros.settings import ENGINE_SETTINGS, Settings
 _OUTPUT_WIDTH = 128  # pixels
 _RIG = Calibration(
     color=Camera(192, 144, 150, 150, 95, 72, (0.08, -0.05, 0.001, 0.001, 0)),
-    depth=Camera(64, 48, 45, 45, 32, 23, (-0.1, 0.02, 0, 0, 0)),
+    depth=Camera(64, 48, 60, 60, 32, 23, (-0.1, 0.02, 0, 0, 0)),
     depth_to_color=(-0.03, 0.002, 0.004, 0.01, 0, 0, 1),
 )
 _NOISE = 0.004  # share of depth

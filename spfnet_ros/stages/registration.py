@@ -52,7 +52,7 @@ class Sightlines(NamedTuple):
 
     def thinned(self, factor: int, rank: Tensor) -> "Sightlines":
         """Keep one line in each factor x factor block: lowest sensor `rank`, then most central."""
-        offsets = (torch.arange(factor, device=rank.device) - (factor - 1) / 2) ** 2
+        offsets = (torch.arange(factor, device=rank.device) - factor // 2) ** 2
         off_centre = (offsets[:, None] + offsets).reshape(-1, 1, 1) / factor**2  # below 1
         ranks, sources, gains = (
             functional.pixel_unshuffle(plane[None], factor)

@@ -1,6 +1,7 @@
 """The output's view under one calibration, and the way of the sensor's depth into it."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch import Tensor
 from spfnet_ros.errors import CalibrationError
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.settings import Settings
-from spfnet_ros.stages.filter.dark_things import DarkThingFinder
+from spfnet_ros.stages.filter.dark_things import DropoutFinder, parallax_search
 from spfnet_ros.stages.filter.limits import limits_for
 from spfnet_ros.stages.filter.speckles import remove_speckles
 from spfnet_ros.stages.filter.surfaces import (
@@ -27,7 +28,8 @@ from spfnet_ros.stages.registration import Registration, Sightlines, scale_betwe
 
 _SCALE_LIMIT = 256  # far past any real pair of cameras
 _MOST_SIGHTLINES = 70_000_000
-_NEAR_BY, _FAR_AWAY = 0.1, 1000.0  # metres
+_NEAR_BY = 0.3  # metres: about where depth cameras begin to report -inf
+_FAR_AWAY = 1000.0
 
 
 class Registered(NamedTuple):
@@ -67,62 +69,64 @@ class View:
                 "pixels: check that both focal lengths are in pixels"
             )
         traced = self.camera.resized(traced_size)
+        if self._oversampling % 2 == 0:  # so that one line passes through each pixel's centre
+            traced = replace(traced, cx=traced.cx + 0.5, cy=traced.cy + 0.5)
         transform = np.asarray(calibration.depth_to_color)
         self._registration = Registration(calibration.depth, traced, transform, device)
-        self._find_dark_things = DarkThingFinder(self.scale, self._limits.max_hole, device)
+        self._find_dropouts = DropoutFinder(self.scale, self._limits.max_hole, device)
+        self._find_dropouts.search = parallax_search(self.camera, transform)
 
     def has_cameras_of(self, calibration: Calibration) -> bool:
         return self._cameras == (calibration.color, calibration.depth)
 
     def set_transform(self, depth_to_color: ArrayLike) -> bool:
         """Return whether the tables stayed in place, so that a CUDA graph can still read them."""
-        return self._registration.set_transform(np.asarray(depth_to_color))
+        transform, search = np.asarray(depth_to_color), self._find_dropouts.search
+        self._find_dropouts.search = parallax_search(self.camera, transform)
+        return self._registration.set_transform(transform) and search == self._find_dropouts.search
 
     def register(
         self, readings: Tensor, guide: Guide | None = None, keeps_speckles: bool = False
     ) -> Registered:
         """`readings` are metres at the sensor's size. Only with a guide may holes be filled."""
-        measured = readings.nan_to_num(math.nan, math.nan, math.nan)
-        depth = measured
+        depth = readings.nan_to_num(nan=math.nan, posinf=math.nan, neginf=math.nan)
+        missing = ~is_known(depth)
         if not keeps_speckles:
-            depth = remove_speckles(measured, self._limits.trusts_lone_readings)
-        surfaces = find_surfaces(depth, ~is_known(measured), self._limits, self._thin_radius)
-        lines = self._trace(readings, depth, surfaces)
-        depth_in_view = lines.depth(depth)
+            depth = remove_speckles(depth, self._limits.trusts_lone_readings)
+        surfaces = find_surfaces(depth, missing, self._limits, self._thin_radius)
+        sightlines = self._trace(readings, depth, surfaces)
+        depth_in_view = sightlines.depth(depth)
 
-        holes = surfaces.observed & ~is_known(measured)
-        unsafe = holes
+        left_open = small_holes = surfaces.observed & missing
         if guide is not None:
-            dark_things = self._find_dark_things(
-                guide.color,
-                lines.sample(holes, False),
-                is_known(depth_in_view),
-                lines.source,
-                depth,
+            in_hole, is_measured = sightlines.sample(small_holes, False), is_known(depth_in_view)
+            dropouts = self._find_dropouts(
+                guide.color, in_hole, is_measured, sightlines.source, depth
             )
-            # The whole of a hole stays open if a part holds a thing or an infinite reading.
-            suspect = dark_things | (is_known(readings) & ~is_known(measured))
+            # The whole of a hole stays open if a part may hold a thing, or an infinite reading.
+            doubtful = (small_holes & ~dropouts) | (missing & is_known(readings))
             for _ in range(self._limits.max_hole):
-                suspect = window_any(suspect, (1, 1)) & ~is_known(measured)
-            unsafe = holes & (suspect | ~guide.is_real)
+                doubtful = window_any(doubtful, (1, 1)) & missing
+            left_open = small_holes & (doubtful | ~guide.is_real)
         in_view = Surfaces(
-            anchor=lines.depth(nan_outside(surfaces.anchor, ~unsafe)),
-            slack=lines.sample(surfaces.slack),
-            observed=lines.sample(surfaces.observed & ~unsafe, False),
-            solid=lines.sample(surfaces.solid, False),
-            thin=lines.sample(surfaces.thin, False),
-            line=lines.sample(surfaces.line, False),
+            anchor=sightlines.depth(nan_outside(surfaces.anchor, ~left_open)),
+            slack=sightlines.sample(surfaces.slack),
+            observed=sightlines.sample(surfaces.observed & ~left_open, False),
+            solid=sightlines.sample(surfaces.solid, False),
+            thin=sightlines.sample(surfaces.thin, False),
+            line=sightlines.sample(surfaces.line, False),
         )
-        return Registered(depth_in_view, lines.sample(readings), in_view)
+        return Registered(depth_in_view, sightlines.sample(readings), in_view)
 
     def _trace(self, readings: Tensor, depth: Tensor, surfaces: Surfaces) -> Sightlines:
         too_near = less(readings, self._settings.min_range)
         too_far = more(readings, self._settings.max_range)
-        # An infinite reading has no parallax of its own, so it is put at the limit that it passed.
-        at_limit = readings.nan_to_num(math.nan, _FAR_AWAY, max(self._settings.min_range, _NEAR_BY))
-        places = placement(depth, surfaces)
-        places = where((too_near | too_far) & ~is_known(depth), at_limit, places)
-        lines = self._registration.trace(places)
+        # An infinite reading has no parallax, and a very near one's would carry it out of the view.
+        is_mark = too_near | (too_far & ~is_known(depth))
+        places = where(is_mark, readings.clamp(_NEAR_BY, _FAR_AWAY), placement(depth, surfaces))
+        sightlines = self._registration.trace(places)
         if self._oversampling == 1:
-            return lines
-        return lines.thinned(self._oversampling, reduction_rank(depth, surfaces, too_near, too_far))
+            return sightlines
+        return sightlines.thinned(
+            self._oversampling, reduction_rank(depth, surfaces, too_near, too_far)
+        )

@@ -66,7 +66,7 @@ COLOR_FAULTS = {
     "starts late": stream("color", 33, 180, delay=5)[70:],
     "5 Hz": stream("color", 198, 30, delay=5),
     "late by 300 ms, then gone": stream("color", 33, 90, delay=300),
-    "too late to use": stream("color", 33, 180, delay=480),
+    "too late to use": stream("color", 33, 180, delay=600),
     "frozen stamp": [(33 * n, "color", 0) for n in range(180)],
     "clock steps ahead": [(33 * n, "color", 33 * n + 5000 * (n > 50)) for n in range(180)],
     "clock steps back": [(33 * n, "color", 33 * n - 5000 * (n > 50)) for n in range(180)],
@@ -92,6 +92,13 @@ def test_slow_colour_is_all_used_and_depth_keeps_its_pace(delay):
     assert max(Counter(when for when, _ in found[30:]).values()) <= 2
 
 
+@pytest.mark.parametrize(("period", "delay"), [(100, 400), (200, 400), (333, 0)])
+def test_a_slow_camera_whose_colour_falters_and_stops_has_no_long_gap(period, delay):
+    colors = [*stream("color", period, 9), (9 * period + delay, "color", 9 * period)]
+    times = [when for when, _ in releases(stream("depth", period, 40) + colors)]
+    assert max(later - earlier for earlier, later in pairwise(times)) <= 420
+
+
 def test_cameras_that_run_freely_pair_whenever_they_can():
     colors, depths = stream("color", 1000 / 15.1, 302), stream("depth", 1000 / 15, 300)
     near = [d for _, _, d in depths if min(abs(c - d) for _, _, c in colors) <= 19.999]
@@ -99,7 +106,7 @@ def test_cameras_that_run_freely_pair_whenever_they_can():
     assert set(near) <= {depth for _, depth in play(colors + depths)}
 
 
-@pytest.mark.parametrize("delay", [100, 300, 400])
+@pytest.mark.parametrize("delay", [100, 300, 470])
 def test_pairing_resumes_with_colour_that_always_comes_late(delay):
     colors = stream("color", 33, 180, delay=delay)[60:]
     assert play(DEPTH + colors)[-100:] == [(33 * n, 33 * n) for n in range(80, 180)]

@@ -8,7 +8,7 @@ from support.scenes import FEMTO, Panel, capture, pinhole, render, transform
 from spfnet_ros import Calibration, Camera
 from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.geometry.transforms import matrix_to_pose
-from spfnet_ros.messages.readings import as_depth
+from spfnet_ros.messages.readings import check_unit
 from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig, camera_from_info
 from spfnet_ros.ros.messages import build
 from spfnet_ros.settings import NodeSettings
@@ -106,9 +106,9 @@ def test_a_topic_named_distance_is_ambiguous():
 def test_depth_in_a_wrong_unit_is_refused_though_some_readings_would_pass(factor):
     metres = np.full((576, 640), 2, np.float32)
     metres[0, :9] = 0.02 if factor > 1 else 200
-    assert as_depth(metres, FEMTO.depth, NodeSettings()) is metres
+    assert check_unit(metres, NodeSettings())
     with pytest.raises(InputError, match=f"reads {2 * factor:g} m at the median"):
-        as_depth(metres * factor, FEMTO.depth, NodeSettings())
+        check_unit(metres * factor, NodeSettings())
 
 
 def test_a_rectified_image_is_described_by_p():

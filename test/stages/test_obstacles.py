@@ -15,6 +15,7 @@ THIN_THINGS = {
     "shallow wire": 15 + np.rint(0.3 * COLUMNS) == ROWS,
     "diagonal wire": ROWS == COLUMNS - 9,
     "steep wire": 60 - np.rint(0.6 * ROWS) == COLUMNS,
+    "dotted wire": (COLUMNS == 40) & (ROWS % 2 == 0),
     "fence": COLUMNS % 4 == 1,
     "dense fence": (COLUMNS % 2 == 1) & (ROWS > 20),
     "wire mesh": (COLUMNS % 5 == 1) | (ROWS % 5 == 2),
@@ -184,3 +185,38 @@ def test_marks_outlive_registration_reduction_and_completion(width, complete):
     assert result.too_far[: rig.color.height // 5].all()
     assert 1 <= result.too_near.sum() <= 25
     assert np.isnan(result.depth[result.too_near | result.too_far]).all()
+
+
+@pytest.mark.parametrize("baseline", [0.01, -0.032, 0.05])
+@pytest.mark.parametrize("side", [1, 3])
+def test_a_black_things_hole_stays_open_though_parallax_moves_its_colour(pipeline, baseline, side):
+    rig = Calibration(pinhole(240, 180, 250), pinhole(80, 60, 250 / 3), transform((baseline, 0, 0)))
+    thing = np.zeros((60, 80), bool)
+    thing[20 : 20 + side, 40 : 40 + side] = True
+    sensor = measured(np.where(thing, np.nan, 3))
+    sensor[45, 20] = np.nan
+    color = np.roll(painted(thing, 3), round(250 * baseline / 0.7), axis=1)  # at 0.7 m
+    filled = pipeline.process(color, sensor, rig).filled
+    assert not filled[:100].any()
+    assert filled[100:].any()
+
+
+def test_a_black_thing_is_seen_on_a_bold_pattern(pipeline):
+    thing = (ROWS == 30) & (COLUMNS == 40)
+    chequer = painted((ROWS + COLUMNS) % 2 == 0, 2, (60, 60, 60), flat_color(160, 120, 250))
+    color = painted(thing, 2, behind=chequer)
+    assert not pipeline.process(color, measured(np.where(thing, np.nan, 3))).filled.any()
+
+
+def test_every_zone_of_a_tilted_box_is_kept_by_a_coarse_sensor(pipeline):
+    sensor = np.full((8, 8), 3.0)
+    sensor[2:6, 2:6] = np.linspace(1, 1.6, 4)
+    depth = pipeline.process(flat_color(128, 128), measured(sensor)).depth
+    assert in_footprints(is_at(depth, enlarged(sensor, 128, 128)), (8, 8))[2:6, 2:6].all()
+
+
+def test_parallax_does_not_carry_a_too_near_mark_out_of_the_view(pipeline):
+    rig = Calibration(pinhole(160, 120, 140), pinhole(80, 60, 70), transform((-0.032, 0, 0)))
+    sensor = np.full((60, 80), 3.0)
+    sensor[20:40, 8:20] = -np.inf
+    assert pipeline.process(flat_color(160, 120), sensor, rig).too_near.sum() > 800

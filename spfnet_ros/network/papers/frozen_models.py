@@ -28,7 +28,7 @@ class MapMaker:
     """Takes the maps that come with a frame, or else loads the frozen models and runs them."""
 
     def __init__(self, settings: Settings, device: torch.device) -> None:
-        self._settings, self._device = settings, device
+        self._settings, self.device = settings, device
 
     def planes(self, frame: Frame, rectifier: ColorRectifier) -> Array:
         """Return HxWx4 float32 in the output's view, each map from 0 to 1."""
@@ -44,11 +44,11 @@ class MapMaker:
                 "SPFNet needs a normal and a semantic map. Give them as files, or name an ONNX "
                 "model of normals with normal_model (--normal-model): see docs/research/models.md"
             )
-        return NormalModel(Path(self._settings.normal_model).expanduser(), self._device)
+        return NormalModel(Path(self._settings.normal_model).expanduser(), self.device)
 
     @cached_property
     def _segments(self) -> "SegmentModel":
-        return SegmentModel(self._settings.semantic_model, self._device)
+        return SegmentModel(self._settings.semantic_model, self.device)
 
 
 class NormalModel:

@@ -1,21 +1,47 @@
 """Tell a dropout from a small thing that returned no light, by the colour image."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from spfnet_ros.stages.kernels.masks import as_float, places_to_check
-from spfnet_ros.stages.kernels.windows import Scale
+from spfnet_ros.arrays import Array
+from spfnet_ros.geometry.cameras import Camera
+from spfnet_ros.stages.kernels.masks import as_float, some_set_places
+from spfnet_ros.stages.kernels.windows import Neighbours, Scale, closed, window_any
 
 _DIRECTIONS = 8
 _DEVIATIONS = 1.5  # of the surroundings' colour, that a thing differs from their mean by
 _MARGIN = 12.0  # 8-bit levels on top of that, for noise and shading
 _PRINTED_SHARE = 0.45  # of the rim; a thing that the calibration has shifted covers less
 _LEAST_SHARE = 0.4  # of a sensor pixel's footprint
+_GPU_SHARE = 0.1  # of the image. A GPU checks no more holes than this, and leaves the others open.
+
+_NEAREST_THING = 0.4  # metres, down to which a thing's parallax is searched
+_SEARCH_STEP = 8  # output pixels; small changes of the transform then keep the search as it is
 
 
-class DarkThingFinder:
+class Search(NamedTuple):
+    """The box of output pixels, relative to a hole, in which colour may show what made it."""
+
+    centre: tuple[int, int]
+    radius: tuple[int, int]
+
+
+def parallax_search(output: Camera, depth_to_color: Array) -> Search | None:
+    """A hole is registered at its background's depth, and a nearer thing lies off to one side."""
+    tx, ty, tz = (depth_to_color[:3, 3] / _NEAREST_THING).tolist()
+    half_shifts = output.fx * tx / 2, output.fy * ty / 2
+    spread = abs(tz) * max(output.size) / 2  # at the image's border
+    if max(map(abs, half_shifts)) + spread < 0.5:
+        return None
+    x, y = (_SEARCH_STEP * round(shift / _SEARCH_STEP) for shift in half_shifts)
+    slack = _SEARCH_STEP * (1 + round(spread / _SEARCH_STEP))
+    return Search((x, y), (abs(x) + slack, abs(y) + slack))
+
+
+class DropoutFinder:
     """Compares the colour in each small hole with that on rings of measured pixels around it."""
 
     def __init__(self, scale: Scale, max_hole: int, device: torch.device) -> None:
@@ -27,26 +53,41 @@ class DarkThingFinder:
         self._dx = torch.tensor([round(r * scale_x * math.cos(a)) for r, a in rings], device=device)
         self._dy = torch.tensor([round(r * scale_y * math.sin(a)) for r, a in rings], device=device)
         self._stride = max(1, int(min(scale) / 3))  # a few samples of each footprint are enough
+        self._spot_radius = math.ceil(max(scale_x, scale_y) * (max_hole + 1) / 2)
+        self.search: Search | None = None
 
     def __call__(
         self, color: Tensor, in_hole: Tensor, is_measured: Tensor, source: Tensor, sensor: Tensor
     ) -> Tensor:
-        """Mark the pixels of `sensor`'s shape in which colour shows a thing of its own.
+        """Mark the holes, in an image of `sensor`'s shape, where colour shows nothing of its own.
 
         The other planes are at the output's size; `source` numbers the sensor pixel that each sees.
         """
-        height, width = in_hole.shape
         sampled = in_hole[:: self._stride, :: self._stride]
-        places = places_to_check(sampled.flatten())
+        places = some_set_places(sampled.flatten(), math.ceil(_GPU_SHARE * sampled.numel()))
         rows = places // sampled.shape[1] * self._stride
         columns = places % sampled.shape[1] * self._stride
-        pixels = rows * width + columns
+        pixels = rows * in_hole.shape[1] + columns
+
+        shows_a_thing = self._stands_out(color, is_measured, rows, columns)
+        if self.search:
+            shows_a_thing |= self._has_dark_spot_aside(color, self.search).flatten()[pixels]
+        votes = (_LEAST_SHARE - as_float(shows_a_thing)) * as_float(in_hole.flatten()[pixels])
+        # One more place takes the output pixels that see no sensor pixel.
+        tally = sensor.new_zeros(sensor.numel() + 1).index_add_(0, source.flatten()[pixels], votes)
+        return tally[:-1].view_as(sensor) > 0
+
+    def _stands_out(
+        self, color: Tensor, is_measured: Tensor, rows: Tensor, columns: Tensor
+    ) -> Tensor:
+        """Tell for each of N pixels whether its colour is unlike that of its surroundings."""
+        height, width = is_measured.shape
         ring_rows = (rows[:, None] + self._dy).clamp_(0, height - 1)
         ring = ring_rows * width + (columns[:, None] + self._dx).clamp_(0, width - 1)  # N x 24
-
         colors = color.reshape(-1, 3)
-        own, samples = colors[pixels].float()[:, None], colors[ring].float()
+        own, samples = colors[rows * width + columns].float()[:, None], colors[ring].float()
         weights = as_float(is_measured.flatten()[ring])[..., None]
+
         rim, around = slice(_DIRECTIONS), slice(_DIRECTIONS, None)
         mean = _mean(samples[:, around], weights[:, around])
         deviation = _mean((samples[:, around] - mean).square_(), weights[:, around]).sqrt_()
@@ -54,12 +95,18 @@ class DarkThingFinder:
         differs = (contrast > _DEVIATIONS * deviation + _MARGIN).any(2)[:, 0]
         # Print goes on past the hole's rim, over pixels that the sensor measured.
         is_alike = (samples[:, rim] - own).abs_().amax(2, True) < contrast.amax(2, True) / 3
-        differs &= _mean(as_float(is_alike), weights[:, rim])[:, 0, 0] < _PRINTED_SHARE
+        is_print = _mean(as_float(is_alike), weights[:, rim])[:, 0, 0] >= _PRINTED_SHARE
+        # On a bold pattern the deviation hides anything, but a black thing is darker than all.
+        is_darkest = (samples.amax(2) > own.amax(2) + _MARGIN) | (weights[..., 0] == 0)
+        return (differs & ~is_print) | is_darkest.all(1)
 
-        votes = (as_float(differs) - _LEAST_SHARE) * as_float(in_hole.flatten()[pixels])
-        # One more place takes the output pixels that see no sensor pixel.
-        tally = sensor.new_zeros(sensor.numel() + 1).index_add_(0, source.flatten()[pixels], votes)
-        return tally[:-1].view_as(sensor) > 0
+    def _has_dark_spot_aside(self, color: Tensor, search: Search) -> Tensor:
+        brightness = color[..., 1].contiguous()  # green
+        surroundings = closed(brightness, self._spot_radius)
+        darkening = surroundings - brightness
+        is_spot = (darkening > brightness) & (darkening > int(_MARGIN))  # under half as bright
+        near_a_spot = window_any(is_spot, search.radius)
+        return Neighbours(near_a_spot, max(map(abs, search.centre)), False).at(*search.centre)
 
 
 def _mean(samples: Tensor, weights: Tensor) -> Tensor:

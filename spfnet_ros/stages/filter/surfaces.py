@@ -21,7 +21,11 @@ _SURFACE_RANK = 10_000.0  # beyond that of a thin thing at any depth
 
 
 class Surfaces(NamedTuple):
-    """HxW planes, at the sensor's size or carried to the output's."""
+    """HxW planes, at the sensor's size or carried to the output's.
+
+    The filter protects three kinds of reading by their width in sensor pixels: the inside of a
+    `solid` surface, the whole of a `thin` thing of two to four, and the middle of a `line` of one.
+    """
 
     anchor: Tensor  # metres at which a surface is known to lie; NaN at mixed pixels and holes
     slack: Tensor  # how far the output may be from the anchor, in log depth
@@ -45,6 +49,9 @@ def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: i
     # A crest that shows no surface takes the ridge's nearest reading: its own may be mixed.
     crest = ridges.crest & ~solid & ~across.flank & ~down.flank
     lines = find_lines(depth.log(), large_holes, solid, margin, limits.trusts_lone_readings)
+    if limits.trusts_mixed_readings:
+        lines |= measured & ~solid
+        crest &= ~lines
     anchor = where(crest, ridges.top, nan_outside(depth, unmixed | lines))
     thin = crest | (ridges.raised & solid)
     if limits.trusts_lone_readings:  # the thing may be anywhere in so wide a pixel

@@ -62,6 +62,17 @@ def places_to_check(mask: Tensor) -> Tensor:
     return torch.arange(len(mask), device=mask.device) if _is_plain(mask) else mask.nonzero()[:, 0]
 
 
+def some_set_places(mask: Tensor, most: int) -> Tensor:
+    """Return the indices that are set in a flat mask.
+
+    A GPU must not wait for their count, so it returns the first `most`, padded with index 0.
+    """
+    if not _is_plain(mask):
+        return mask.nonzero()[:, 0]
+    slots = (mask.cumsum(0) * mask).clamp_(max=most + 1)  # the first and the last are not used
+    return slots.new_zeros(most + 2).scatter_(0, slots, places_to_check(mask))[1:-1]
+
+
 def is_exporting() -> bool:
     return torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
 

@@ -43,6 +43,21 @@ def window_any(mask: Tensor, radius: tuple[int, int]) -> Tensor:
     return _window_extreme(mask, radius, torch.bitwise_or, False)
 
 
+def ring_min(image: Tensor) -> Tensor:
+    """Minimum over the 16 pixels that lie two steps from each pixel, as `window_min` takes it."""
+    rows = Neighbours(window_min(image, (2, 0)), 2, math.inf)
+    columns = Neighbours(window_min(image, (0, 1)), 2, math.inf)
+    return reduce(
+        torch.minimum, (rows.at(0, -2), rows.at(0, 2), columns.at(-2, 0), columns.at(2, 0))
+    )
+
+
+def closed(image: Tensor, radius: int) -> Tensor:
+    """Fill the dark spots of a uint8 image that a square of that radius does not fit in."""
+    brightest = _window_extreme(image, (radius, radius), torch.maximum, 0)
+    return _window_extreme(brightest, (radius, radius), torch.minimum, 255)
+
+
 def _window_extreme(
     image: Tensor,
     radius: tuple[int, int],
