@@ -35,6 +35,9 @@ def joint_bilateral(color: Color, sensor: Depth) -> Depth:
     """Joint bilateral upsampling (Kopf et al., SIGGRAPH 2007). OpenCV's filter spreads holes."""
     guide = color.astype(np.float32)
     coarse_guide = cv2.resize(guide, size_of(sensor), interpolation=cv2.INTER_AREA)
+    # NumPy is much faster on whole planes than on pixels of three values.
+    guide = np.ascontiguousarray(guide.transpose(2, 0, 1))
+    planes = np.stack([np.nan_to_num(sensor), *coarse_guide.transpose(2, 0, 1)])
     # Where each output row and column lies, in sensor pixels.
     rows, columns = (
         (np.arange(fine, dtype=np.float32) + 0.5) * coarse / fine - 0.5
@@ -43,14 +46,13 @@ def joint_bilateral(color: Color, sensor: Depth) -> Depth:
     total, weights = np.zeros((2, *color.shape[:2]), np.float32)
     for dy, dx in product(range(-_REACH, _REACH + 1), repeat=2):
         row, column = np.floor(rows + 0.5) + dy, np.floor(columns + 0.5) + dx
-        depth, tint = (
-            image.take(row.astype(int), 0, mode="clip").take(column.astype(int), 1, mode="clip")
-            for image in (sensor, coarse_guide)
-        )
+        taken = planes.take(column.astype(int), 2, mode="clip")
+        taken = taken.take(row.astype(int), 1, mode="clip")
+        depth, gap = taken[0], taken[1:] - guide
         distance = ((row - rows)[:, None] ** 2 + (column - columns) ** 2) / _SPATIAL_DEVIATION**2
-        difference = np.einsum("yxc,yxc->yx", tint - guide, tint - guide) / _COLOR_DEVIATION**2
+        difference = np.einsum("cyx,cyx->yx", gap, gap) / _COLOR_DEVIATION**2
         weight = np.exp(-distance / 2) * (np.exp(-difference / 2) + _COLOR_FLOOR) * (depth > 0)
-        total += weight * np.nan_to_num(depth)
+        total += weight * depth
         weights += weight
     weights[np.isnan(resize_nearest(sensor, size_of(color)))] = math.nan
     return total / weights

@@ -58,14 +58,12 @@ def test_half_precision_costs_no_accuracy_and_depth_stays_float32(exact, dtype):
 
 
 @pytest.mark.parametrize("scale", [4, 16])
-def test_the_default_engine_scores_as_float32_torch_does(data, monkeypatch, scale):
+@pytest.mark.usefixtures("without_joint_bilateral")
+def test_the_default_engine_scores_as_float32_torch_does(run, data, monkeypatch, scale):
+    arguments = "eval", data / "lu6", "--scale", scale, "--json"
+    expected = json.loads(run(*arguments, "--engine", "torch", "--precision", "full").out)["rmse"]
     monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")  # so that it takes bfloat16 where the CPU has that
-    found, expected = (
-        json.loads(spfnet("eval", data / "lu6", "--scale", scale, "--json", *options).stdout)[
-            "rmse"
-        ]
-        for options in ((), ("--engine", "torch", "--precision", "full"))
-    )
+    found = json.loads(spfnet(*arguments).stdout)["rmse"]
     assert found == pytest.approx(expected, rel=0.02)
 
 

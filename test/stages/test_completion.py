@@ -20,7 +20,7 @@ def sensor():
 
 def test_holes_are_filled_only_when_asked_and_have_no_confidence(pipeline, sensor):
     safe = pipeline.process(COLOR, sensor)
-    whole = Pipeline(Settings(complete=True)).process(COLOR, sensor)
+    whole = Pipeline(Settings(engine="torch", complete=True)).process(COLOR, sensor)
     assert np.isnan(safe.depth[34:62, 76:]).all()
     assert np.isfinite(whole.depth).all()
     np.testing.assert_array_equal(whole.confidence, safe.confidence)
@@ -50,6 +50,7 @@ def test_a_reading_out_of_range_does_not_spread():
     assert np.isnan(depth[:, 120:]).all()
 
 
+@pytest.mark.usefixtures("without_joint_bilateral")
 def test_it_beats_nearest_fill_inside_the_masks_of_real_scenes(run, data):
     scores = json.loads(run("eval", data / "middlebury2014", "--degrade", "holes", "--json").out)
     nearest = scores["methods"]["nearest"]

@@ -128,13 +128,16 @@ def _write(writer, events, store, serialize):
 def read(path):
     """Messages by topic."""
     found = defaultdict(list)
-    with rosbag2.Reader(path) as reader:
+    is_ros1 = path.suffix == ".bag"
+    with (rosbag1 if is_ros1 else rosbag2).Reader(path) as reader:
         definitions = frozenset((link.msgtype, link.msgdef) for link in reader.connections)
         if definitions not in _STORES:
             with AnyReader([path]) as from_definitions:
                 _STORES[definitions] = from_definitions.typestore
+        store = _STORES[definitions]
+        deserialize = store.deserialize_ros1 if is_ros1 else store.deserialize_cdr
         for link, _, data in reader.messages():
-            found[link.topic].append(_STORES[definitions].deserialize_cdr(data, link.msgtype))
+            found[link.topic].append(deserialize(data, link.msgtype))
     return dict(found)
 
 

@@ -3,6 +3,8 @@ from unittest.mock import patch
 import pytest
 import torch
 
+from spfnet_ros.training import loop
+
 
 @pytest.fixture
 def muon_in_float32(monkeypatch):
@@ -17,3 +19,15 @@ def muon_in_float32(monkeypatch):
             return step(optimiser, *arguments, **options)
 
     monkeypatch.setattr(torch.optim.Muon, "step", step_in_float32)
+
+
+@pytest.fixture
+def first_pictures_only(monkeypatch):
+    """For tests that look at no picture: drawing them takes longer than a tiny run's steps."""
+
+    def once(draw):
+        unused = [draw]
+        return lambda *arguments: unused and unused.pop()(*arguments)
+
+    for name in ("draw_curves", "draw_samples"):
+        monkeypatch.setattr(loop, name, once(getattr(loop, name)))

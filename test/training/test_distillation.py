@@ -82,7 +82,7 @@ def test_distillation_teaches_the_two_prior_encoders_from_captured_samples(gener
 
 
 @needs_muon
-@pytest.mark.usefixtures("muon_in_float32")
+@pytest.mark.usefixtures("muon_in_float32", "first_pictures_only")
 def test_a_run_with_teachers_learns_their_features(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(data, "Teachers", lambda *_: patch_teachers)
     fields = {"steps": 60, "validate_every": 10, "generated_share": 0, "learning_rate": 0.01}

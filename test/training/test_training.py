@@ -5,7 +5,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
 
 import cv2
 import numpy as np
@@ -14,11 +13,9 @@ import torch
 from support import ROOT
 from support.commands import spfnet
 from support.datasets import box_scene, coarse, write_depth, write_folder
-from support.processes import Forked
 from support.training import TINY, needs_muon, tiny_trainer, write_recipe
 
 from spfnet_ros import Pipeline, Settings
-from spfnet_ros.cli.main import main
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.network.spfnet_d.network import Architecture
 from spfnet_ros.network.weights import load_weights
@@ -62,16 +59,15 @@ def test_a_killed_run_ends_as_an_unbroken_one(folder, tmp_path):
     arguments = ["train", folder, "--config", write_recipe(tmp_path, **TINY | fields), "--out"]
     assert spfnet(*arguments, tmp_path / "whole").returncode == 0
 
-    (log := tmp_path / "log").touch()
-    run = Forked(main, [*arguments, tmp_path / "cut"], log, log)
-    while run.poll() is None and "step 65" not in log.read_text():
-        time.sleep(0.01)
-    run.kill()
-    run.wait()
+    command = [sys.executable, "-u", "-m", "spfnet_ros", *arguments, tmp_path / "cut"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
+        next(line for line in run.stdout if line.startswith("step 65"))
+        run.kill()
     assert "from step 65 of 130" in spfnet(*arguments, tmp_path / "cut").stdout
     assert torch.equal(parameters(tmp_path / "cut"), parameters(tmp_path / "whole"))
 
 
+@pytest.mark.usefixtures("first_pictures_only")
 def test_the_seed_decides_the_run_and_the_workers_do_not(folder, tmp_path):
     for name, fields in {"plain": {}, "workers": {"workers": 2}, "seed": {"seed": 1}}.items():
         list(tiny_trainer(folder, tmp_path / name, steps=3, **fields).run())
@@ -79,6 +75,7 @@ def test_the_seed_decides_the_run_and_the_workers_do_not(folder, tmp_path):
     assert not torch.equal(parameters(tmp_path / "plain"), parameters(tmp_path / "seed"))
 
 
+@pytest.mark.usefixtures("first_pictures_only")
 def test_two_processes_train_what_one_does(folder, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -112,6 +109,7 @@ def test_two_processes_train_what_one_does(folder, tmp_path):
         ),
     ],
 )
+@pytest.mark.usefixtures("first_pictures_only")
 def test_mixed_precision_learns(folder, tmp_path, device, precision):
     fields = {"steps": 30, "crop": 32, "learning_rate": 0.01, "precision": precision}
     trainer = tiny_trainer(folder, tmp_path, device, **fields)
@@ -120,7 +118,7 @@ def test_mixed_precision_learns(folder, tmp_path, device, precision):
     assert last < 0.97 * first
 
 
-@pytest.mark.usefixtures("muon_in_float32")
+@pytest.mark.usefixtures("muon_in_float32", "first_pictures_only")
 def test_fine_tuning_learns_a_sensors_own_fault(run, tmp_path):
     folder = write_folder(tmp_path / "data", 4, lambda depth: np.roll(coarse(depth), 1, axis=1))
     recipe = write_recipe(tmp_path, batch=4, crop=64, validation_samples=8, generated_share=0)
