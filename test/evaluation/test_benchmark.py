@@ -19,8 +19,9 @@ def small_case():
 
 
 def test_every_figure_is_there(run, tmp_path):
+    # Several frames, since a busy machine may lose any one image that is sent best effort.
     output = run(
-        "bench", "--size", "192x128", "--size", "96x64", "--frames", 1, "--engine", "torch"
+        "bench", "--size", "192x128", "--size", "96x64", "--frames", 4, "--engine", "torch"
     )
     found = json.loads((tmp_path / "spfnet_bench.json").read_text())
     cases = found["cases"]

@@ -103,17 +103,19 @@ def test_stamps_too_far_apart_are_not_fused_and_the_gap_is_told(bench, driver, s
 
 def test_bad_calibration_and_units_are_refused_by_name_and_told_once(bench, driver):
     bench.start(clock_speed=1.5)
+    # The unit comes first: once it has looked right, it is trusted.
+    driver.show(IMAGES[0], IMAGES[1] * 1000, RIG, REGISTERED)
+    assert "Set depth_unit" in bench.complaint(driver, "reads 3000 m at the median")
     driver.show(*IMAGES, replace(RIG, depth=pinhole(1280, 720)), REGISTERED)
     assert "1280x720" in bench.complaint(driver, "depth image is 40x30")
     driver.show(*IMAGES, RIG, REGISTERED)
     driver.messages["depth/camera_info"].k = np.zeros(9)
     assert "depth/camera_info" in bench.complaint(driver, "not calibrated")
-    driver.show(IMAGES[0], IMAGES[1] * 1000, RIG, REGISTERED)
-    assert "Set depth_unit" in bench.complaint(driver, "reads 3000 m at the median")
     assert not bench.received["depth/image"]
     assert bench.log.count("depth image is 40x30") == 1
 
     assert bench.set("depth_unit", 0.1).successful
+    driver.show(IMAGES[0], IMAGES[1] * 1000, RIG, REGISTERED)
     assert "reads 100 to 300 m" in bench.diagnosis(WARN, "The output is empty", driver.send)
     assert bench.set("depth_unit", 0.001).successful
     driver.show(IMAGES[0], IMAGES[1] * 1000, replace(RIG, depth=pinhole(80, 60)), REGISTERED)
