@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 from support.training import needs_muon
 
@@ -16,13 +17,18 @@ from spfnet_ros.training.data import Folders
 from spfnet_ros.training.loop import Trainer
 from spfnet_ros.training.processes import Process
 
-FORMAT_1 = Path(__file__).parent / "stored" / "format_1"
+STORED = Path(__file__).parent / "stored"
+
+pytestmark = pytest.mark.parametrize("version", ["format_1", "format_2"])
 
 
-def test_version_1_weights_give_the_answer_they_always_gave():
-    case = np.load(FORMAT_1 / "case.npz")
+def test_stored_weights_give_the_answer_they_always_gave(version):
+    case = np.load(STORED / version / "case.npz")
     settings = Settings(
-        weights=FORMAT_1 / "weights.safetensors", filter=False, device="cpu", precision="full"
+        weights=STORED / version / "weights.safetensors",
+        filter=False,
+        device="cpu",
+        precision="full",
     )
     result = Pipeline(settings).process(case["color"], case["sensor"])
     np.testing.assert_allclose(result.depth, case["depth"], rtol=1e-4)
@@ -30,8 +36,8 @@ def test_version_1_weights_give_the_answer_they_always_gave():
 
 
 @needs_muon
-def test_a_version_1_checkpoint_resumes(tmp_path):
-    run = shutil.copytree(FORMAT_1, tmp_path / "run")
+def test_a_stored_checkpoint_resumes(tmp_path, version):
+    run = shutil.copytree(STORED / version, tmp_path / "run")
     folders = Folders(run / "data", run, run / "teachers")
     trainer = Trainer(folders, read_config(run / "train.yaml"), Process(torch.device("cpu")))
     assert trainer.step == 40
