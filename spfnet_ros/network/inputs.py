@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from spfnet_ros.network.cues import CELL, channel_dot, color_edges, fit_to_color, gather_readings
-from spfnet_ros.stages.kernels.masks import as_float, is_known
+from spfnet_ros.stages.kernels.masks import as_float, is_known, more
 from spfnet_ros.stages.kernels.windows import (
     Scale,
     block_mean,
@@ -33,6 +33,7 @@ _LARGEST_SCALE_HINT = 16.0
 _CONTRAST_WINDOW = 3.0  # sensor pixels
 _DEPTH_CONTRAST_FLOOR = 1e-3  # log depth: 0.1 %
 _COLOR_CONTRAST_FLOOR = 0.01  # of full brightness
+_LEAST_COLOR_CONTRAST = 0.006  # deviation, of full brightness
 _ROUGHNESS_WINDOW = 5  # probes
 _ROUGHNESS_FLOOR = 1e-4  # log depth
 
@@ -63,6 +64,11 @@ class NetworkInput(NamedTuple):
         """The colour image again, Nx3xHxW from 0 to 1."""
         mean, contrast = (self.color_cells[:, :3] + 1) / 2, (self.color_cells[:, 3:] - 3).exp()
         return (_per_pixel(mean) + self.texture * _per_pixel(contrast)).clamp(0, 1)
+
+    def has_contrast(self) -> Tensor:
+        """Nx1xHxW bool: the colour varies enough within about a sensor pixel to show an outline."""
+        least = math.log(math.hypot(_COLOR_CONTRAST_FLOOR, _LEAST_COLOR_CONTRAST)) + 3
+        return more(_per_pixel(self.color_cells[:, 3:]), least)
 
     def sensor(self) -> Tensor:
         """The sensor's readings again, Nx1xHxW log metres with NaN unknown."""

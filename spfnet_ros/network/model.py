@@ -63,8 +63,11 @@ class Prediction(NamedTuple):
     def as_estimate(self, inputs: ModelInput) -> Estimate:
         """Remove the batch axes and the padding, for the filter."""
         height, width = inputs.sensor.shape
-        padded = self.log_depth, self.confidence(), inputs.planes.smooth
-        return Estimate(*(plane[0, 0, :height, :width] for plane in padded))
+        planes = inputs.planes
+        padded = self.log_depth, self.confidence(), planes.smooth, planes.has_contrast()
+        crop = 0, 0, slice(height), slice(width)
+        presence = None if self.presence is None else self.presence[crop]
+        return Estimate(*(plane[crop] for plane in padded))._replace(presence=presence)
 
 
 class Model(Protocol):

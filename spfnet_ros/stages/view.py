@@ -115,6 +115,7 @@ class View:
             solid=sightlines.sample(surfaces.solid, False),
             thin=sightlines.sample(surfaces.thin, False),
             line=sightlines.sample(surfaces.line, False),
+            rim=sightlines.sample(surfaces.rim, True),
         )
         return Registered(depth_in_view, sightlines.sample(readings), in_view)
 

@@ -28,6 +28,11 @@ def colors(width, height):
     return flat_color(width, height), blotchy_color(width, height)
 
 
+def striped(width, height):
+    """Colour with edges everywhere, so that the filter lets the network move any outline."""
+    return np.where(np.arange(width)[:, None] % 4 < 2, flat_color(width, height), np.uint8(0))
+
+
 def lying_pipeline(log_depth):
     """A pipeline whose network is wrong, and sure of itself."""
     pipeline = Pipeline()
@@ -40,16 +45,16 @@ def lying_pipeline(log_depth):
 @pytest.mark.parametrize("hole", [0, np.nan, np.inf, -np.inf, -1])
 @pytest.mark.parametrize("distance", [0.7, 2, 6])
 def test_holes_are_not_taken_as_depth(pipeline, hole, distance):
-    holes = np.random.default_rng(1).random((60, 80)) < 0.2
-    holes[20:32, 30:50] = True
-    color = blotchy_color(320, 240)
-    whole = pipeline.process(color, wall(distance)).depth
-    depth = pipeline.process(color, np.where(holes, np.float32(hole), wall(distance))).depth
+    holes, large = np.random.default_rng(1).random((60, 80)) < 0.2, np.zeros((240, 320), bool)
+    holes[20:32, 30:50] = large[80:128, 120:200] = True
+    for color, reach in zip(colors(320, 240), (0, 8), strict=True):  # colour may move its outline
+        whole = pipeline.process(color, wall(distance)).depth
+        depth = pipeline.process(color, np.where(holes, np.float32(hole), wall(distance))).depth
 
-    measured = enlarged(~holes, 320, 240) > 0
-    assert np.isfinite(depth[measured]).mean() > 0.99
-    assert np.nanmax(np.abs(depth - whole)) < 0.005 * distance
-    assert np.isnan(depth[80:128, 120:200]).all()
+        measured = enlarged(~holes, 320, 240) > 0
+        assert np.isfinite(depth[measured]).mean() > 0.99
+        assert np.nanmax(np.abs(depth - whole)) < 0.005 * distance
+        assert np.isnan(depth[shrunk(large, reach)]).all()
 
 
 @pytest.mark.parametrize("max_hole", [0, 1, 3, 6])
@@ -92,10 +97,17 @@ def test_a_box_and_thin_poles_survive_any_colour(pipeline, scale, near, far):
         poles[row, row + 22 : row + 24] = True
     size = round(40 * scale), round(30 * scale)
     sensor = np.where(box | poles, near, far).astype(np.float32)
-    for color in colors(*size):
-        kept = np.abs(pipeline.process(color, sensor).depth - near) < 0.02
-        assert kept[shrunk(enlarged(box, *size), int(np.ceil(scale / 2)))].all()
-        assert kept[enlarged(poles, *size) > 0].mean() > 0.95
+    flat, blotchy = (
+        np.abs(pipeline.process(color, sensor).depth - near) < 0.02 for color in colors(*size)
+    )
+    assert flat[shrunk(enlarged(box, *size), int(np.ceil(scale / 2)))].all()
+    assert flat[enlarged(poles, *size) > 0].mean() > 0.95
+    # Edges in colour may move an outline by two sensor pixels, but a pole stays unbroken.
+    reach = int(np.ceil(2 * scale))
+    assert blotchy[shrunk(enlarged(box, *size), reach)].all()
+    near_pole = blotchy[:, round(19 * scale) - reach : round(21 * scale) + reach]
+    assert near_pole.any(axis=1).mean() > 0.95
+    assert shrunk(~blotchy, reach)[enlarged(poles, *size) > 0].mean() < 0.02
 
 
 @pytest.mark.parametrize(
@@ -120,7 +132,7 @@ def test_the_network_may_narrow_a_wire_but_not_break_it():
         depth[..., :240, 331:333] = 0.6
         return depth.log()
 
-    depth = lying_pipeline(wire_in_the_top_half).process(flat_color(640, 480), sensor).depth
+    depth = lying_pipeline(wire_in_the_top_half).process(striped(640, 480), sensor).depth
     widths = (np.abs(depth - 0.6) < 0.01).sum(axis=1)
     assert (widths[:240] == 2).all()
     assert (widths[244:] == 8).all()
@@ -134,9 +146,11 @@ def test_a_pole_survives_noise_and_dropouts(width, noise, dropouts):
     sensor[:, 40 : 40 + width] = 0.4
     sensor += noise * random.standard_normal(sensor.shape, np.float32)
     sensor[random.random(sensor.shape) < dropouts] = np.nan
-    depth = lying_pipeline(lambda planes: planes.far).process(flat_color(320, 240), sensor).depth
+    pipeline = lying_pipeline(lambda planes: planes.far)
     seen_rows = np.repeat((sensor < 1).any(axis=1), 4)
-    assert (np.abs(depth - 0.4) < 0.05).any(axis=1)[seen_rows].mean() > 0.97
+    for color in (flat_color(320, 240), striped(320, 240)):
+        depth = pipeline.process(color, sensor).depth
+        assert (np.abs(depth - 0.4) < 0.05).any(axis=1)[seen_rows].mean() > 0.97
 
 
 @pytest.mark.parametrize("scale", [1, 1.2, 4])
@@ -168,7 +182,7 @@ def test_doubt_at_an_edge_keeps_the_near_rim_and_drops_the_far_one():
         inputs.planes.sensor(), 0 * inputs.planes.smooth
     )
     row = pipeline.process(flat_color(320, 240), sensor).depth[120]
-    assert np.flatnonzero(np.isnan(row)).tolist() == [160, 161]
+    assert np.flatnonzero(np.isnan(row)).tolist() == [*range(160, 168)]
 
 
 def test_a_network_that_invents_surfaces_is_overruled():

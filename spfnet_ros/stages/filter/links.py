@@ -24,6 +24,7 @@ class Links(NamedTuple):
     joined: Tensor  # HxW bool: on one surface with a neighbour
     mixed: Tensor  # HxW bool: between two surfaces, or perhaps so, for all that a hole hides
     flank: Tensor  # HxW bool: mixed, beside a nearer surface that is joined and unmixed
+    rim: Tensor  # HxW bool: not joined to both neighbours
     slope: Tensor  # HxW: the largest step in log depth to a joined neighbour
 
 
@@ -59,7 +60,7 @@ def link_along(depth: Tensor, axis: Axis) -> Links:
     flank |= _shifted(sound, axis, 1) & less(step_out, 0)
     slope_out = where(smooth_out & ~mixed & ~_shifted(mixed, axis, 1), size_out, 0.0)
     slope = torch.maximum(slope_out, Neighbours(slope_out, 1, 0.0).at(-axis[0], -axis[1]))
-    return Links(joined, mixed, mixed & flank, slope)
+    return Links(joined, mixed, mixed & flank, ~(smooth_in & smooth_out), slope)
 
 
 def _on_steady_slope(inverse: Tensor, axis: Axis, steps: int) -> Tensor:

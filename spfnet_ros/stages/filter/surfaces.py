@@ -23,8 +23,8 @@ _SURFACE_RANK = 10_000.0  # beyond that of a thin thing at any depth
 class Surfaces(NamedTuple):
     """HxW planes, at the sensor's size or carried to the output's.
 
-    The filter protects three kinds of reading by their width in sensor pixels: the inside of a
-    `solid` surface, the whole of a `thin` thing of two to four, and the middle of a `line` of one.
+    The filter protects three kinds of reading by their width in sensor pixels: a `solid` surface,
+    a `thin` thing of two to four, and a `line` of one. A coarse sensor's line is all three.
     """
 
     anchor: Tensor  # metres at which a surface is known to lie; NaN at mixed pixels and holes
@@ -33,6 +33,7 @@ class Surfaces(NamedTuple):
     solid: Tensor  # bool: measured, and two or more pixels wide both ways
     thin: Tensor  # bool: part of a near thing that is too narrow to have an inside
     line: Tensor  # bool: part of a near thing that may be narrower than one pixel
+    rim: Tensor  # bool: where a surface ends, at an edge or a hole
 
 
 def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: int) -> Surfaces:
@@ -56,6 +57,8 @@ def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: i
     thin = crest | (ridges.raised & solid)
     if limits.trusts_lone_readings:  # the thing may be anywhere in so wide a pixel
         solid, thin = solid | lines, thin | lines
+    else:
+        lines &= ~thin
     slack = _TOLERANCE + _SLOPE_ALLOWANCE * (across.slope + down.slope)
 
     # A small hole inside one surface lies on that surface.
@@ -69,7 +72,8 @@ def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: i
         observed=measured | fillable,
         solid=solid,
         thin=thin,
-        line=lines & ~thin,
+        line=lines,
+        rim=across.rim | down.rim | ~unmixed,
     )
 
 
