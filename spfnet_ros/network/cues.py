@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.stages.kernels.masks import as_float, is_known
 from spfnet_ros.stages.kernels.windows import Scale, block_mean, box_blur, enlarged
 
 CELL = 4  # the network's finest features stand for CELL x CELL pixels
@@ -17,7 +16,7 @@ TAPS = [(x, y) for x, y in product(range(-3, 4), repeat=2) if x * x + y * y <= 1
 
 _LEAST_TAP_SPACING = 1.25  # pixels, so that the taps of a fine sensor still span a cell
 _TAP_DEVIATION = 1.3  # sensor pixels
-_HOLE_PENALTY = 1e3  # on a log weight: a hole counts only where every tap is one
+_NO_READING = 1e3  # log metres: so far from any layer that it has no weight
 _FIT_WINDOW = 6.0  # sensor pixels
 _COLOR_FLOOR = 0.02  # of full brightness
 _DEPTH_FLOOR = 0.01  # log depth: relief below this is no outline
@@ -28,8 +27,8 @@ class Readings(NamedTuple):
     """The sensor's readings round each cell. All are at 1/CELL size, in log metres."""
 
     taps: Tensor  # N x len(TAPS) x h x w
-    log_weights: Tensor  # the same shape: lower for distant taps, and far lower for holes
-    extremes: Tensor  # Nx2xhxw, the nearest and the farthest tap
+    log_weights: Tensor  # N x len(TAPS) x 1 x 1: lower for distant taps
+    extremes: Tensor  # Nx2xhxw, the nearest and the farthest; the filled depth if there is none
 
 
 class ColorFit(NamedTuple):
@@ -44,20 +43,21 @@ def gather_readings(measured: Tensor, filled: Tensor, scale: Scale) -> Readings:
     step_x, step_y = (max(ratio, _LEAST_TAP_SPACING) for ratio in scale)
     offsets = [(round(x * step_x), round(y * step_y)) for x, y in TAPS]
     reach = max(max(offset) for offset in offsets)
-    both = torch.cat([filled, as_float(~is_known(measured))], 1)
-    padded = functional.pad(both, (reach,) * 4, mode="replicate")
+    padded = functional.pad(measured, (reach,) * 4, mode="replicate")
     height, width = filled.shape[2:]
     corners = ((reach + 1 + dy, reach + 1 + dx) for dx, dy in offsets)
     views = [padded[..., y : y + height - 1 : CELL, x : x + width - 1 : CELL] for y, x in corners]
-    taps, holes = torch.stack(views, 2).unbind(1)
-    penalty = _HOLE_PENALTY * (holes - holes.amin(1, keepdim=True))
-    nearest, farthest = (taps + penalty).amin(1), (taps - penalty).amax(1)
+    taps = torch.cat(views, 1)
+    farthest = taps.nan_to_num(-_NO_READING).amax(1, keepdim=True)
+    taps = taps.nan_to_num_(_NO_READING)
+    extremes = torch.cat([taps.amin(1, keepdim=True), farthest], 1)
+    extremes = extremes.where(farthest > -_NO_READING, filled[..., 1::CELL, 1::CELL])
     # Filled in place: a tensor made from a list would be a copy from the host in a CUDA graph.
-    distances = [
-        torch.full_like(taps[:, :1, :1, :1], (x * x + y * y) / (2 * _TAP_DEVIATION**2))
+    log_weights = [
+        torch.full_like(taps[:, :1, :1, :1], -(x * x + y * y) / (2 * _TAP_DEVIATION**2))
         for x, y in TAPS
     ]
-    return Readings(taps, -penalty - torch.cat(distances, 1), torch.stack([nearest, farthest], 1))
+    return Readings(taps, torch.cat(log_weights, 1), extremes)
 
 
 def fit_to_color(rgb: Tensor, depth: Tensor, holes: Tensor, scale: Scale) -> ColorFit:

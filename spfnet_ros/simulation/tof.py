@@ -47,7 +47,7 @@ class TofSensor:
         if not seen.any():
             return np.full_like(reading, np.nan)
         weakness = np.clip(np.sqrt(np.median(signal[seen]) / signal), 0.5, 2.0)
-        noise = random.standard_normal(reading.shape)
+        noise: Array = random.standard_normal(reading.shape)
         if self.smoothing:
             noise = cv2.GaussianBlur(noise, (0, 0), self.smoothing)
         reading *= 1 + self.noise * weakness * noise

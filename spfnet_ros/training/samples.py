@@ -85,7 +85,7 @@ class Samples(Dataset[Sample]):
         stray, color_kind = math.sqrt(draft.seen.stray), random.random()
         is_related = color_kind > _BLANK_SHARE + _UNRELATED_SHARE
         if not is_related:
-            blank = np.full_like(images[0], random.choice([128, random.integers(256)]))
+            blank = np.full_like(images[0], random.choice([128, int(random.integers(256))]))
             images[0] = blank if color_kind < _BLANK_SHARE else self._photo(crop, random)
         is_told = is_related and random.random() < _TOLD_SHARE
         told = abs(stray + random.normal(0, _TOLD_ERROR)) if is_told else math.nan

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from spfnet_ros.network.blocks import cells_to_pixels
 from spfnet_ros.network.cues import CELL, channel_dot
@@ -26,6 +25,7 @@ from spfnet_ros.network.spfnet_d.step_head import (
 # Each group starts with the step head's planes, so that its weights can be trained on.
 PIXEL_PLANES, _SHARED_PLANES, _LAYER_PLANES = 6 * CELL**2, 9, 6
 PLANES = PIXEL_PLANES + _SHARED_PLANES + _LAYER_PLANES
+_CELL_GROUPS = [3, 1, 3, 1, 1, 1, 1]  # the shared planes, then the two layers
 
 # These are part of the weight format too.
 _PLACE_BIAS = -2.5  # an untrained layer lies 8 % of the span inside the extreme reading
@@ -58,31 +58,40 @@ def decode(head: Tensor, planes: NetworkInput) -> Prediction:
 
 def choices(head: Tensor, planes: NetworkInput) -> Choices:
     pixels, shared, layers = head.split([PIXEL_PLANES, _SHARED_PLANES, _LAYER_PLANES], 1)
-    correction, side, edge, error, relief, presence = cells_to_pixels(pixels, CELL).split(1, 1)
+    correction, side, edge, error, relief, presence = (
+        _in_bands(plane) for plane in cells_to_pixels(pixels, CELL).split(1, 1)
+    )
+    texture, smooth, contrast = map(_in_bands, (planes.texture, planes.smooth, planes.contrast))
+    holes, fitted_depth, fitted_holes = _in_bands(planes.detail[:, 3:6]).split(1, 1)
+    # A cell's values are repeated along a row, and broadcast over the rows of its band.
     cells = torch.cat([shared, _layers(layers, planes)], 1)
-    far_color, doubt, thing_color, far_gain, hole_gain, near, far = functional.interpolate(
-        cells, scale_factor=float(CELL)
-    ).split([3, 1, 3, 1, 1, 1, 1], 1)
-    holes, fitted_depth, fitted_holes = planes.detail[:, 3:6].split(1, 1)
+    rows = torch.stack([cells] * CELL, -1).flatten(3).unsqueeze(3)
+    far_color, doubt, thing_color, far_gain, hole_gain, near, far = rows.split(_CELL_GROUPS, 1)
 
     # Each cell says which colours lie on which side, so that outlines follow single pixels.
-    by_color = channel_dot(far_color, planes.texture).addcmul(far_gain, fitted_depth)
-    farness = torch.add(CHOICE_GAIN * side, by_color, alpha=COLOR_GAIN)
-    by_color = channel_dot(thing_color, planes.texture).addcmul(hole_gain, fitted_holes)
-    presence = torch.add(CHOICE_GAIN * presence, by_color, alpha=COLOR_GAIN)
-    presence = presence.add(holes, alpha=_HOLE_GAIN) + _PRESENCE_BIAS
+    farness = channel_dot(texture, far_color).addcmul_(far_gain, fitted_depth)
+    farness = farness.mul_(COLOR_GAIN).add_(side, alpha=CHOICE_GAIN)
+    by_color = channel_dot(texture, thing_color).addcmul_(hole_gain, fitted_holes)
+    presence = by_color.mul_(COLOR_GAIN).add_(presence, alpha=CHOICE_GAIN)
 
     chance = torch.sigmoid(farness.detach())
-    log_error = planes.contrast.log().add(error, alpha=ERROR_GAIN) + ERROR_BIAS
-    return Choices(
-        own=planes.smooth.addcmul(correction, planes.contrast),
-        near=near.addcmul(relief, planes.contrast, value=_RELIEF_GAIN),
-        far=far.addcmul(relief, planes.contrast, value=_RELIEF_GAIN),
-        layered=CHOICE_GAIN * edge + EDGE_BIAS,
+    log_error = contrast.log().add_(error, alpha=ERROR_GAIN).add_(ERROR_BIAS)
+    in_bands = Choices(
+        own=smooth.addcmul(correction, contrast),
+        near=near.addcmul(relief, contrast, value=_RELIEF_GAIN),
+        far=far.addcmul(relief, contrast, value=_RELIEF_GAIN),
+        layered=(CHOICE_GAIN * edge).add_(EDGE_BIAS),
         farness=farness,
-        log_error=log_error.addcmul(doubt, chance * (1 - chance), value=DOUBT_GAIN),
-        presence=presence,
+        log_error=log_error.addcmul_(doubt, chance * (1 - chance), value=DOUBT_GAIN),
+        presence=presence.add_(holes, alpha=_HOLE_GAIN).add_(_PRESENCE_BIAS),
     )
+    return Choices(*(plane.flatten(2, 3) for plane in in_bands))
+
+
+def _in_bands(image: Tensor) -> Tensor:
+    """NxCxHxW to N x C x H/CELL x CELL x W."""
+    batch, channels, _, width = image.shape
+    return image.reshape(batch, channels, -1, CELL, width)
 
 
 def _layers(head: Tensor, planes: NetworkInput) -> Tensor:
@@ -94,8 +103,9 @@ def _layers(head: Tensor, planes: NetworkInput) -> Tensor:
     named = torch.lerp(planes.extremes, torch.cat([farthest, nearest], 1), inward)
     width = (_WIDTH_SHARE * span + _LEAST_WIDTH) * width.clamp(-_WIDTH_LIMIT, _WIDTH_LIMIT).exp()
     taps = planes.taps[:, None]  # N x 1 x taps x h x w, against N x 2 x 1 x h x w
-    misfit = (taps - named[:, :, None]).abs() / width[:, :, None]
-    # Weights under exp(-30) would be denormal in places, which a CPU multiplies very slowly.
-    scores = planes.tap_weights[:, None] - misfit
-    weights = (scores - scores.detach().amax(2, keepdim=True)).clamp(min=-30).exp()
-    return (weights * taps).sum(2) / weights.sum(2) + _OFFSET_GAIN * offset * span
+    distances = (taps - named[:, :, None]).abs_()
+    scores = planes.tap_weights[:, None].addcmul(distances, -width.reciprocal()[:, :, None])
+    if scores.requires_grad:  # smaller weights give denormal gradients, on which a CPU is slow
+        scores = scores.clamp(min=scores.detach().amax(2, keepdim=True) - 30)
+    mean = (scores.softmax(2) * taps).sum(2)
+    return torch.minimum(mean, farthest) + _OFFSET_GAIN * offset * span  # the limit is for holes
