@@ -53,8 +53,11 @@ def explain_unpaired(colors: Timeline, depths: Timeline, settings: NodeSettings)
     missed = gaps[gaps > tolerance]
     if not missed.size:
         return "colour arrived too late for its depth. If that goes on, raise color_timeout"
-    gap = float(np.median(missed))
-    if len(colors.stamps) < _SLOWER * len(depths.stamps) or gap > LONGEST_PERIOD:
+    # If nothing pairs, the nearest miss says what to change, whatever the two rates are.
+    pairs_at_times = missed.size < gaps.size
+    gap = float(np.median(missed) if pairs_at_times else missed.min())
+    is_slower = len(colors.stamps) < _SLOWER * len(depths.stamps)
+    if (pairs_at_times and is_slower) or gap > LONGEST_PERIOD:
         return (
             f"only {len(colors.stamps)} colour images came for {len(depths.stamps)} depth images. "
             "Raise the colour camera's frame rate, or check that its images are not being lost"

@@ -218,7 +218,8 @@ def test_a_corrupt_message_costs_one_frame(run, pipeline, tmp_path):
 
 def test_the_real_realsense_bag_tells_its_gap_and_then_works(run, data, tmp_path):
     bag = data / "bags" / "realsense_sdk_d435.bag"
-    assert "102 ms at best" in run("bag", bag, "-o", "out", "--color-timeout", 0, status=1).err
+    error = run("bag", bag, "-o", "out", "--color-timeout", 0, status=1).err
+    assert float(error.split("stamp is ")[1].split()[0]) == pytest.approx(102, abs=0.5)
     run("bag", bag, "-o", "out", "--sync-tolerance", 0.11)
     pose = "0.0143113 0.0006023 0.0006108 -0.0000532 0.0064634 0.0051549 0.9999658"
     run("bag", bag, "-o", "told", "--sync-tolerance", 0.11, "--depth-to-color", pose)

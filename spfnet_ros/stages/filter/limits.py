@@ -8,7 +8,7 @@ from spfnet_ros.geometry.cameras import Camera
 # A pixel this wide covers 3.5 cm at 2 m, which is room for a chair's leg.
 _WIDE_PIXEL = math.radians(1)
 # One this wide is a zone: an object may fill just two or three, and look like a ramp.
-_ZONE = math.radians(3)
+_ZONE = math.radians(5)
 
 
 class Limits(NamedTuple):
