@@ -23,6 +23,8 @@ LARGEST_COLOR, LARGEST_DEPTH = 8192, 4096
 # Of RGB from 0 to 1, as DINOv2 and SAM expect it.
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
+GREY = 128  # stands in for a missing colour image
+
 _ASPECT_TOLERANCE = 0.03
 
 

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Readings, Size, size_of, to_readings
+from spfnet_ros.arrays import GREY, Array, Color, Depth, PriorMaps, Readings, Size, size_of, to_readings
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.cameras import Calibration, Camera
-
-_GREY = 128  # stands in for a missing colour image
+from spfnet_ros.geometry.correction import Correction
 
 
 class Frame(NamedTuple):
@@ -21,6 +20,7 @@ class Frame(NamedTuple):
     calibration: Calibration
     is_calibrated: bool  # if not, `calibration` says only that both images show one view
     maps: PriorMaps | None
+    correction: Correction = Correction()  # what a `Stream` has learned of the calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,8 @@ class Result:
     too_near: Array  # something is there, nearer than `min_range` or than the sensor can measure
     too_far: Array  # nothing is there, up to `max_range` or as far as the sensor can measure
     filled: Array  # `depth` has a value where the sensor had none
+    # Pixels right and down by which a `Stream` moved the depth onto `color`. `camera` includes it.
+    shift: tuple[int, int] = (0, 0)
 
 
 def checked_frame(
@@ -56,7 +58,7 @@ def checked_frame(
 
 
 def blank_color(size: Size) -> Color:
-    return np.full((size[1], size[0], 3), _GREY, np.uint8)
+    return np.full((size[1], size[0], 3), GREY, np.uint8)
 
 
 def one_view(color: Size, depth: Size) -> Calibration:

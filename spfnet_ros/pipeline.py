@@ -1,7 +1,7 @@
 """One frame from start to end. `Enhancement.__call__` has the steps."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from spfnet_ros.network.registry import load_model
 from spfnet_ros.network.runners import Runner
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS
 from spfnet_ros.settings import Settings
+from spfnet_ros.stages.alignment import guiding_color, shifted
 from spfnet_ros.stages.filter.output import Filtered, filter_estimate, filter_sensor
 from spfnet_ros.stages.filter.rules import Estimate
 from spfnet_ros.stages.kernels.windows import Scale
@@ -53,11 +54,12 @@ class Enhancement:
     on_stage_done: Callable[[str], None]
 
     def __call__(
-        self, *, color: Tensor, has_color: Tensor, depth: Tensor, maps: Tensor | None = None
+        self, *, color: Tensor, has_color: Tensor, depth: Tensor, warp: Tensor | None = None, maps: Tensor | None = None
     ) -> dict[str, Tensor]:
         view, settings = self.view, self.settings
 
-        color = view.rectifier.rectify_tensor(color)
+        rectified = view.rectifier.rectify_tensor(color)
+        color = rectified if warp is None else guiding_color(rectified, warp, has_color)
         self.on_stage_done("rectify")
 
         keeps_speckles = self.descriptor.is_from_paper and not settings.filter
@@ -75,7 +77,7 @@ class Enhancement:
         filtered = self.stages.filter(estimate, sensor, color, view.scale, settings)
         self.on_stage_done("filter")
 
-        return {**filtered._asdict(), "color": color, "is_finite": is_finite}
+        return {**filtered._asdict(), "color": rectified, "is_finite": is_finite}
 
     def serves(self, calibration: Calibration, engine: Engine, settings: Settings) -> bool:
         is_same_work = engine is self.engine and settings == self.settings
@@ -149,9 +151,11 @@ class Pipeline:
     def _run(self, frame: Frame, settings: Settings) -> Result:
         self._on_stage_done("decode")  # all that came before this call
         enhancement, runner = self._prepare(frame.calibration, settings)
+        shift, warp = frame.correction.placement(enhancement.view.camera)
         inputs = {
             "color": frame.color,
-            "has_color": np.array(frame.has_color),
+            "has_color": np.array(frame.has_color and frame.correction.uses_color),
+            "warp": warp,
             "depth": frame.depth,
         }
         if self.descriptor.needs_maps:
@@ -164,7 +168,8 @@ class Pipeline:
             raise NotFiniteError(
                 "the network gave values that are not finite. Try precision full, or other weights"
             )
-        return _result(frame, enhancement.view, planes)
+        is_dense = settings.complete or not settings.filter
+        return _moved(_result(frame, enhancement.view, planes), shift, is_dense)
 
     def _prepare(self, calibration: Calibration, settings: Settings) -> tuple[Enhancement, Runner]:
         """Build the lens tables and the runner, or keep those of the last frame if they fit."""
@@ -215,3 +220,20 @@ def _result(frame: Frame, view: View, planes: dict[str, Array]) -> Result:
     overruled = int(planes.pop("overruled"))
     camera = view.camera if frame.is_calibrated else None
     return Result(camera=camera, overruled=overruled, has_color=frame.has_color, **planes)
+
+
+def _moved(result: Result, shift: tuple[int, int], is_dense: bool) -> Result:
+    """Move all but the colour, and the principal point with it, so that no point moves in space."""
+    if shift == (0, 0):
+        return result
+    camera = result.camera
+    return replace(
+        result,
+        depth=shifted(result.depth, shift, None if is_dense else np.nan),
+        confidence=shifted(result.confidence, shift, 0),
+        too_near=shifted(result.too_near, shift, False),
+        too_far=shifted(result.too_far, shift, False),
+        filled=shifted(result.filled, shift, is_dense),
+        camera=camera and replace(camera, cx=camera.cx + shift[0], cy=camera.cy + shift[1]),
+        shift=shift,
+    )

@@ -96,6 +96,13 @@ class Settings(BaseModel):
         Literal["auto", True, False, "color", "depth"],
         _about("Which images are already undistorted, whatever their CameraInfo says."),
     ] = "auto"
+    refine_calibration: Annotated[
+        bool,
+        _about(
+            "Measure how the depth lies against the colour image, and correct up to about 1.5 "
+            "degrees. It needs a camera's frames in order, so a Pipeline alone ignores it."
+        ),
+    ] = True
     sync_tolerance: Annotated[
         float, _about("Largest gap between the stamps of a pair, in seconds.", ge=0, le=1)
     ] = 0.02

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spfnet_ros.alignment.tracker import Alignment, Tracker
 from spfnet_ros.arrays import Array, Color, PriorMaps, Size, size_of
 from spfnet_ros.errors import InputError
 from spfnet_ros.frame import Frame, Result, blank_color, checked_frame
@@ -18,7 +19,7 @@ from spfnet_ros.settings import Settings
 class Enhanced(NamedTuple):
     """What became of a frame of messages."""
 
-    frame: Frame  # as decoded
+    frame: Frame  # as decoded, with the correction that it got
     result: Result
     color_fault: InputError | None  # why the colour image or its calibration could not be used
     decoding_seconds: float
@@ -35,7 +36,7 @@ class Stream:
     """Takes one camera's frames in order, as arrays or as messages. Use it from one thread.
 
     It remembers the calibration and the last colour image, so that the output keeps its view
-    when a frame comes without them.
+    when a frame comes without them. It also learns how far the depth lies from the colour image.
     """
 
     def __init__(self, settings: Settings | None = None) -> None:
@@ -46,6 +47,12 @@ class Stream:
         """Forget all earlier frames, as for another camera or another recording."""
         self._calibration: Calibration | None = None
         self._last_color: _LastColor | None = None
+        self._tracker: Tracker | None = None
+
+    @property
+    def alignment(self) -> Alignment | None:
+        """What the frames so far say of the calibration, or None if it is not being checked."""
+        return self._tracker.alignment if self._tracker else None
 
     def process(
         self,
@@ -74,7 +81,7 @@ class Stream:
             frame = checked_frame(blank_color(last.size), depth, calibration, maps)
             frame = frame._replace(has_color=False)
         self._calibration = calibration
-        return self.pipeline.process_frame(frame)
+        return self.pipeline.process_frame(self._aligned(frame, stamp))
 
     def process_messages(self, messages: MessageFrame, maps: PriorMaps | None = None) -> Enhanced:
         """Decode and enhance a frame that an `Intake` or a `Rig` has put together."""
@@ -82,11 +89,22 @@ class Stream:
         frame, color_fault = decode_frame(messages)
         decoded = time.perf_counter()
         self.pipeline.adjust(messages.settings)
+        frame = self._aligned(frame, messages.pair.depth.stamp / 1e9)
         result = self.pipeline.process_frame(frame._replace(maps=maps))
         self._calibration = frame.calibration
         return Enhanced(
             frame, result, color_fault, decoded - started, time.perf_counter() - decoded
         )
+
+    def _aligned(self, frame: Frame, stamp: float | None) -> Frame:
+        settings = self.pipeline.settings
+        # SPFNet's prior maps are made from the colour as it is, and would not follow a correction.
+        if not settings.refine_calibration or self.pipeline.descriptor.needs_maps:
+            self._tracker = None
+            return frame
+        self._tracker = self._tracker or Tracker()
+        as_used = frame._replace(calibration=settings.applied_to(frame.calibration))
+        return frame._replace(correction=self._tracker.correction_for(as_used, stamp))
 
     def _is_in_time(self, color_stamp: float | None, depth_stamp: float | None) -> bool:
         if color_stamp is None or depth_stamp is None:

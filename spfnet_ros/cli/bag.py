@@ -43,6 +43,7 @@ class Output(str, Enum):
 @with_settings(
     *FRAME_SETTINGS,
     "filter",
+    "refine_calibration",
     "sync_tolerance",
     "color_timeout",
     "depth_encoding",

@@ -40,7 +40,7 @@ def _for_bags(text: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Bags", **more)
 
 
-@with_settings(*FRAME_SETTINGS, "sync_tolerance")
+@with_settings(*FRAME_SETTINGS, "refine_calibration", "sync_tolerance")
 def evaluate(
     given: Given,
     context: typer.Context,

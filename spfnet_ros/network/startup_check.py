@@ -12,6 +12,7 @@ from spfnet_ros.arrays import PriorMaps
 from spfnet_ros.errors import DeviceError
 from spfnet_ros.frame import Frame, Result, checked_frame
 from spfnet_ros.geometry.cameras import Calibration, Camera
+from spfnet_ros.geometry.correction import Correction
 from spfnet_ros.settings import ENGINE_SETTINGS, Settings
 
 _OUTPUT_WIDTH = 128  # pixels
@@ -60,4 +61,5 @@ def _box_before_wall(number: int) -> Frame:
     depth[random.random(depth.shape) < 0.02] = 0
     paint = random.integers(0, 128, (*depth.shape, 3)) + 120 * is_box[..., None]
     color = cv2.resize(paint.astype(np.uint8), _RIG.color.size)
-    return checked_frame(color, depth, _RIG, PriorMaps(color, color[..., 0]))
+    frame = checked_frame(color, depth, _RIG, PriorMaps(color, color[..., 0]))
+    return frame._replace(correction=Correction(rotation=(0, 0.005 * number, 0.005 * number)))

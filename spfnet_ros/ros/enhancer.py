@@ -70,4 +70,5 @@ class Enhancer:
             latency=finished - depth.time,
             processing=finished - started,
             in_pipeline=enhanced.pipeline_seconds,
+            alignment=self.stream.alignment,
         )

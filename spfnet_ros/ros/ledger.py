@@ -8,12 +8,14 @@ from enum import Enum
 from statistics import median
 from typing import Generic, NamedTuple, TypeVar
 
+from spfnet_ros.alignment.tracker import Alignment
 from spfnet_ros.arrays import Size
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.messages.pairing import Arrival, Pair
 from spfnet_ros.messages.rig import SIDES, Side
 from spfnet_ros.messages.unpaired import Timeline, clock_skew
 from spfnet_ros.network.backend import Backend
+from spfnet_ros.ros.alignment import alignment_values
 
 WINDOW = 3.0  # seconds that rates are taken over, and of silence that call for an explanation
 
@@ -45,6 +47,7 @@ class Publication(NamedTuple):
     latency: float  # seconds from receiving the depth image
     processing: float  # seconds from the start of decoding
     in_pipeline: float
+    alignment: Alignment | None = None
 
 
 class Recent(Generic[_Event]):
@@ -172,6 +175,7 @@ class Ledger:
                 "share_without_color": f"{self.share_without_color():.3f}",
                 "coverage": f"{recent[-1].coverage:.3f}",
                 "overruled_pixels": str(recent[-1].overruled),
+                **alignment_values(recent[-1].alignment),
             }
         values |= {name: str(counts[name]) for name in names}
         return values | {

@@ -6,6 +6,7 @@ from rclpy.node import Node
 from spfnet_ros.errors import without_figures
 from spfnet_ros.messages.unpaired import explain_unpaired
 from spfnet_ros.ros import silence
+from spfnet_ros.ros.alignment import explain_misalignment
 from spfnet_ros.ros.inputs import Inputs
 from spfnet_ros.ros.ledger import WINDOW, Ledger, Publication
 
@@ -95,6 +96,9 @@ class Status:
             return f"{share:.0%} of frames have no colour: {self._explain_no_color(inputs, recent)}"
         losses = (silence.explain_loss(self._ledger, camera) for camera in inputs.cameras.values())
         if warning := max(losses) or silence.explain_lag(self._ledger):
+            return warning
+        topics = [part.topic for each in inputs.cameras.values() for part in (each.image, each.info)]
+        if warning := explain_misalignment(recent[-1].alignment, topics):
             return warning
         if (backend := self._ledger.backend) and backend.fallbacks:
             return f"Running on {backend.description}, because {backend.fallbacks[-1]}"

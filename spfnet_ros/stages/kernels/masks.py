@@ -76,3 +76,8 @@ def _compare(relation: Callable[..., Tensor], left: Tensor, right: Tensor | floa
 def _is_plain(tensor: Tensor) -> bool:
     """A GPU and an exported graph do best with the one operation."""
     return not tensor.is_cpu or is_exporting()
+
+
+def is_on_host(tensor: Tensor) -> bool:
+    """Whether Python and OpenCV may read its values."""
+    return not _is_plain(tensor)

@@ -1,0 +1,1 @@
+"""Measure how the depth's outlines lie against the colour image's edges."""

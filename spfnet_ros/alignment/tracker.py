@@ -1,0 +1,175 @@
+"""Follow the offset between depth and colour over a camera's frames, and decide what to correct."""
+
+import math
+from collections import deque
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from spfnet_ros.alignment.edges import EdgePoints, find_edges, in_space
+from spfnet_ros.alignment.evidence import Evidence, gather, pooled
+from spfnet_ros.alignment.fit import Fit, fit_rotation
+from spfnet_ros.alignment.projection import corrected, grain_of, have_one_mapping, project
+from spfnet_ros.arrays import Array
+from spfnet_ros.frame import Frame
+from spfnet_ros.geometry.cameras import Calibration
+from spfnet_ros.geometry.correction import Correction, displacements
+
+TOLERATED_OFFSET = 2.0  # sensor pixels. With more, the user should fix the calibration itself.
+
+_OUTLINES = 400  # for each look at a frame
+_POOLED_LOOKS = 6
+_ROLLS = np.radians([0, -0.75, 0.75, -1.5, 1.5]).tolist()
+_LARGEST_TURN, _LARGEST_GRAINS = math.radians(2.5), 2.5  # whichever is more can be corrected
+
+# Work is counted in frames, not by the clock, so that a bag gives the same result on any machine.
+_FIRST_LOOKS = 3  # at consecutive frames
+_FRAMES_PER_LOOK = 10
+_LONGEST_PAUSE = 0.7  # seconds between looks, for a slow camera
+_LOOKS_PER_FIT = 3  # of the pool, once it has given an answer
+_FOLLOWED_FRAMES = 30  # all looked at, after one that had an offset of its own
+_MISFITS = 3  # looks in the pool that must fail before colour is given up
+
+# A correction must exceed both a size in grains, and a number of its own standard deviations.
+_TO_START, _TO_UPDATE, _TO_FOLLOW = (0.45, 4.5), (0.2, 2.0), (0.5, 4.5)
+
+
+class State(str, Enum):
+    UNKNOWN = "cannot tell"
+    MEASURED = "measured"
+    NO_FIT = "colour fits nowhere"
+
+
+class Alignment(NamedTuple):
+    """What is known of the calibration. The offset is the last that could be measured."""
+
+    state: State = State.UNKNOWN
+    offset: tuple[float, float] = (0.0, 0.0)  # sensor pixels right and down, from depth to colour
+    roll: float = 0.0  # degrees, clockwise in the image
+    error: float = 0.0  # sensor pixels: the RMS of both over the image
+
+
+class Tracker:
+    """Holds what was learned under one calibration, and starts afresh under another."""
+
+    def __init__(self) -> None:
+        self._calibration: Calibration | None = None
+        self._restart()
+
+    def _restart(self) -> None:
+        self.alignment = Alignment()
+        self._pool: deque[Evidence] = deque(maxlen=_POOLED_LOOKS)
+        self._recent_fits: deque[Fit] = deque(maxlen=_POOLED_LOOKS)  # of single frames
+        # Rotation vectors: round which the pool was gathered, its best fit, and the one in use.
+        self._centre = self._estimate = self._steady = np.zeros(3)
+        self._looks = self._frames_since_look = self._frames_to_follow = 0
+        self._look_stamp: float | None = None
+
+    def correction_for(self, frame: Frame, stamp: float | None) -> Correction:
+        """Learn from the frame if that is due. `stamp` is in seconds."""
+        if not (self._calibration and have_one_mapping(self._calibration, frame.calibration)):
+            self._restart()
+            self._calibration = frame.calibration
+        rotation = self._look_if_due(frame, stamp) if frame.has_color else self._steady
+        grain = grain_of(frame.calibration)
+        uses_color = self.alignment.state is not State.NO_FIT
+        if np.abs(rotation).max() > max(_LARGEST_TURN, _LARGEST_GRAINS * grain):
+            return Correction(uses_color=False)
+        return Correction(tuple(rotation.tolist()), grain / 2, uses_color)
+
+    def _look_if_due(self, frame: Frame, stamp: float | None) -> Array:
+        self._frames_since_look += 1
+        pause = 0 if stamp is None or self._look_stamp is None else abs(stamp - self._look_stamp)
+        is_due = self._frames_since_look >= _FRAMES_PER_LOOK or pause >= _LONGEST_PAUSE
+        is_due |= self._looks < _FIRST_LOOKS
+        if not (is_due or self._frames_to_follow):
+            return self._steady
+
+        edges = in_space(find_edges(frame.depth, _OUTLINES), frame.calibration.depth)
+        evidence = _look(frame, edges, self._centre)
+        own = _moved(fit_rotation(evidence), self._centre)
+        if is_due:
+            self._looks, self._frames_since_look, self._look_stamp = self._looks + 1, 0, stamp
+            self._pool.append(evidence)
+            self._recent_fits.append(own)
+            if self.alignment.state is not State.MEASURED or self._looks % _LOOKS_PER_FIT == 0:
+                own = self._fit_pool(frame, edges) or own
+        return self._follow(own, frame.calibration)
+
+    def _fit_pool(self, frame: Frame, edges: EdgePoints) -> Fit | None:
+        """Update the steady correction. Return the frame's own fit, if it was made again."""
+        calibration, own = frame.calibration, None
+        fit = _moved(fit_rotation(pooled(self._pool), _ROLLS), self._centre)
+        if fit.is_promising and _grains(fit.change - self._centre, calibration) > 1:
+            # Far from its edge, a search line meets the wrong part of a curve. So look again.
+            evidence = _look(frame, edges, fit.change)
+            if (closer := _moved(fit_rotation(evidence), fit.change)).is_sure:
+                self._centre, fit, own = fit.change, closer, closer
+                self._pool.clear()
+                self._pool.append(evidence)
+
+        if fit.is_sure:
+            self._estimate = fit.change
+            self._steady = _next_steady(self._steady, fit, calibration)
+            self.alignment = _describe(fit.change, calibration)
+        else:
+            misfits = sum(each.is_misfit for each in self._recent_fits)
+            has_hope = any(each.is_promising for each in (fit, *list(self._recent_fits)[-_MISFITS:]))
+            state = State.NO_FIT if misfits >= _MISFITS and not has_hope else State.UNKNOWN
+            self.alignment = self.alignment._replace(state=state)
+        return own
+
+    def _follow(self, own: Fit, calibration: Calibration) -> Array:
+        """A moving camera whose two images are not taken together has a new offset every frame."""
+        self._frames_to_follow = max(0, self._frames_to_follow - 1)
+        if not (own.is_sure and _differs(own, self._estimate, _TO_FOLLOW, calibration)):
+            return self._steady
+        self._frames_to_follow = _FOLLOWED_FRAMES
+        return _next_steady(self._steady, own, calibration)
+
+
+def _look(frame: Frame, edges: EdgePoints, rotation: Array) -> Evidence:
+    calibration = frame.calibration
+    outlines = project(edges, corrected(np.asarray(calibration.depth_to_color), rotation))
+    sensitivity = outlines.sensitivity()[:, :3]
+    return gather(frame.color, calibration.color, outlines, sensitivity, grain_of(calibration))
+
+
+def _moved(fit: Fit, centre: Array) -> Fit:
+    return fit._replace(change=centre + fit.change)  # such small rotations simply add
+
+
+def _next_steady(steady: Array, fit: Fit, calibration: Calibration) -> Array:
+    """Keep `steady` unless the fit clearly asks for another rotation, or for none."""
+    none = np.zeros(3)
+    if not _differs(fit, none, _TO_UPDATE if steady.any() else _TO_START, calibration):
+        return none
+    if steady.any() and not _differs(fit, steady, _TO_UPDATE, calibration):
+        return steady
+    # Roll is the least certain part, and the dearest to correct.
+    roll, variance = fit.change[2], fit.covariance[2, 2]
+    size, deviations = _TO_START
+    if abs(roll) > deviations * math.sqrt(variance) and _grains((0, 0, roll), calibration) > size:
+        return fit.change
+    return np.asarray(fit.change - fit.covariance[2] / variance * roll)  # the best fit without it
+
+
+def _differs(fit: Fit, other: Array, least: tuple[float, float], calibration: Calibration) -> bool:
+    size, deviations = least
+    return _grains(fit.change - other, calibration) > size and fit.deviations_from(other) > deviations
+
+
+def _grains(rotation: Array | tuple[float, ...], calibration: Calibration) -> float:
+    return _rms(displacements(rotation, calibration.color)) / grain_of(calibration)
+
+
+def _describe(rotation: Array, calibration: Calibration) -> Alignment:
+    sensor = calibration.depth
+    moves = displacements(rotation, calibration.color) * (sensor.fx, sensor.fy)
+    right, down = moves[len(moves) // 2].tolist()
+    return Alignment(State.MEASURED, (right, down), math.degrees(rotation[2]), _rms(moves))
+
+
+def _rms(vectors: Array) -> float:
+    return math.sqrt(np.square(vectors).sum(1).mean())

@@ -1,0 +1,33 @@
+"""What the diagnostics say of the offset between depth and colour."""
+
+from spfnet_ros.alignment.tracker import TOLERATED_OFFSET, Alignment, State
+
+
+def alignment_values(alignment: Alignment | None) -> dict[str, str]:
+    if alignment is None:
+        return {"calibration": "not checked"}
+    values = {"calibration": alignment.state.value}
+    if alignment.error:
+        values |= {
+            "calibration_offset_px": "{:.2f} {:.2f}".format(*alignment.offset),
+            "calibration_roll_deg": f"{alignment.roll:.2f}",
+            "calibration_error_px": f"{alignment.error:.2f}",
+        }
+    return values
+
+
+def explain_misalignment(alignment: Alignment | None, topics: list[str]) -> str:
+    """Return an empty text if there is nothing to fix. `topics` are the camera's four."""
+    if alignment and alignment.state is State.NO_FIT:
+        fault = (
+            "The colour image's edges fit the depth nowhere, so colour is not used as a guide. "
+            "The calibration may be far off, or the colour topic may be another camera's"
+        )
+    elif alignment and alignment.error > TOLERATED_OFFSET:
+        fault = f"The depth lies {alignment.error:.1f} sensor pixels from the colour image"
+    else:
+        return ""
+    return (
+        f"{fault}. To find the right depth_to_color, record ten seconds with `ros2 bag record -o "
+        f"my_bag {' '.join(topics)} /tf /tf_static`, and run `spfnet calibrate my_bag`"
+    )
