@@ -28,7 +28,6 @@ from spfnet_ros.cli.output import console, error_console, report_pipeline, track
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
 from spfnet_ros.stream import Stream
 
-_BAG_HELP = "A ROS 2 bag's folder, or a .mcap, .db3 or ROS 1 .bag file."
 _INTERRUPTED = 130  # the exit status that a shell gives to Ctrl-C
 
 
@@ -51,7 +50,7 @@ class Output(str, Enum):
 )
 def bag(
     given: Given,
-    path: Annotated[Path, typer.Argument(help=_BAG_HELP)],
+    path: Annotated[Path, typer.Argument(help=bag_options.BAG_HELP)],
     out: Annotated[Path, typer.Option("--out", "-o", help="The new bag: a folder or a .mcap.")],
     keep_inputs: Annotated[
         bool, typer.Option("--keep-inputs", help="Copy the input images and CameraInfo too.")

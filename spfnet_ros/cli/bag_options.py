@@ -11,6 +11,8 @@ from spfnet_ros.bags.sources import WORDS, Choices, Role
 from spfnet_ros.cli.output import error_console, track
 from spfnet_ros.settings import NodeSettings
 
+BAG_HELP = "A ROS 2 bag's folder, or a .mcap, .db3 or ROS 1 .bag file."
+
 _Value = TypeVar("_Value")
 
 

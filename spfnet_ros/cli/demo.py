@@ -8,6 +8,7 @@ import typer
 from spfnet_ros.cli.options import Given, with_settings
 from spfnet_ros.cli.output import console, print_scores
 from spfnet_ros.evaluation.tables import scores_as_json
+from spfnet_ros.frame import blank_color
 from spfnet_ros.ros import require_ros
 from spfnet_ros.settings import ENGINE_SETTINGS, Settings
 
@@ -34,7 +35,8 @@ def demo(
     with live_node(scene.camera, given) as camera:
         output, rate, _ = camera.play(scene.color, scene.sensor, seconds)
         misled = camera.play(scene.wrong_color, scene.sensor, 0).depth
-    scores = score_demo(scene, output, misled)
+        unaided = camera.play(blank_color(scene.camera.size), scene.sensor, 0).depth
+    scores = score_demo(scene, output, misled, unaided)
 
     draw_demo(out / "demo.png", scene, output, scores, rate)
     (out / "demo.json").write_text(scores_as_json(scores, scale=scale, rate_hz=rate))

@@ -80,7 +80,7 @@ def evaluate(
     color_info: ColorInfo = None,
     depth_info: DepthInfo = None,
 ) -> None:
-    """Score the model beside nearest, bicubic and joint bilateral. For a bag, write a report."""
+    """Score the model beside plain upsampling and filters. For a bag, write a report."""
     if is_bag(path) and not (path / "rgb").is_dir():
         if peers or noise is not None or degrade is Degradation.HOLES or "complete" in given:
             raise InputError(

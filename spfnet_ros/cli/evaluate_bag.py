@@ -68,8 +68,14 @@ def _present(findings: Findings, folder: Path, prints_json: bool) -> None:
     else:
         title = f"Mean of {len(findings.frames)} frame(s)"
         print_table(title, findings.report.methods, sections(findings))
-        points = (f"  {point.grade:9}{point.text}" for point in verdict.points)
-        console.print("\n".join([verdict.headline, *points, *verdict.remarks]))
+        lines = [verdict.headline, f"Calibration: {verdict.calibration}"]
+        for heading, points in (
+            ("Measured on the recording:", verdict.points),
+            (f"A simulated test, which decides nothing, {findings.protocol}:", verdict.simulated),
+        ):
+            if points:
+                lines += [heading, *(f"  {point.grade:9}{point.text}" for point in points)]
+        console.print("\n".join([*lines, *verdict.remarks]))
     page = folder / "spfnet_report.html"
     write_whole(page.with_suffix(".json"), figures.encode())
     write_whole(page, render_page(findings, verdict).encode())

@@ -9,6 +9,7 @@ import typer
 from spfnet_ros.allocator import keep_freed_memory
 from spfnet_ros.cli.bag import bag
 from spfnet_ros.cli.bench import bench
+from spfnet_ros.cli.calibrate import calibrate
 from spfnet_ros.cli.demo import demo
 from spfnet_ros.cli.evaluate import evaluate
 from spfnet_ros.cli.export import export
@@ -47,6 +48,7 @@ app.command()(demo)
 app.command()(image)
 app.command()(bag)
 app.command("eval")(evaluate)
+app.command()(calibrate)
 app.command()(train)
 app.command()(export)
 app.command()(bench)

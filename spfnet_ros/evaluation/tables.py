@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from spfnet_ros.evaluation.metrics import Scores
 from spfnet_ros.evaluation.scoring import Report
 
-MEASURES = {  # a field of Scores, Agreement or MapScores: its heading and format
+MEASURES = {  # a field of Scores, RecordedScores, Agreement or MapScores: its heading and format
     "rmse": ("RMSE, cm", ".2f"),
     "mae": ("MAE, cm", ".2f"),
     "mse": ("MSE, cm²", ".1f"),
@@ -18,6 +18,10 @@ MEASURES = {  # a field of Scores, Agreement or MapScores: its heading and forma
     "delta3": ("delta 3", ".2%"),
     "flying": ("flying", ".2%"),
     "coverage": ("coverage", ".1%"),
+    "outline": ("outlines, px", ".2f"),
+    "noise": ("noise, cm", ".2f"),
+    "edge_flying": ("flying at edges", ".1%"),
+    "thin_kept": ("thin things kept", ".0%"),
     "gap": ("gap, cm", ".2f"),
     "conflicts": ("conflicts", ".2%"),
     "accuracy": ("accuracy, cm", ".2f"),

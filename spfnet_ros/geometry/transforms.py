@@ -56,6 +56,15 @@ def distance_between(first: Array, second: Array) -> tuple[float, float]:
     return float(np.linalg.norm(motion[:3, 3])), float(np.degrees(angle))
 
 
+def change_between(first: Array, second: Array) -> Array:
+    """The rotation vector and the translation that lead from one transform to another: 6 numbers.
+
+    Both are along the axes of the frame that the transforms lead into.
+    """
+    turn = Rotation.from_matrix(second[:3, :3] @ first[:3, :3].T)
+    return np.append(turn.as_rotvec(), second[:3, 3] - first[:3, 3])
+
+
 def _rigid_matrix(transform: ArrayLike) -> Array:
     matrix = np.array(transform, dtype=float)
     if matrix.ndim == 1:

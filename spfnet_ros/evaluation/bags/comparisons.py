@@ -14,14 +14,21 @@ from spfnet_ros.evaluation.bags.plain_registration import (
     at_own_resolution,
     register_plainly,
     registered_baselines,
+    registered_color_blind,
 )
+from spfnet_ros.evaluation.bags.recorded import Seen
 from spfnet_ros.evaluation.baselines import baselines
+from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.scoring import check_scale, unfit_for
+from spfnet_ros.frame import blank_color
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
+from spfnet_ros.stages.alignment import shifted, warp_color
 from spfnet_ros.stream import Enhanced, Stream
+
+RAW, FILTER, BLANK = "nearest", "colour-blind", "blank colour"  # the methods that a verdict names
 
 
 class Comparison(NamedTuple):
@@ -35,6 +42,7 @@ class Trial(NamedTuple):
     scored: Comparison  # the same, or what it makes of a degraded copy of the reference
     reference: Depth
     seconds: float  # for the node to decode and enhance the frame
+    seen: Seen | None = None  # `recorded`, with what it takes to measure it without a reference
 
 
 class Comparer:
@@ -70,8 +78,15 @@ class Comparer:
             raise enhanced.color_fault  # the baselines and the report need colour
         result, sensor = enhanced.result, self._in_range(enhanced.frame.depth)
         assert result.camera
-        others = registered_baselines(result.color, sensor, messages.calibration, result.camera)
-        return Comparison(result.color, result.camera, {"model": result.depth, **others}), enhanced
+        # Every method gets the refined calibration, so that the scores are about the method alone.
+        blank = enhanced.frame._replace(color=blank_color(size_of(enhanced.frame.color)))
+        depths = {
+            "model": result.depth,
+            **registered_baselines(result.color, sensor, messages.calibration, result.camera),
+            FILTER: registered_color_blind(sensor, messages.calibration, result.camera),
+            BLANK: self.pipeline.process_frame(blank).depth,
+        }
+        return Comparison(result.color, result.camera, depths), enhanced
 
     def trial(self, frame: recording.BagFrame) -> Trial:
         recorded, enhanced = self.as_recorded(frame)
@@ -90,14 +105,27 @@ class Comparer:
         whole = Example(Scene(color, reference), recorded.depths["nearest"] if is_real else None)
         if fault := find_fault(whole) or unfit_for(self.degradation, self.scale, whole):
             raise InputError(fault)
+        seen = self._seen(recorded, enhanced)
         if is_real:
-            return Trial(recorded, recorded, reference, seconds)
+            return Trial(recorded, recorded, reference, seconds, seen)
 
         scene, sensor = self.degradation.apply(whole, self.scale, seed=frame.number)
         output = self._recovering.process(scene.color, sensor).depth
-        depths = {"model": output, **baselines(scene.color, sensor)}
+        depths = {
+            "model": output,
+            **baselines(scene.color, sensor),
+            FILTER: color_blind(sensor, size_of(output)),
+            BLANK: self._recovering.process(blank_color(size_of(output)), sensor).depth,
+        }
         scored = Comparison(scene.color, view.cropped(size_of(output)), depths)
-        return Trial(recorded, scored, scene.depth, seconds)
+        return Trial(recorded, scored, scene.depth, seconds, seen)
+
+    def _seen(self, recorded: Comparison, enhanced: Enhanced) -> Seen:
+        frame = enhanced.frame
+        shift, warp = frame.correction.placement(frame.calibration.color.resized(recorded.camera.size))
+        guide = shifted(warp_color(recorded.color, warp), shift)
+        sensor = self._in_range(frame.depth)
+        return Seen(guide, recorded.camera, recorded.depths, sensor, frame.calibration)
 
     def _in_range(self, depth: Depth) -> Depth:
         """The node's limits hold for every method, so that they cost it no coverage."""

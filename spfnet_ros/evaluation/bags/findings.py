@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spfnet_ros.arrays import Array, Color
+from spfnet_ros.calibration.solver import Solution
 from spfnet_ros.evaluation.bags.agreement import Agreement
 from spfnet_ros.evaluation.bags.comparisons import Trial
+from spfnet_ros.evaluation.bags.recorded import RecordedScores
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.scoring import Report
 
@@ -71,6 +73,9 @@ class Findings:
     degradation: Degradation
     scale: float
     is_filtered: bool
+    is_already_enhanced: bool
+    calibration: Solution
+    recorded: dict[str, RecordedScores]  # by method
     report: Report
     frames: list[FrameScore]
     typical: ShownFrame

@@ -8,6 +8,7 @@ import torch
 
 from spfnet_ros.arrays import Array, Color, Depth
 from spfnet_ros.evaluation.baselines import baselines
+from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.stages.registration import Registration, Sightlines, scale_between
@@ -26,8 +27,7 @@ def registered_baselines(
     The baselines work in the sensor's own view. To register first would move each coarse reading
     by up to half a pixel, and handicap them.
     """
-    ratios = np.maximum(scale_between(calibration.depth, view), 1)
-    enlarged = replace(calibration, depth=_rescaled(calibration.depth, ratios))
+    enlarged = _with_depth_as_fine_as(view, calibration)
     guide = np.zeros((*sensor.shape, 3), np.uint8)
     # The coarse round gives a colour to the fine pixels that no sightline happens to meet.
     for rig in (calibration, enlarged):
@@ -39,9 +39,19 @@ def registered_baselines(
     return {method: register_plainly(depth, enlarged, view) for method, depth in depths.items()}
 
 
+def registered_color_blind(sensor: Depth, calibration: Calibration, view: Camera) -> Depth:
+    enlarged = _with_depth_as_fine_as(view, calibration)
+    return register_plainly(color_blind(sensor, enlarged.depth.size), enlarged, view)
+
+
 def at_own_resolution(calibration: Calibration, view: Camera) -> Camera:
     """`view` with pixels as large as the depth camera's, if those are the larger."""
     return _rescaled(view, 1 / np.maximum(scale_between(calibration.depth, view), 1))
+
+
+def _with_depth_as_fine_as(view: Camera, calibration: Calibration) -> Calibration:
+    ratios = np.maximum(scale_between(calibration.depth, view), 1)
+    return replace(calibration, depth=_rescaled(calibration.depth, ratios))
 
 
 def _rescaled(camera: Camera, ratios: Array) -> Camera:

@@ -12,10 +12,13 @@ from spfnet_ros.bags.pairs import NO_IMAGE
 from spfnet_ros.bags.poses import Trajectory
 from spfnet_ros.bags.recording import Recording
 from spfnet_ros.bags.refusals import Refusals
+from spfnet_ros.bags.sources import OUTPUT_PREFIX
+from spfnet_ros.calibration.recordings import calibrate_recording
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.evaluation.bags.agreement import Agreement, Sight, agreement
 from spfnet_ros.evaluation.bags.comparisons import Comparer, Comparison
 from spfnet_ros.evaluation.bags.findings import Agreements, Findings, FrameScore, ShownFrame, Timing
+from spfnet_ros.evaluation.bags.recorded import RecordedCard
 from spfnet_ros.evaluation.scoring import Scorecard
 from spfnet_ros.messages.unpaired import nearest_stamps
 from spfnet_ros.progress import Track, untracked
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from spfnet_ros.evaluation.maps.builder import MapBuilder
 
 _WORST_SHOWN = 3
+_CALIBRATION_FRAMES = 12
 _PARTNER_DELAY = 0.2  # seconds: the view has changed, and odometry has not yet drifted
 _JITTER = 0.01
 
@@ -44,7 +48,7 @@ def evaluate_bag(
     if maps and no_poses:
         raise InputError(f"--map needs camera poses, and {no_poses}")
     partners = _Partners(set() if no_poses else samples, recording.paired, timing.times)
-    card, refusals = Scorecard(), Refusals()
+    card, recorded_card, refusals = Scorecard(), RecordedCard(), Refusals()
     scores: list[FrameScore] = []
     worst: list[ShownFrame] = []
     typical = None
@@ -62,6 +66,8 @@ def evaluate_bag(
             continue
         if maps and pose is not None:
             maps.add(trial, pose)
+        assert trial.seen
+        recorded_card.add(trial.seen)
         errors = {name: s.mae for name, s in card.add(trial.scored.depths, trial.reference).items()}
         time = (frame.logged - recording.index.start) / 1e9
         scores.append(FrameScore(time, frame.stamp, errors, 1000 * trial.seconds))
@@ -84,6 +90,9 @@ def evaluate_bag(
         degradation=comparer.degradation,
         scale=comparer.scale,
         is_filtered=comparer.is_filtered,
+        is_already_enhanced=OUTPUT_PREFIX in recording.sources["depth"].image,
+        calibration=calibrate_recording(recording, _CALIBRATION_FRAMES, track).solution,
+        recorded=recorded_card.means(),
         report=card.report(),
         frames=scores,
         typical=typical,

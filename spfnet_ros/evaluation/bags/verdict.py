@@ -1,128 +1,100 @@
-"""Say in words whether the node improves on a bag's raw depth, which is `nearest`."""
+"""Say in words whether the node is worth running on a bag's camera.
 
-from collections.abc import Iterator
+Only what was measured on the recording decides. The node must beat a filter that needs neither
+colour nor a network, and colour must have a part in that.
+"""
+
 from statistics import median
 from typing import Literal, NamedTuple
 
-from spfnet_ros.evaluation.bags.findings import STRAY_DISTANCE, Findings
+from spfnet_ros.alignment.tracker import TOLERATED_OFFSET
+from spfnet_ros.calibration import words
+from spfnet_ros.calibration.solver import Finding, Solution
+from spfnet_ros.evaluation.bags import points
+from spfnet_ros.evaluation.bags.findings import Findings
+from spfnet_ros.evaluation.bags.points import Point
 
-Grade = Literal["better", "worse", "similar"]
 Outcome = Literal["better", "worse", "similar", "mixed"]
 
-_CLEAR = 0.05  # share by which two figures must differ
-_LEAST_ERROR = 0.02  # and by this many centimetres,
-_LEAST_SHARE = 0.0002  # this share of the points,
-_LEAST_AREA = 0.005  # or these square metres
-_COVERAGE_MARGIN = 0.05  # the node leaves out edges on purpose
 _SUSPECT_ERROR = 0.03  # mean, as a share of the truth: several times a ToF sensor's noise
-_COMPLETENESS_MARGIN = 0.01
 
-_HEADLINES: dict[Outcome, str] = {
-    "better": "The node improves on the raw depth",
-    "worse": "The node does worse than the raw depth",
-    "similar": "The node makes no clear difference",
-    "mixed": "The node is better in some ways and worse in others",
+_VERDICTS: dict[str, tuple[Outcome, str]] = {  # by reason
+    "already_enhanced": ("similar", "This bag was already enhanced. Score the camera's own depth."),
+    "miscalibrated": ("mixed", "The calibration is wrong. Run spfnet calibrate on this bag."),
+    "color_unusable": ("similar", "The colour is unusable, so it cannot sharpen the depth."),
+    "worse_than_raw": ("worse", "The node does worse than the raw depth."),
+    "worse_than_filter": ("worse", "A plain filter would do better than the node."),
+    "trade_off": ("mixed", "The node beats a plain filter in some ways, and loses in others."),
+    "filter_would_do": ("similar", "A plain filter would do as well as the node."),
+    "no_gain": ("similar", "No gain was measured on this recording."),
+    "no_gain_from_color": ("mixed", "The node filters well, but no gain from colour was measured."),
+    "gain": ("better", "The node improves on the raw depth."),
 }
-
-
-class Point(NamedTuple):
-    grade: Grade
-    text: str
 
 
 class Verdict(NamedTuple):
     outcome: Outcome
+    reason: str  # a key of `_VERDICTS`
     headline: str
-    points: list[Point]
+    calibration: str
+    points: list[Point]  # measured on the recording
+    simulated: list[Point]  # these decide nothing
     remarks: list[str]
 
 
 def judge(findings: Findings) -> Verdict:
-    points = [*_accuracy(findings), *_agreement(findings), *_map(findings)]
-    grades = {point.grade for point in points} - {"similar"}
-    outcome: Outcome = "mixed" if len(grades) > 1 else grades.pop() if grades else "similar"
-    shared = findings.report.on_model_pixels
-    rival = min(shared.keys() - {"nearest"}, key=lambda name: shared[name].mae)
-    points.insert(1, _error_against(findings, rival, f"by {rival}"))
-    if outcome == "better" and points[1].grade == "worse":
-        outcome = "mixed"
-    headline = _HEADLINES[outcome]
+    recorded, scored = [*points.without_reference(findings)], [*points.against_reference(findings)]
+    true, simulated = (scored, []) if findings.is_real else ([], scored)
+    from_color = [*points.from_color(findings)]
+    reason = _obstacle(findings) or weigh(true, recorded, from_color)
+    outcome, headline = _VERDICTS[reason]
+    calibration = _describe(findings.calibration)
+    measured = [*true, *recorded, *from_color]
+    return Verdict(outcome, reason, headline, calibration, measured, simulated, _remarks(findings))
+
+
+def weigh(true: list[Point], recorded: list[Point], from_color: list[Point]) -> str:
+    """Return the verdict's reason. `true` are against a ground truth, with the error first."""
+    if true and true[0].against_raw == "worse":
+        return "worse_than_raw"
+    grades = {point.grade for point in true + recorded}
+    against_raw = {point.against_raw for point in true + recorded}
+    if "worse" in against_raw and "better" not in against_raw:
+        return "worse_than_raw"
+    if "worse" in grades:
+        return "trade_off" if "better" in grades else "worse_than_filter"
+    if "better" not in against_raw:
+        return "no_gain"
+    if "better" not in grades:
+        return "filter_would_do"
+    if "worse" in against_raw:
+        return "trade_off"
+    color_grades = {point.grade for point in from_color} - {"similar"}
+    return "gain" if color_grades == {"better"} else "no_gain_from_color"
+
+
+def _obstacle(findings: Findings) -> str:
+    """Name what must be fixed before the measures mean anything, if there is such a thing."""
+    calibration = findings.calibration
+    if findings.is_already_enhanced:
+        return "already_enhanced"
+    if calibration.finding in (Finding.BLANK_COLOR, Finding.NO_FIT):
+        return "color_unusable"
+    is_wrong = calibration.finding is Finding.CORRECTED and calibration.error > TOLERATED_OFFSET
+    return "miscalibrated" if is_wrong or calibration.finding is Finding.INVERTED else ""
+
+
+def _describe(calibration: Solution) -> str:
+    return " ".join([words.headline(calibration), *words.delay_remark(calibration)])
+
+
+def _remarks(findings: Findings) -> list[str]:
     remarks = []
     if findings.is_real and (error := findings.report.methods["model"].rel) > _SUSPECT_ERROR:
         remarks.append(f"The output is {error:.0%} off the truth: check the calibration.")
-    if not findings.is_real:
-        if not any(point.grade == outcome for point in _agreement(findings)):
-            headline += ", in a simulated test"
-        remarks.append(
-            f"Figures not marked “as recorded” are scored {findings.protocol}. They show how the "
-            "node does on these scenes, not the errors of the camera or of the real output."
-        )
     latency = median(frame.latency for frame in findings.frames)
     speed = f"A frame takes {latency:.0f} ms on {findings.device}"
     if rate := findings.timing.rate:
         kept = min(1, 1000 / latency / rate)
         speed += f": live, the node would keep about {kept:.0%} of this camera's {rate:.3g} Hz"
-    return Verdict(outcome, f"{headline}.", points, [*remarks, f"{speed}."])
-
-
-def _grade(model: float, other: float, least: float) -> Grade:
-    """Less is better."""
-    if abs(model - other) > max(_CLEAR * max(model, other), least):
-        return "better" if model < other else "worse"
-    return "similar"
-
-
-def _grade_share(model: float, other: float, margin: float) -> Grade:
-    """More is better."""
-    return "similar" if abs(model - other) <= margin else "better" if model > other else "worse"
-
-
-def _error_against(findings: Findings, method: str, words: str) -> Point:
-    model, other = findings.report.methods["model"], findings.report.on_model_pixels[method]
-    return Point(
-        _grade(model.mae, other.mae, _LEAST_ERROR),
-        f"Mean error on the pixels that the node keeps: {model.mae:.2f} cm, against "
-        f"{other.mae:.2f} cm {words}.",
-    )
-
-
-def _accuracy(findings: Findings) -> Iterator[Point]:
-    model, raw = (findings.report.methods[name] for name in ("model", "nearest"))
-    yield _error_against(findings, "nearest", "raw")
-    yield Point(
-        _grade(model.flying, raw.flying, _LEAST_SHARE),
-        f"Flying pixels: {model.flying:.2%}, against {raw.flying:.2%} raw.",
-    )
-    yield Point(
-        _grade_share(model.coverage, raw.coverage, _COVERAGE_MARGIN),
-        f"Pixels filled: {model.coverage:.1%}, against {raw.coverage:.1%} raw. "
-        "The node leaves doubtful edges unknown.",
-    )
-
-
-def _agreement(findings: Findings) -> Iterator[Point]:
-    if findings.agreements:
-        model, raw = (findings.agreements.methods[name] for name in ("model", "nearest"))
-        yield Point(
-            _grade(model.gap, raw.gap, _LEAST_ERROR),
-            f"Gap between frames, as recorded: {model.gap:.2f} cm, against {raw.gap:.2f} cm raw.",
-        )
-        yield Point(
-            _grade(model.conflicts, raw.conflicts, _LEAST_SHARE),
-            f"Points where another frame sees empty space, as recorded: {model.conflicts:.2%}, "
-            f"against {raw.conflicts:.2%} raw.",
-        )
-
-
-def _map(findings: Findings) -> Iterator[Point]:
-    if findings.maps:
-        model, raw = (findings.maps.methods[name] for name in ("model", "nearest"))
-        yield Point(
-            _grade(model.stray, raw.stray, _LEAST_AREA),
-            f"Map surface over {100 * STRAY_DISTANCE:g} cm from the reference: "
-            f"{model.stray:.2f} m², against {raw.stray:.2f} m² raw.",
-        )
-        yield Point(
-            _grade_share(model.completeness, raw.completeness, _COMPLETENESS_MARGIN),
-            f"Map completeness: {model.completeness:.1%}, against {raw.completeness:.1%} raw.",
-        )
+    return [*remarks, f"{speed}."]

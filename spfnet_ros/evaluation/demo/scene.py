@@ -10,6 +10,7 @@ from spfnet_ros.arrays import Color, Depth, size_of, to_metres, to_millimetres
 from spfnet_ros.datasets.examples import Example, Scene
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.evaluation.baselines import baselines
+from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.evaluation.metrics import Scores, score
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.geometry.cameras import Camera
@@ -43,9 +44,11 @@ def load_demo_scene(scale: float) -> DemoScene:
     )
 
 
-def score_demo(scene: DemoScene, output: Depth, wrong_color_output: Depth) -> dict[str, Scores]:
+def score_demo(scene: DemoScene, output: Depth, wrong_color_output: Depth, blank_color_output: Depth) -> dict[str, Scores]:
     """All methods are scored on the same pixels: those that every one of them fills."""
     methods = {"model": output, "model, wrong colour": wrong_color_output}
+    methods["model, blank colour"] = blank_color_output
+    methods["colour-blind"] = color_blind(scene.sensor, size_of(scene.color))
     methods |= baselines(scene.color, scene.sensor)
     shared = np.isfinite(np.sum([scene.truth, *methods.values()], axis=0))
     if not shared.any():

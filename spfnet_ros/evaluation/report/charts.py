@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from spfnet_ros.evaluation.bags.findings import Findings, Timing
 
 _COLORS = {"model": "#0b63ce", "nearest": "#d1495b", "bicubic": "#c98a00"}
+_COLORS |= {"colour-blind": "#17753a", "blank colour": "#8ab8ee"}
 
 
 def error_chart(findings: Findings) -> bytes:
@@ -54,7 +55,7 @@ def _chart(quantity: str) -> tuple[Figure, Axes]:
 
 
 def _as_png(figure: Figure) -> bytes:
-    figure.legend(loc="outside upper right", ncols=4, frameon=False)
+    figure.legend(loc="outside upper right", ncols=6, frameon=False)
     file = BytesIO()
     figure.savefig(file, format="png", dpi=130, metadata={"Software": None})
     return file.getvalue()

@@ -2,31 +2,41 @@
 
 import numpy as np
 
+from spfnet_ros.calibration import words
 from spfnet_ros.evaluation.bags.findings import Findings
 from spfnet_ros.evaluation.bags.verdict import Verdict
 from spfnet_ros.evaluation.tables import Rows, accuracy_sections, as_dicts, report_as_json, rows
 
 
 def sections(findings: Findings) -> dict[str, Rows]:
-    found = accuracy_sections(findings.report, ("rmse", "mae", "flying", "coverage"))
+    """What was measured on the recording comes first."""
+    measured = [row for row in rows(findings.recorded) if "nan" not in row[1]]
+    found = {"As recorded": measured} if measured else {}
     if agreements := findings.agreements:
         found[f"Between {agreements.pairs} pairs of frames"] = rows(agreements.methods)
+    scored = accuracy_sections(findings.report, ("rmse", "mae", "flying", "coverage"))
     if maps := findings.maps:
-        found[f"Map of {maps.frames} frames"] = rows(maps.methods)
-    return found
+        scored[f"Map of {maps.frames} frames"] = rows(maps.methods)
+    kind = "True depth" if findings.is_real else "Simulated"
+    return found | {f"{kind}: {title.lower()}": lines for title, lines in scored.items()}
 
 
 def findings_as_json(findings: Findings, verdict: Verdict) -> str:
     timing, agreements, maps = findings.timing, findings.agreements, findings.maps
     latencies = [frame.latency for frame in findings.frames]
     offsets = np.abs(timing.offsets[timing.is_paired])
+    points = {
+        name: [point._asdict() for point in getattr(verdict, name)] for name in ("points", "simulated")
+    }
     return report_as_json(
         findings.report,
         images=len(findings.frames),
         scale=None if findings.is_real else findings.scale,
         degrade=findings.degradation.value,
         filter=findings.is_filtered,
-        verdict=verdict._asdict() | {"points": [point._asdict() for point in verdict.points]},
+        verdict=verdict._asdict() | points,
+        recorded=as_dicts(findings.recorded),
+        calibration=words.as_dict(findings.calibration),
         bag=findings.bag,
         topics=findings.topics,
         device=findings.device,

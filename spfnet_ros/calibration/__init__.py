@@ -1,0 +1,1 @@
+"""`spfnet calibrate`: find the transform between the two cameras from a recording."""
