@@ -12,7 +12,7 @@ from spfnet_ros.bags.recording import BagFrame, Recording
 from spfnet_ros.bags.refusals import Refusals
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.geometry.cameras import Calibration
-from spfnet_ros.messages.decoding import decode_frame
+from spfnet_ros.messages.decoding import Decoder
 from spfnet_ros.messages.pairing import Pair
 from spfnet_ros.progress import Track
 
@@ -70,7 +70,7 @@ def read_samples(recording: Recording, most: int, refusals: Refusals, track: Tra
 
 def _sample(recorded: BagFrame, neighbours: list[BagFrame]) -> Sample:
     messages = recorded.messages
-    frame, fault = decode_frame(messages)
+    frame, fault = Decoder().decode(messages)
     if fault:
         raise fault
     assert messages.pair.color
@@ -101,7 +101,7 @@ def _sample(recorded: BagFrame, neighbours: list[BagFrame]) -> Sample:
 def _depth_of(frame: BagFrame) -> Readings | None:
     without_color = frame.messages._replace(pair=Pair(None, frame.messages.pair.depth))
     try:
-        return decode_frame(without_color)[0].depth
+        return Decoder().decode(without_color)[0].depth
     except SpfnetError:
         return None  # a corrupt neighbour costs only the motion
 

@@ -67,6 +67,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(folder, tmp_path):
     assert torch.equal(parameters(tmp_path / "cut"), parameters(tmp_path / "whole"))
 
 
+@pytest.mark.usefixtures("first_pictures_only")
 def test_the_seed_decides_the_run_and_the_workers_do_not(folder, tmp_path):
     for name, fields in {"plain": {}, "workers": {"workers": 2}, "seed": {"seed": 1}}.items():
         list(tiny_trainer(folder, tmp_path / name, steps=3, **fields).run())
@@ -74,6 +75,7 @@ def test_the_seed_decides_the_run_and_the_workers_do_not(folder, tmp_path):
     assert not torch.equal(parameters(tmp_path / "plain"), parameters(tmp_path / "seed"))
 
 
+@pytest.mark.usefixtures("first_pictures_only")
 def test_two_processes_train_what_one_does(folder, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -107,6 +109,7 @@ def test_two_processes_train_what_one_does(folder, tmp_path):
         ),
     ],
 )
+@pytest.mark.usefixtures("first_pictures_only")
 def test_mixed_precision_learns(folder, tmp_path, device, precision):
     fields = {"steps": 30, "crop": 32, "learning_rate": 0.01, "precision": precision}
     trainer = tiny_trainer(folder, tmp_path, device, **fields)
@@ -115,12 +118,12 @@ def test_mixed_precision_learns(folder, tmp_path, device, precision):
     assert last < 0.97 * first
 
 
+@pytest.mark.usefixtures("muon_in_float32", "first_pictures_only")
 def test_fine_tuning_learns_a_sensors_own_fault(run, tmp_path):
     folder = write_folder(tmp_path / "data", 4, lambda depth: np.roll(coarse(depth), 1, axis=1))
     recipe = write_recipe(tmp_path, batch=4, crop=64, validation_samples=8, generated_share=0)
     out = tmp_path / "run"
-    done = spfnet("train", folder, "--out", out, "--finetune", "--config", recipe, "--steps", 60)
-    assert done.returncode == 0, done.stderr
+    run("train", folder, "--out", out, "--finetune", "--config", recipe, "--steps", 60)
     provenance = load_weights(out / "weights.safetensors")[1]
     assert provenance.started_from == load_weights()[1].model_dump()
     before, after = (
