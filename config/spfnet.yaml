@@ -38,6 +38,9 @@
     # Which images are already undistorted, whatever their CameraInfo says. (auto, true, false,
     # color, depth)
     rectified: "auto"
+    # Measure how the depth lies against the colour image, and correct up to about 1.5 degrees. It
+    # needs a camera's frames in order, so a Pipeline alone ignores it.
+    refine_calibration: true
     # Largest gap between the stamps of a pair, in seconds. (from 0 to 1)
     sync_tolerance: 0.02
     # x y z qx qy qz qw, in metres: takes a point from the depth optical frame into the colour one.

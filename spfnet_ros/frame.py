@@ -5,7 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import GREY, Array, Color, Depth, PriorMaps, Readings, Size, size_of, to_readings
+from spfnet_ros.arrays import (
+    GREY,
+    Array,
+    Color,
+    Depth,
+    PriorMaps,
+    Readings,
+    Size,
+    size_of,
+    to_readings,
+)
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.geometry.correction import Correction

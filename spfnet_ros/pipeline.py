@@ -53,7 +53,13 @@ class Enhancement:
     on_stage_done: Callable[[str], None]
 
     def __call__(
-        self, *, color: Tensor, has_color: Tensor, depth: Tensor, warp: Tensor | None = None, maps: Tensor | None = None
+        self,
+        *,
+        color: Tensor,
+        has_color: Tensor,
+        depth: Tensor,
+        warp: Tensor | None = None,
+        maps: Tensor | None = None,
     ) -> dict[str, Tensor]:
         view, settings = self.view, self.settings
 

@@ -9,11 +9,13 @@ from spfnet_ros.arrays import Array, Readings
 from spfnet_ros.geometry.cameras import Camera
 
 _LEAST_STEP = 0.04  # log depth, from one side of an outline to the other
+_LEAST_STEP_OVER_HOLE = 0.15  # a slope changes more over a hole than between two pixels
 _FAR_AWAY = 100.0  # metres that stand for a reading of +inf
-_SHADOW_SHARE = 0.012  # of the image's width: how far a background is carried into a hole
+_SHADOW_SHARE = 0.025  # of the image's width: how far a background is carried into a hole
 _GRADIENT_UNIT = 1000  # Canny takes int16 gradients
 _ACROSS = np.arange(-4, 4.1, 0.5, dtype=np.float32)  # pixels, from the near side to the far
 _STEP = slice(4, 13)  # the part of `_ACROSS` within two pixels
+_SIDES = _ACROSS[_STEP][[0, -1]]
 _LEAST_SHARPNESS = 0.7  # share of the change over `_ACROSS` that lies in `_STEP`. A slope has 0.5.
 
 
@@ -61,7 +63,10 @@ def find_edges(depth: Readings, most: int) -> DepthEdges:
     profiles = sample_lines(log_depth, pixels, outward, _ACROSS)
     step = profiles[:, _STEP]
     near, far = step[:, 0], step[:, -1]
-    is_step = far - near > np.maximum(_LEAST_STEP, _LEAST_SHARPNESS * np.ptp(profiles, axis=1))
+    has_near, has_far = (sample_lines(depth, pixels, outward, _SIDES, blends=False) > 0).T
+    least_step = np.where(has_far, _LEAST_STEP, _LEAST_STEP_OVER_HOLE)
+    is_step = far - near > np.maximum(least_step, _LEAST_SHARPNESS * np.ptp(profiles, axis=1))
+    is_step &= has_near  # or else two fillings meet here, in the middle of a wide hole
     step, near, far = np.exp(step[is_step]), np.exp(near[is_step]), np.exp(far[is_step])
     # A mixed pixel tells how much of it the near thing covers, so the sum of those shares is the
     # distance from the start of the profile to the outline.

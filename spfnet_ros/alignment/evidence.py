@@ -18,7 +18,7 @@ _REACH, _LEAST_REACH = math.radians(2.0), 4.0  # to each side: an angle, and gra
 _CANDIDATES = 4  # colour edges kept for each outline
 _FAINT = 8.0  # 8-bit levels over two samples. A weaker edge counts for little.
 _UNSEEN = 0.25  # share of outlines that do not show in colour, even under a right calibration
-_DIRECTIONS, _LINE_WIDTH = 16, 0.1  # outlines that agree in direction and line form one group
+_DIRECTIONS, _LINE_WIDTH = 16, 0.1  # of the groups; the width is in x/z
 _FULL_GROUP = 4  # outlines
 
 
@@ -29,13 +29,20 @@ class Evidence(NamedTuple):
     distances: Array  # NxK
     shares: Array  # NxK, of the contrast along the search line. They sum to about 0 on a blank.
     groups: Array  # N integers. Within a group, as along one straight edge, errors are alike.
+    nearness: Array  # N inverse depths, in 1/m
     reach: float  # how far the search went to each side
     looks: int = 1  # at frames that may all show the same
+    emphasis: Array | float = 1.0  # N factors on the weights
 
     def weights(self) -> Array:
         """N weights that count each group once, however long it is or often it was seen."""
         _, group, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
-        return np.asarray(1 / np.maximum(sizes, _FULL_GROUP * self.looks)[group])
+        return np.asarray(self.emphasis / np.maximum(sizes, _FULL_GROUP * self.looks)[group])
+
+    def is_near(self) -> Array:
+        """N booleans that split the outlines halfway between the nearest and the farthest."""
+        log_nearness = np.log(self.nearness)
+        return np.asarray(log_nearness > np.percentile(log_nearness, [5, 95]).mean())
 
     def odds(self, misses: Array, spread: float = SPREAD) -> tuple[Array, Array]:
         """How much likelier than chance it is that an outline lies so far from its colour edges.
@@ -49,10 +56,10 @@ class Evidence(NamedTuple):
 
 
 def pooled(parts: Sequence[Evidence]) -> Evidence:
-    sensitivity, distances, shares, groups = (
-        np.concatenate(column) for column in zip(*(part[:4] for part in parts), strict=True)
+    sensitivity, distances, shares, groups, nearness = (
+        np.concatenate(column) for column in zip(*(part[:5] for part in parts), strict=True)
     )
-    return Evidence(sensitivity, distances, shares, groups, parts[0].reach, len(parts))
+    return Evidence(sensitivity, distances, shares, groups, nearness, parts[0].reach, len(parts))
 
 
 def gather(
@@ -70,8 +77,9 @@ def gather(
     distances = shares = np.empty((0, _CANDIDATES), np.float32)
     if is_seen.any():
         distances, shares = find_color_edges(color, centres, across, along, reach)
-    groups = _groups(outlines.places[is_seen], outlines.outward[is_seen])
-    return Evidence(sensitivity[is_seen] / grain, distances, shares, groups, reach)
+    groups = group_outlines(outlines.places[is_seen], outlines.outward[is_seen])
+    nearness = 1 / outlines.depth[is_seen]
+    return Evidence(sensitivity[is_seen] / grain, distances, shares, groups, nearness, reach)
 
 
 def find_color_edges(
@@ -101,7 +109,8 @@ def find_color_edges(
     return distances, peaks[lines, best] / (peaks.sum(1, keepdims=True) + _FAINT**2)
 
 
-def _groups(places: Array, outward: Array) -> Array:
+def group_outlines(places: Array, outward: Array) -> Array:
+    """Give one number to the outlines that agree in their direction and their line."""
     sector = np.rint(np.arctan2(outward[:, 1], outward[:, 0]) * _DIRECTIONS / (2 * np.pi))
     angle = sector * 2 * np.pi / _DIRECTIONS
     line = np.rint((places[:, 0] * np.cos(angle) + places[:, 1] * np.sin(angle)) / _LINE_WIDTH)

@@ -11,9 +11,10 @@ from spfnet_ros.arrays import Array
 
 # Sensors draw near things fat or thin. That is fitted too, or it would pass for an offset
 # wherever more outlines face one way than the other.
-_GROWTH = 0.5  # grains, its deviation among sensors
+# A ToF sensor draws things fatter the nearer they are, because they outshine their background.
+_GROWTH = 0.5, 0.3  # its deviation among sensors: in grains, and in grains for each 1/m
 _LEAST_SCATTER = 0.3  # grains by which a group errs as a whole: a pixel's rounding alone is 0.29
-_NARROWING = (1.8, 1.3, 1, 1, 1)  # times `SPREAD`, for each round of the fit
+_NARROWING = (2.2, 1.6, 1.2, 1, 1)  # times `SPREAD`, for each round of the fit
 _WIDE_TURN = math.radians(2)  # deviation of the rotation before any evidence
 _DIRECTIONS = 24
 _MANY_GROUPS = 20
@@ -21,7 +22,8 @@ _RIVAL_DISTANCE = 2.5  # grains from the best offset, beyond which another is a 
 
 # In natural logarithms of the odds against chance.
 _PROMISING_SUPPORT, _LEAST_SUPPORT, _LEAST_LEAD = 4.0, 6.0, 3.0
-_LEAST_SUPPORT_PER_GROUP = 0.2
+_CHANCE_PER_GROUP, _LEAST_SUPPORT_PER_GROUP = 0.12, 0.2
+_TOLERATED_LOSS = 0.5
 
 
 class Fit(NamedTuple):
@@ -31,16 +33,17 @@ class Fit(NamedTuple):
     groups: float  # how many independent outlines there were
     contrast: float  # from 0 where the colour is blank, to 1 where it has edges near all of them
     lead: float = math.inf  # by which `support` exceeds that of any other offset
+    is_lopsided: bool = False  # it suits the near outlines and harms the far, or the reverse
 
     @property
     def is_promising(self) -> bool:
         """Unrelated images seldom reach this, and a closer look may confirm it."""
-        return self.support >= _PROMISING_SUPPORT
+        return self.support >= _PROMISING_SUPPORT and not self._is_like_chance
 
     @property
     def is_misfit(self) -> bool:
         """Both images have plenty of edges, and they do not meet."""
-        return self.groups >= _MANY_GROUPS and self.contrast > 0.5 and not self.is_promising
+        return self.groups >= _MANY_GROUPS and self.contrast > 0.5 and self._is_like_chance
 
     @property
     def is_supported(self) -> bool:
@@ -49,7 +52,11 @@ class Fit(NamedTuple):
     @property
     def is_sure(self) -> bool:
         """False on stripes, or with outlines of one direction, where other offsets fit as well."""
-        return self.is_supported and self.lead >= _LEAST_LEAD
+        return self.is_supported and self.lead >= _LEAST_LEAD and not self.is_lopsided
+
+    @property
+    def _is_like_chance(self) -> bool:
+        return self.support < _CHANCE_PER_GROUP * self.groups
 
     def deviations_from(self, other: Array) -> float:
         """The Mahalanobis distance."""
@@ -73,8 +80,11 @@ def refine(evidence: Evidence, start: Array, deviations: Array) -> Fit:
     """
     scales = np.append(deviations, _GROWTH)
     # In units of `scales`, every unknown has a prior of 1, and the equations are well conditioned.
-    design = np.column_stack([evidence.sensitivity, np.ones(len(evidence.groups))]) * scales
-    unknowns, weights = np.append(start, 0) / scales, evidence.weights()
+    design = (
+        np.column_stack([evidence.sensitivity, np.ones(len(evidence.groups)), evidence.nearness])
+        * scales
+    )
+    unknowns, weights = np.append(start, (0, 0)) / scales, evidence.weights()
     for widening in _NARROWING:
         misses = evidence.distances - (design @ unknowns).astype(np.float32)[:, None]
         parts, odds = evidence.odds(misses, widening * SPREAD)
@@ -88,12 +98,25 @@ def refine(evidence: Evidence, start: Array, deviations: Array) -> Fit:
     scatter = math.sqrt((np.bincount(group, pull) ** 2 / group_trust).sum() / (trust.sum() + 1e-9))
     covariance = np.linalg.inv(information) * max(1, scatter / _LEAST_SCATTER) ** 2
     return Fit(
-        change=(unknowns * scales)[:-1],
-        covariance=(covariance * np.outer(scales, scales))[:-1, :-1],
+        change=(unknowns * scales)[:-2],
+        covariance=(covariance * np.outer(scales, scales))[:-2, :-2],
         support=float(weights @ np.log(odds)),
         groups=float(weights.sum()),
         contrast=float(weights @ evidence.shares.sum(1) / (weights.sum() + 1e-9)),
     )
+
+
+def helps_near_and_far(evidence: Evidence, old: Array, new: Array) -> bool:
+    """Whether neither the near nor the far outlines fit clearly worse under `new` than `old`.
+
+    A true rotation shows at every distance. One near thing that the sensor draws lopsided does not.
+    """
+    before, after = (
+        np.log(evidence.odds(evidence.distances - (evidence.sensitivity @ change)[:, None])[1])
+        for change in (old, new)
+    )
+    gains = np.bincount(evidence.is_near(), evidence.weights() * (after - before), minlength=2)
+    return bool(gains.min() > -_TOLERATED_LOSS)
 
 
 def _search(evidence: Evidence, rolls: Sequence[float]) -> tuple[Array, float]:

@@ -14,7 +14,7 @@ from spfnet_ros.alignment.edges import DepthEdges, EdgePoints, in_space
 from spfnet_ros.arrays import Array
 from spfnet_ros.geometry.cameras import Calibration
 
-_FINEST_GRAIN = math.radians(0.2)
+_FINEST_GRAIN = math.radians(0.3)
 _SAME_MAPPING = 0.15  # grains
 
 

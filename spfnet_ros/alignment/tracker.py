@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from spfnet_ros.alignment.edges import EdgePoints, find_edges, in_space
 from spfnet_ros.alignment.evidence import Evidence, gather, pooled
-from spfnet_ros.alignment.fit import Fit, fit_rotation
+from spfnet_ros.alignment.fit import Fit, fit_rotation, helps_near_and_far
 from spfnet_ros.alignment.projection import corrected, grain_of, have_one_mapping, project
 from spfnet_ros.arrays import Array
 from spfnet_ros.frame import Frame
@@ -88,7 +89,7 @@ class Tracker:
 
         edges = in_space(find_edges(frame.depth, _OUTLINES), frame.calibration.depth)
         evidence = _look(frame, edges, self._centre)
-        own = _moved(fit_rotation(evidence), self._centre)
+        own = _fit(evidence, self._centre, frame.calibration)
         if is_due:
             self._looks, self._frames_since_look, self._look_stamp = self._looks + 1, 0, stamp
             self._pool.append(evidence)
@@ -100,11 +101,15 @@ class Tracker:
     def _fit_pool(self, frame: Frame, edges: EdgePoints) -> Fit | None:
         """Update the steady correction. Return the frame's own fit, if it was made again."""
         calibration, own = frame.calibration, None
-        fit = _moved(fit_rotation(pooled(self._pool), _ROLLS), self._centre)
-        if fit.is_promising and _grains(fit.change - self._centre, calibration) > 1:
+        fit = _fit(pooled(self._pool), self._centre, calibration, _ROLLS)
+        if (
+            fit.is_promising
+            and not fit.is_lopsided
+            and _grains(fit.change - self._centre, calibration) > 1
+        ):
             # Far from its edge, a search line meets the wrong part of a curve. So look again.
             evidence = _look(frame, edges, fit.change)
-            if (closer := _moved(fit_rotation(evidence), fit.change)).is_sure:
+            if (closer := _fit(evidence, fit.change, calibration)).is_sure:
                 self._centre, fit, own = fit.change, closer, closer
                 self._pool.clear()
                 self._pool.append(evidence)
@@ -115,7 +120,9 @@ class Tracker:
             self.alignment = _describe(fit.change, calibration)
         else:
             misfits = sum(each.is_misfit for each in self._recent_fits)
-            has_hope = any(each.is_promising for each in (fit, *list(self._recent_fits)[-_MISFITS:]))
+            has_hope = any(
+                each.is_promising for each in (fit, *list(self._recent_fits)[-_MISFITS:])
+            )
             state = State.NO_FIT if misfits >= _MISFITS and not has_hope else State.UNKNOWN
             self.alignment = self.alignment._replace(state=state)
         return own
@@ -136,8 +143,16 @@ def _look(frame: Frame, edges: EdgePoints, rotation: Array) -> Evidence:
     return gather(frame.color, calibration.color, outlines, sensitivity, grain_of(calibration))
 
 
-def _moved(fit: Fit, centre: Array) -> Fit:
-    return fit._replace(change=centre + fit.change)  # such small rotations simply add
+def _fit(
+    evidence: Evidence, centre: Array, calibration: Calibration, rolls: Sequence[float] = (0,)
+) -> Fit:
+    """Fit evidence that was gathered round `centre`. Such small rotations simply add."""
+    fit = fit_rotation(evidence, rolls)
+    fit = fit._replace(change=centre + fit.change)
+    if not (fit.is_promising and _grains(fit.change, calibration) > _TO_START[0]):
+        return fit
+    helps = helps_near_and_far(evidence, -centre, _as_applied(fit, calibration) - centre)
+    return fit._replace(is_lopsided=not helps)
 
 
 def _next_steady(steady: Array, fit: Fit, calibration: Calibration) -> Array:
@@ -147,7 +162,11 @@ def _next_steady(steady: Array, fit: Fit, calibration: Calibration) -> Array:
         return none
     if steady.any() and not _differs(fit, steady, _TO_UPDATE, calibration):
         return steady
-    # Roll is the least certain part, and the dearest to correct.
+    return _as_applied(fit, calibration)
+
+
+def _as_applied(fit: Fit, calibration: Calibration) -> Array:
+    """Leave out a doubtful roll. It is the least certain part, and the dearest to correct."""
     roll, variance = fit.change[2], fit.covariance[2, 2]
     size, deviations = _TO_START
     if abs(roll) > deviations * math.sqrt(variance) and _grains((0, 0, roll), calibration) > size:
@@ -157,7 +176,9 @@ def _next_steady(steady: Array, fit: Fit, calibration: Calibration) -> Array:
 
 def _differs(fit: Fit, other: Array, least: tuple[float, float], calibration: Calibration) -> bool:
     size, deviations = least
-    return _grains(fit.change - other, calibration) > size and fit.deviations_from(other) > deviations
+    return (
+        _grains(fit.change - other, calibration) > size and fit.deviations_from(other) > deviations
+    )
 
 
 def _grains(rotation: Array | tuple[float, ...], calibration: Calibration) -> float:

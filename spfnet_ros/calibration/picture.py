@@ -27,7 +27,10 @@ def draw_before_and_after(sample: Sample, solution: Solution) -> bytes:
 
     figure = Figure(figsize=(14, 14 * size[1] / size[0] + 0.7), layout="constrained")
     for title, places, (whole, part) in zip(panels, dots, figure.subplots(2, 2).T, strict=True):
-        for axes, start, extent, dot in ((whole, 0 * size, size, 1), (part, corner, size / _ZOOM, 9)):
+        for axes, start, extent, dot in (
+            (whole, 0 * size, size, 1),
+            (part, corner, size / _ZOOM, 9),
+        ):
             axes.imshow(sample.color)
             axes.scatter(*places, s=dot, color="#00ff3c", linewidths=0)
             (left, top), (right, bottom) = start - 0.5, start + extent - 0.5
@@ -40,7 +43,7 @@ def draw_before_and_after(sample: Sample, solution: Solution) -> bytes:
 
 
 def _busiest_corner(dots: Array, size: Array) -> Array:
-    """Of the windows that overlap by half, return the top left of the one with most of the 2xN dots."""
+    """Return the top left corner of the window that holds most of the 2xN dots."""
     cells = np.histogram2d(*np.nan_to_num(dots, nan=-1), 2 * _ZOOM, [(0, side) for side in size])[0]
     windows = cells[:-1, :-1] + cells[1:, :-1] + cells[:-1, 1:] + cells[1:, 1:]
     return np.asarray(np.unravel_index(windows.argmax(), windows.shape) * size / (2 * _ZOOM))

@@ -21,7 +21,9 @@ class Outcome(NamedTuple):
     notes: list[str]
 
 
-def calibrate_recording(recording: Recording, most_frames: int, track: Track = untracked) -> Outcome:
+def calibrate_recording(
+    recording: Recording, most_frames: int, track: Track = untracked
+) -> Outcome:
     refusals = Refusals()
     everything = read_samples(recording, most_frames, refusals, track)
     if not everything:
@@ -40,5 +42,8 @@ def calibrate_recording(recording: Recording, most_frames: int, track: Track = u
 def _share_a_rig(first: Sample, second: Sample) -> bool:
     transforms = (np.asarray(sample.calibration.depth_to_color) for sample in (first, second))
     metres, degrees = distance_between(*transforms)
-    has_same_sizes = (first.color.shape, first.depth.shape) == (second.color.shape, second.depth.shape)
+    has_same_sizes = (first.color.shape, first.depth.shape) == (
+        second.color.shape,
+        second.depth.shape,
+    )
     return has_same_sizes and metres <= _SAME_METRES and degrees <= _SAME_DEGREES

@@ -9,19 +9,20 @@ import torch
 from scipy.ndimage import maximum_filter
 from scipy.spatial.transform import Rotation
 
-from spfnet_ros.alignment.projection import corrected, grain_of, project
+from spfnet_ros.alignment.evidence import group_outlines
+from spfnet_ros.alignment.projection import corrected, grain_of
 from spfnet_ros.arrays import Array, Color
 from spfnet_ros.calibration.samples import Sample
 from spfnet_ros.stages.rectification import ColorRectifier
 
 _CELL = math.radians(0.5)  # of the coarse images
-_FRAMES, _OUTLINES = 8, 1200  # in all
+_FRAMES, _OUTLINES = 8, 800  # in all
 _TURNS = np.radians(np.arange(-9.8, 10, 0.7))  # 6 cm looks like another 5 degrees at 0.7 m
 _ROLLS = np.radians(np.arange(-4.5, 5, 1.5))
 _PEAKS, _STARTS = 6, 3
 _SPREADS = np.array([0.05, 0.05, 0.03, 0.05, 0.05, 0.05, 0.08])  # radians, metres, seconds
 _TRIALS = 300  # for each round of a climb
-_SHRINKING = (1, 1, 0.7, 0.7, 0.5, 0.35, 0.25, 0.15)
+_SHRINKING = (0.7, 0.7, 0.5, 0.35, 0.25, 0.15)
 _FAINT = 6.0  # 8-bit levels across a cell
 
 
@@ -62,13 +63,18 @@ class _Landscape:
             rectifier = ColorRectifier(raw, (width, height), torch.device("cpu"))
             maps.append(np.pad(_edge_directions(rectifier.rectify(sample.color)), 1))
             edges, view = sample.points_at(given.delay), rectifier.camera
-            across, down = project(edges, given.depth_to_color).outward.T
-            sensitivity = sample.outlines(*given)[1]
+            outlines, sensitivity = sample.outlines(*given)
             usable = np.flatnonzero(np.isfinite(sensitivity).all(1))
             kept = self._random.permutation(usable)[: _OUTLINES // len(samples)]
-            per_frame = np.tile([view.fx, view.fy, view.cx, view.cy, number], (len(across), 1))
-            columns = edges.points, sample.velocity, (across - 1j * down) ** 2, sensitivity
-            rows.append([column[kept] for column in (*columns, per_frame)])
+            # One long edge, which fits anywhere along itself, must not outvote the rest.
+            groups = group_outlines(outlines.places[kept], outlines.outward[kept])
+            facing = (outlines.outward[kept] @ (1, -1j)) ** 2 / np.sqrt(
+                (groups == groups[:, None]).sum(1)
+            )
+            per_frame = np.tile([view.fx, view.fy, view.cx, view.cy, number], (len(kept), 1))
+            rows.append(
+                [edges.points[kept], sample.velocity[kept], facing, sensitivity[kept], per_frame]
+            )
         points, velocity, self._facing, self._sensitivity, per_frame = (
             np.concatenate(column) for column in zip(*rows, strict=True)
         )
@@ -76,6 +82,9 @@ class _Landscape:
         self._points, self._velocity = (np.float32(turn @ x.T) for x in (points, velocity))  # 3xN
         self._maps, self._per_frame = np.stack(maps), per_frame.T.astype(np.float32)
         self._facing = self._facing.astype(np.complex64)
+        # The nearer the scene, the more cells a translation spans, and the more trials it needs.
+        nearness = np.percentile(1 / np.linalg.norm(points, axis=1), 90)
+        self._wide_rounds = int(np.clip(2 * nearness**2, 2, 24))
 
     def votes(self, changes: Array) -> Array:
         """For Hx7 changes, return HxN: positive where an outline lies along a colour edge."""
@@ -97,7 +106,7 @@ class _Landscape:
         A translation with the rotation that cancels it at one distance is such a valley.
         """
         votes = self.votes(change[None])[0]
-        for shrinking in _SHRINKING:
+        for shrinking in (1,) * self._wide_rounds + _SHRINKING:
             weights = votes.clip(0) / (votes.clip(0).sum() + 1e-9)
             stiffness = (self._sensitivity.T * weights) @ self._sensitivity / self._cell**2
             root = np.linalg.cholesky(np.linalg.inv(stiffness + np.diag(_SPREADS**-2)))
@@ -110,7 +119,7 @@ class _Landscape:
 
 
 def _edge_directions(color: Color) -> Array:
-    """Return HxW complex numbers: twice the gradient's angle, and its strength beside its surroundings.
+    """Return HxW complex numbers: twice the gradient's angle, and its relative strength.
 
     With the angle doubled, the two sides of a line add up, and texture cancels.
     """

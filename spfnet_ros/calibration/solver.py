@@ -1,4 +1,4 @@
-"""Fit the transform and the stamp offset to a recording's frames, and keep what they cannot show."""
+"""Fit the transform and the stamp offset to a recording, and keep what it cannot show."""
 
 import math
 from enum import Enum
@@ -7,22 +7,28 @@ from typing import NamedTuple
 import numpy as np
 
 from spfnet_ros.alignment.evidence import Evidence, gather, pooled
-from spfnet_ros.alignment.fit import Fit, fit_rotation, refine
+from spfnet_ros.alignment.fit import Fit, fit_rotation, helps_near_and_far, refine
 from spfnet_ros.alignment.projection import grain_of, project
 from spfnet_ros.arrays import Array
 from spfnet_ros.calibration.samples import Sample
 from spfnet_ros.calibration.search import Guess, find_starts
 from spfnet_ros.geometry.transforms import change_between
 
-# The seven unknowns are a rotation vector in radians, a translation in metres and a delay in seconds.
+# The seven unknowns are a rotation vector, a translation and a delay: radians, metres, seconds.
+_TURN, _SHIFT, _DELAY = slice(0, 3), slice(3, 6), slice(6, 7)
 _BEFOREHAND = np.array([0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.3])  # deviations, with no evidence
 _LEAST_SURE = np.array([*np.radians([1, 1, 0.5]), 0.005, 0.005, 0.005, 0.01])  # or it is left alone
 _LEAST_RANGE = 0.1  # of inverse depth among the outlines, in 1/m: from 2 m to 2.5 m
+_MOST_EMPHASIS = 3.0
 _FIXED = 1e-9
-_ROUNDS = 3
+_ROUNDS, _SEARCHES = 3, 2
+_AMPLE_SUPPORT = 40.0  # log odds
 _FEWEST_GROUPS, _ENOUGH_GROUPS = 3, 12  # of outlines: to fit at all, and to search widely
 _CLOSE = 1.5  # grains: a calibration this near to its own fit needs no wider search
-_SEARCH_PENALTY = 5.0  # log odds that a wide search gains on unrelated images by luck
+_SEARCH_LUCK = 5.0  # log odds that a wide search gains on unrelated images by luck
+_HEAD_START = 1.0  # log odds by which a far fit must beat the near one
+_PRICE_OF_SHIFT = 14.0  # log odds that a doubtful translation must gain: ln(100) for each axis
+_LEAST_CONTRAST = 0.1
 _NEGLIGIBLE, _CLEAR = 0.35, 4.5  # grains and standard deviations: a change must exceed both
 _LEAST_DELAY = 0.003  # seconds
 
@@ -50,34 +56,67 @@ class Solution(NamedTuple):
     offset: tuple[float, float] = (math.nan, math.nan)  # mean colour pixels, from depth to colour
     error: float = math.nan  # sensor pixels: the RMS offset under the given transform
     error_after: float = math.nan  # the median that single frames still show under the new one
+    is_thin: bool = False  # so few outlines match that another answer may fit as well
+    is_lopsided: bool = (
+        False  # the correction suits near outlines and harms far ones, or the reverse
+    )
+
+
+class _Trial(NamedTuple):
+    guess: Guess
+    fit: Fit
 
 
 def solve(samples: list[Sample]) -> Solution:
     """All samples must share one transform."""
     given = Guess(np.asarray(samples[0].calibration.depth_to_color), 0)
-    grain = grain_of(samples[0].calibration)
-    found, fit = _settle(samples, given, _BEFOREHAND)
-    if doubt := _lack_of_evidence(fit):
-        return Solution(doubt, given.depth_to_color, given.depth_to_color, np.full(7, np.nan))
+    nearby = _settle(samples, given, _BEFOREHAND)
+    if nearby.fit.groups < _FEWEST_GROUPS:
+        return _unchanged(given, Finding.FEW_OUTLINES)
+    if nearby.fit.contrast < _LEAST_CONTRAST:
+        return _unchanged(given, Finding.BLANK_COLOR)
 
-    origin, least_support = given, 0.0
-    is_close = fit.is_supported and _rms(_offsets(samples, given, found)) < _CLOSE * grain
-    if not is_close and fit.groups >= _ENOUGH_GROUPS:
-        found, fit, origin, least_support = _search_widely(samples, given, found, fit)
-    found, fit, is_shown = _leave_alone(samples, origin, found, fit)
-    check = fit_rotation(pooled([_evidence(sample, found) for sample in samples]))
-    if not check._replace(support=check.support - least_support).is_sure:
-        doubt = Finding.NO_FIT if fit.groups >= _ENOUGH_GROUPS else Finding.FEW_OUTLINES
-        doubt = Finding.AMBIGUOUS if check.is_supported and not check.is_sure else doubt
-        return Solution(doubt, given.depth_to_color, given.depth_to_color, np.full(7, np.nan))
+    origin, trials = given, [nearby]
+    has_enough = nearby.fit.groups >= _ENOUGH_GROUPS
+    if has_enough and not _confirms(samples, given, nearby):
+        inverse = Guess(np.linalg.inv(given.depth_to_color), 0)
+        mirrored = _settle(samples, inverse, _BEFOREHAND)
+        is_as_good = mirrored.fit.support > nearby.fit.support - _SEARCH_LUCK
+        if is_as_good and _confirms(samples, inverse, mirrored):
+            origin, trials = inverse, [mirrored]
+        else:
+            trials = _search_widely(samples, given, nearby)
+    best, is_shown = _leave_alone(samples, origin, trials)
 
+    check = fit_rotation(pooled([_evidence(sample, best.guess) for sample in samples]))
+    luck = 0 if _confirms(samples, nearby.guess, best) else _SEARCH_LUCK
+    if check.is_supported and not check.is_sure:
+        return _unchanged(given, Finding.AMBIGUOUS)
+    if not check._replace(support=check.support - luck).is_sure:
+        is_hopeless = has_enough and not nearby.fit.is_promising
+        return _unchanged(given, Finding.NO_FIT if is_hopeless else Finding.FEW_OUTLINES)
+    return _describe(samples, given, origin, best, is_shown)
+
+
+def _unchanged(given: Guess, finding: Finding) -> Solution:
+    return Solution(finding, given.depth_to_color, given.depth_to_color, np.full(7, np.nan))
+
+
+def _describe(
+    samples: list[Sample], given: Guess, origin: Guess, best: _Trial, is_shown: Array
+) -> Solution:
+    """`origin` is what `best` corrects: the given transform, or its inverse."""
+    found, fit = best
+    finding, answer = Finding.CORRECTED, found
+    if not _differ(samples, origin, found, fit):
+        finding, answer = Finding.RIGHT, found._replace(depth_to_color=origin.depth_to_color)
     deviations = np.where(is_shown, np.sqrt(np.diag(fit.covariance)), np.nan)
     is_late = abs(found.delay) > max(_CLEAR * deviations[6], _LEAST_DELAY)
     offsets = _offsets(samples, given, found)
-    answer = found if _differ(samples, origin, found, fit) else found._replace(depth_to_color=origin[0])
-    finding = Finding.RIGHT if answer.depth_to_color is given[0] else Finding.CORRECTED
     color, sensor = samples[0].calibration.color, samples[0].calibration.depth
     right, down = (offsets.mean(0) * (color.fx, color.fy)).tolist()
+    evidence = pooled([_evidence(sample, answer) for sample in samples])
+    back = np.append(_change(answer, given)[:6], 0)
     return Solution(
         finding=finding if origin is given else Finding.INVERTED,
         given=given.depth_to_color,
@@ -87,63 +126,98 @@ def solve(samples: list[Sample]) -> Solution:
         offset=(right, down),
         error=_rms(offsets) * sensor.fx,
         error_after=_remaining_offset(samples, answer) * sensor.fx,
+        is_thin=fit.support < _AMPLE_SUPPORT,
+        is_lopsided=not helps_near_and_far(evidence, back, np.zeros(7)),
     )
 
 
-def _lack_of_evidence(fit: Fit) -> Finding | None:
-    if fit.groups < _FEWEST_GROUPS:
-        return Finding.FEW_OUTLINES
-    return Finding.BLANK_COLOR if fit.contrast < 0.1 else None
+def _confirms(samples: list[Sample], start: Guess, trial: _Trial) -> bool:
+    """Whether the trial is a good fit that lies close to `start`."""
+    reach = _CLOSE * grain_of(samples[0].calibration)
+    return trial.fit.is_supported and _rms(_offsets(samples, start, trial.guess)) < reach
 
 
-def _search_widely(
-    samples: list[Sample], given: Guess, nearby: Guess, nearby_fit: Fit
-) -> tuple[Guess, Fit, Guess, float]:
-    """Return the best guess, its fit, the transform that it corrects, and the support it owes to luck."""
-    grain = grain_of(samples[0].calibration)
-    inverse = Guess(np.linalg.inv(given.depth_to_color), 0)
-    if _rms(_offsets(samples, given, inverse)) > _CLOSE * grain:
-        found, fit = _settle(samples, inverse, _BEFOREHAND)
-        is_as_good = fit.is_supported and fit.support > 0.8 * nearby_fit.support
-        if is_as_good and _rms(_offsets(samples, inverse, found)) < _CLOSE * grain:
-            return found, fit, inverse, 0.0
-    trials = (_settle(samples, start, _BEFOREHAND) for start in find_starts(samples, given))
-    found, fit = max(trials, key=lambda trial: trial[1].support)
-    if nearby_fit.is_supported and fit.support < nearby_fit.support + _SEARCH_PENALTY:
-        return nearby, nearby_fit, given, 0.0  # on stripes, far offsets fit just as well
-    return found, fit, given, _SEARCH_PENALTY
+def _search_widely(samples: list[Sample], given: Guess, nearby: _Trial) -> list[_Trial]:
+    """Return the best fit, followed by those that are nearly as good."""
+    trials, centre = [nearby], given
+    for _ in range(_SEARCHES):  # a partial fit is a better place to search from
+        trials += [_settle(samples, start, _BEFOREHAND) for start in find_starts(samples, centre)]
+        # On stripes, far offsets fit just as well as the near one, which then keeps its place.
+        trials.sort(key=lambda trial: -trial.fit.support - (trial is nearby) * _HEAD_START)
+        centre, fit = trials[0]
+        if not fit.is_promising or fit.support > _AMPLE_SUPPORT:
+            break
+    return [trial for trial in trials if trial.fit.support > fit.support - _SEARCH_LUCK]
 
 
 def _leave_alone(
-    samples: list[Sample], origin: Guess, found: Guess, fit: Fit
-) -> tuple[Guess, Fit, Array]:
+    samples: list[Sample], origin: Guess, trials: list[_Trial]
+) -> tuple[_Trial, Array]:
     """Put the unknowns that the frames do not show back to `origin`, and fit the rest again.
 
     At one distance a translation looks like a rotation, and so does a delay at one speed. The
     rotation then stands for them, because it is the last to be given up.
     """
-    is_shown, limits = np.ones(7, bool), _LEAST_SURE.copy()
+    best, is_shown, limits = trials[0], np.ones(7, bool), _LEAST_SURE.copy()
     nearness = np.concatenate([1 / sample.edges.points[:, 2] for sample in samples])
     if np.ptp(np.nanpercentile(nearness, [5, 95])) < _LEAST_RANGE:
-        limits[3:6] = 0  # only perspective would be left to tell, and a lens's errors mimic that
-    for part in (slice(6, 7), slice(3, 6), slice(0, 3)):
-        is_vague = np.zeros(7, bool)
-        is_vague[part] = (np.sqrt(np.diag(fit.covariance)) > limits)[part]
-        if is_vague.any():
-            is_shown &= ~is_vague
-            excess = _change(origin, found)[is_vague]
-            block = fit.covariance[np.ix_(is_vague, is_vague)]
-            back = -fit.covariance[:, is_vague] @ np.linalg.solve(block, excess)
-            found, fit = _settle(samples, found.changed(back), np.where(is_shown, _BEFOREHAND, _FIXED))
-    return origin.changed(_change(origin, found) * is_shown), fit, is_shown
+        limits[_SHIFT] = 0  # only perspective would be left to tell, and a lens's errors mimic that
+
+    # On thin evidence, a free translation finds some way to fit. It must earn its place.
+    doubt = np.zeros((7, 7))
+    if best.fit.support < _AMPLE_SUPPORT:
+        is_turn = np.repeat([True, False, True], [3, 3, 1])
+        turns = (_held(samples, origin, trial, is_turn) for trial in trials)
+        turned = max(turns, key=lambda trial: trial.fit.support)
+        if turned.fit.support > best.fit.support - _PRICE_OF_SHIFT:
+            best, is_shown = _held(samples, origin, turned, is_turn), is_turn
+        else:
+            # Fits that disagree, yet are about as good, show a doubt that none of them knows of.
+            gaps = np.array([_change(best.guess, trial.guess)[:6] for trial in trials])
+            doubt[:6, :6] = gaps.T @ gaps / len(gaps)
+
+    for part in (_DELAY, _SHIFT, _TURN):
+        is_clear = np.sqrt(np.diag(best.fit.covariance))[part] <= limits[part]
+        if not is_clear.all():
+            is_shown[part] &= is_clear
+            best = _held(samples, origin, best, is_shown)
+    guess = origin.changed(_change(origin, best.guess) * is_shown)
+    return _Trial(guess, best.fit._replace(covariance=best.fit.covariance + doubt)), is_shown
 
 
-def _settle(samples: list[Sample], guess: Guess, deviations: Array) -> tuple[Guess, Fit]:
+def _held(samples: list[Sample], origin: Guess, trial: _Trial, is_free: Array) -> _Trial:
+    """Fit again with the other unknowns at `origin`'s. The free ones first make up for them."""
+    covariance, is_held = trial.fit.covariance, ~is_free
+    excess = _change(origin, trial.guess) * is_held
+    is_moved = np.abs(excess) > _FIXED * 100  # the rest were held before
+    block = covariance[np.ix_(is_moved, is_moved)]
+    back = -covariance[:, is_moved] @ np.linalg.solve(block, excess[is_moved])
+    start = trial.guess.changed(np.where(is_free, back, -excess))
+    return _settle(samples, start, np.where(is_free, _BEFOREHAND, _FIXED))
+
+
+def _settle(samples: list[Sample], guess: Guess, deviations: Array) -> _Trial:
     """Fit, and look at the colour again from where the outlines then lie."""
     for _ in range(_ROUNDS):
-        fit = refine(pooled([_evidence(s, guess) for s in samples]), np.zeros(7), deviations)
+        fit = refine(
+            _balanced(pooled([_evidence(s, guess) for s in samples])), np.zeros(7), deviations
+        )
         guess = guess.changed(fit.change)
-    return guess, fit
+    return _Trial(guess, fit)
+
+
+def _balanced(evidence: Evidence) -> Evidence:
+    """Give near and far outlines an equal say.
+
+    Only the two together tell translation from rotation. Left to its numbers, one near thing
+    with a long outline would drag the whole background off.
+    """
+    if not len(evidence.groups):
+        return evidence
+    is_near = evidence.is_near().astype(int)
+    totals = np.bincount(is_near, evidence.weights(), minlength=2)
+    emphasis = np.minimum(totals.mean() / (totals + 1e-9), _MOST_EMPHASIS)
+    return evidence._replace(emphasis=emphasis[is_near])
 
 
 def _evidence(sample: Sample, guess: Guess) -> Evidence:
@@ -159,7 +233,10 @@ def _differ(samples: list[Sample], origin: Guess, found: Guess, fit: Fit) -> boo
     """Whether the two transforms differ by enough to be worth a change, and beyond doubt."""
     apart = fit._replace(change=_change(origin, found)[:6], covariance=fit.covariance[:6, :6])
     least = _NEGLIGIBLE * grain_of(samples[0].calibration)
-    return _rms(_offsets(samples, origin, found)) > least and apart.deviations_from(np.zeros(6)) > _CLEAR
+    return (
+        _rms(_offsets(samples, origin, found)) > least
+        and apart.deviations_from(np.zeros(6)) > _CLEAR
+    )
 
 
 def _offsets(samples: list[Sample], start: Guess, end: Guess) -> Array:

@@ -67,6 +67,16 @@ def remarks(solution: Solution) -> list[str]:
     if not solution.finding.is_measured:
         return []
     lines, is_left = [], np.isnan(solution.deviations)
+    if solution.is_lopsided:
+        lines.append(
+            "Near and far outlines disagree, so this correction helps some and harms others. "
+            "Record more views before you use it."
+        )
+    elif solution.is_thin:
+        lines.append(
+            "Few outlines match, so the error may be several times these deviations. Record more "
+            "views before you rely on it."
+        )
     for part, cure in (
         (slice(0, 3), "outlines all over the image"),
         (slice(3, 6), "things both near (under 1 m) and far, all over the image"),

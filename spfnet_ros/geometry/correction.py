@@ -42,7 +42,7 @@ class Correction(NamedTuple):
 
 
 def displacements(rotation: Array | tuple[float, ...], camera: Camera) -> Array:
-    """Return 9x2 changes of x/z and y/z, on a grid over the view with the optical axis as its fifth."""
+    """Return 9x2 changes of x/z and y/z, on a grid over the view. The fifth is at its centre."""
     steps = np.array([-0.4, 0, 0.4])
     x, y = np.meshgrid(steps * camera.width / camera.fx, steps * camera.height / camera.fy)
     rays = np.column_stack([x.ravel(), y.ravel(), np.ones(9)])

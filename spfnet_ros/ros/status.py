@@ -97,7 +97,9 @@ class Status:
         losses = (silence.explain_loss(self._ledger, camera) for camera in inputs.cameras.values())
         if warning := max(losses) or silence.explain_lag(self._ledger):
             return warning
-        topics = [part.topic for each in inputs.cameras.values() for part in (each.image, each.info)]
+        topics = [
+            part.topic for each in inputs.cameras.values() for part in (each.image, each.info)
+        ]
         if warning := explain_misalignment(recent[-1].alignment, topics):
             return warning
         if (backend := self._ledger.backend) and backend.fallbacks:

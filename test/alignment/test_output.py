@@ -33,7 +33,10 @@ def share_off(result):
 
 def test_the_depth_lands_on_the_colour_which_stays_as_it_is(stream):
     wrong = mistaken((1, -1, 0))
-    refined, plain = stream.process(COLOR, DEPTH, wrong), stream.pipeline.process(COLOR, DEPTH, wrong)
+    refined, plain = (
+        stream.process(COLOR, DEPTH, wrong),
+        stream.pipeline.process(COLOR, DEPTH, wrong),
+    )
     assert share_off(refined) < 0.25 * share_off(plain)
     np.testing.assert_array_equal(refined.color, COLOR)
     assert stream.alignment.error > 2

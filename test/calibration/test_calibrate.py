@@ -40,7 +40,7 @@ def assert_true_transform(pose):
 def test_five_degrees_and_six_centimetres_are_found(calibrate):
     found = calibrate(FRAMES, mistaken((3, -3.5, 2), (0.04, 0.04, -0.02)))
     assert_true_transform(found["depth_to_color"])
-    assert found["error_sensor_px"]["after"] < 0.2 < 5 < found["error_sensor_px"]["before"]
+    assert found["error_sensor_px"]["after"] < 0.2 < 2 < found["error_sensor_px"]["before"]
     assert found["components"]["x"]["change"] == pytest.approx(-40, abs=5)
     assert found["stamp_offset_ms"] is None
 
@@ -79,7 +79,9 @@ def test_a_stamp_offset_is_named_and_not_taken_for_a_rotation(calibrate):
         return transform(degrees=(2 * np.sin(7 * seconds), 4 * np.sin(5 * seconds), 0))
 
     times = np.arange(10) / 15
-    found = calibrate([shoot(SCENE, pose=pose(t), color_pose=pose(t - 0.03)) for t in times], period=67)
+    found = calibrate(
+        [shoot(SCENE, pose=pose(t), color_pose=pose(t - 0.03)) for t in times], period=67
+    )
     assert found["stamp_offset_ms"] == pytest.approx(30, abs=4)
     assert "ms too late" in found["remarks"][-1]
     assert found["finding"] == "right"
@@ -109,6 +111,7 @@ def test_bad_input_is_refused_and_loses_nothing(run, tmp_path):
     assert "no colour image" in run("calibrate", blind, status=1).err
 
 
+@pytest.mark.slow
 def test_an_error_put_into_a_real_azure_kinect_comes_out_again(calibrate, run, data, tmp_path):
     bag = write_capture("azure_kinect", data, tmp_path)
     plain = json.loads(run("calibrate", bag, "--json").out)

@@ -122,7 +122,9 @@ class Comparer:
 
     def _seen(self, recorded: Comparison, enhanced: Enhanced) -> Seen:
         frame = enhanced.frame
-        shift, warp = frame.correction.placement(frame.calibration.color.resized(recorded.camera.size))
+        shift, warp = frame.correction.placement(
+            frame.calibration.color.resized(recorded.camera.size)
+        )
         guide = shifted(warp_color(recorded.color, warp), shift)
         sensor = self._in_range(frame.depth)
         return Seen(guide, recorded.camera, recorded.depths, sensor, frame.calibration)

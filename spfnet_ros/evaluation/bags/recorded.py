@@ -81,7 +81,9 @@ def _at_outlines(seen: Seen) -> _Values:
         return
     centres, across = centres[inside], outlines.outward[inside] * grain * (camera.fx, camera.fy)
     near, step = outlines.depth[inside, None], (edges.far - edges.near)[inside, None]
-    distances, shares = find_color_edges(seen.color, centres, across, across[:, ::-1] * (-1, 1), _REACH)
+    distances, shares = find_color_edges(
+        seen.color, centres, across, across[:, ::-1] * (-1, 1), _REACH
+    )
     is_clear = shares[:, 0] > _CLEAR_EDGE
     places = _ACROSS + np.where(is_clear, distances[:, 0], 0)[:, None]
 
@@ -108,7 +110,9 @@ def _noise(seen: Seen) -> _Values:
     bends = {}
     for method, grid in grids.items():
         middle = grid[1:-1, 1:-1]
-        sides = np.stack([1 / grid[1:-1, :-2] + 1 / grid[1:-1, 2:], 1 / grid[:-2, 1:-1] + 1 / grid[2:, 1:-1]])
+        sides = np.stack(
+            [1 / grid[1:-1, :-2] + 1 / grid[1:-1, 2:], 1 / grid[:-2, 1:-1] + 1 / grid[2:, 1:-1]]
+        )
         bends[method] = np.abs(sides * middle - 2).clip(max=2 * _SURFACE) * middle
     is_shared = is_inside[1:-1, 1:-1] & np.isfinite(list(bends.values())).all(0)
     to_deviation = math.sqrt(math.pi / 2 / 6)  # for independent normal errors, weighted 1, -2, 1

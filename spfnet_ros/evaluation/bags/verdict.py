@@ -81,11 +81,13 @@ def _obstacle(findings: Findings) -> str:
     if calibration.finding in (Finding.BLANK_COLOR, Finding.NO_FIT):
         return "color_unusable"
     is_wrong = calibration.finding is Finding.CORRECTED and calibration.error > TOLERATED_OFFSET
+    is_wrong &= not calibration.is_lopsided
     return "miscalibrated" if is_wrong or calibration.finding is Finding.INVERTED else ""
 
 
 def _describe(calibration: Solution) -> str:
-    return " ".join([words.headline(calibration), *words.delay_remark(calibration)])
+    doubt = ["Near and far outlines disagree on that."] if calibration.is_lopsided else []
+    return " ".join([words.headline(calibration), *doubt, *words.delay_remark(calibration)])
 
 
 def _remarks(findings: Findings) -> list[str]:

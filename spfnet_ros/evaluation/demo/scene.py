@@ -44,7 +44,9 @@ def load_demo_scene(scale: float) -> DemoScene:
     )
 
 
-def score_demo(scene: DemoScene, output: Depth, wrong_color_output: Depth, blank_color_output: Depth) -> dict[str, Scores]:
+def score_demo(
+    scene: DemoScene, output: Depth, wrong_color_output: Depth, blank_color_output: Depth
+) -> dict[str, Scores]:
     """All methods are scored on the same pixels: those that every one of them fills."""
     methods = {"model": output, "model, wrong colour": wrong_color_output}
     methods["model, blank colour"] = blank_color_output

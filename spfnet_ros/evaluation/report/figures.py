@@ -26,7 +26,8 @@ def findings_as_json(findings: Findings, verdict: Verdict) -> str:
     latencies = [frame.latency for frame in findings.frames]
     offsets = np.abs(timing.offsets[timing.is_paired])
     points = {
-        name: [point._asdict() for point in getattr(verdict, name)] for name in ("points", "simulated")
+        name: [point._asdict() for point in getattr(verdict, name)]
+        for name in ("points", "simulated")
     }
     return report_as_json(
         findings.report,
