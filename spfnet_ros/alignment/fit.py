@@ -17,12 +17,12 @@ _LEAST_SCATTER = 0.3  # grains by which a group errs as a whole: a pixel's round
 _NARROWING = (2.2, 1.6, 1.2, 1, 1)  # times `SPREAD`, for each round of the fit
 _WIDE_TURN = math.radians(2)  # deviation of the rotation before any evidence
 _DIRECTIONS = 24
-_MANY_GROUPS = 20
+_MANY_GROUPS, _SOME_CONTRAST = 20, 0.2
 _RIVAL_DISTANCE = 2.5  # grains from the best offset, beyond which another is a rival
 
 # In natural logarithms of the odds against chance.
 _PROMISING_SUPPORT, _LEAST_SUPPORT, _LEAST_LEAD = 4.0, 6.0, 3.0
-_CHANCE_PER_GROUP, _LEAST_SUPPORT_PER_GROUP = 0.12, 0.2
+_CHANCE_PER_GROUP, _LEAST_SUPPORT_PER_GROUP, _AMPLE_PER_GROUP = 0.12, 0.2, 0.3
 _TOLERATED_LOSS = 0.5
 
 
@@ -33,7 +33,7 @@ class Fit(NamedTuple):
     groups: float  # how many independent outlines there were
     contrast: float  # from 0 where the colour is blank, to 1 where it has edges near all of them
     lead: float = math.inf  # by which `support` exceeds that of any other offset
-    is_lopsided: bool = False  # it suits the near outlines and harms the far, or the reverse
+    is_doubtful: bool = False  # for a reason that only the caller knows
 
     @property
     def is_promising(self) -> bool:
@@ -43,16 +43,21 @@ class Fit(NamedTuple):
     @property
     def is_misfit(self) -> bool:
         """Both images have plenty of edges, and they do not meet."""
-        return self.groups >= _MANY_GROUPS and self.contrast > 0.5 and self._is_like_chance
+        has_edges = self.groups >= _MANY_GROUPS and self.contrast > _SOME_CONTRAST
+        return has_edges and self._is_like_chance
 
     @property
     def is_supported(self) -> bool:
         return self.support >= _LEAST_SUPPORT + _LEAST_SUPPORT_PER_GROUP * self.groups
 
     @property
+    def is_ample(self) -> bool:
+        return self.support >= _LEAST_SUPPORT + _AMPLE_PER_GROUP * self.groups
+
+    @property
     def is_sure(self) -> bool:
         """False on stripes, or with outlines of one direction, where other offsets fit as well."""
-        return self.is_supported and self.lead >= _LEAST_LEAD and not self.is_lopsided
+        return self.is_supported and self.lead >= _LEAST_LEAD and not self.is_doubtful
 
     @property
     def _is_like_chance(self) -> bool:

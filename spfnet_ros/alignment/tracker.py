@@ -21,7 +21,7 @@ TOLERATED_OFFSET = 2.0  # sensor pixels. With more, the user should fix the cali
 
 _OUTLINES = 400  # for each look at a frame
 _POOLED_LOOKS = 6
-_ROLLS = np.radians([0, -0.75, 0.75, -1.5, 1.5]).tolist()
+_ROLLS = np.radians([0, -0.75, 0.75, -1.5, 1.5]).tolist()  # the fit climbs the rest of the way
 _LARGEST_TURN, _LARGEST_GRAINS = math.radians(2.5), 2.5  # whichever is more can be corrected
 
 # Work is counted in frames, not by the clock, so that a bag gives the same result on any machine.
@@ -102,11 +102,7 @@ class Tracker:
         """Update the steady correction. Return the frame's own fit, if it was made again."""
         calibration, own = frame.calibration, None
         fit = _fit(pooled(self._pool), self._centre, calibration, _ROLLS)
-        if (
-            fit.is_promising
-            and not fit.is_lopsided
-            and _grains(fit.change - self._centre, calibration) > 1
-        ):
+        if fit.is_promising and _grains(fit.change - self._centre, calibration) > 1:
             # Far from its edge, a search line meets the wrong part of a curve. So look again.
             evidence = _look(frame, edges, fit.change)
             if (closer := _fit(evidence, fit.change, calibration)).is_sure:
@@ -151,8 +147,9 @@ def _fit(
     fit = fit._replace(change=centre + fit.change)
     if not (fit.is_promising and _grains(fit.change, calibration) > _TO_START[0]):
         return fit
+    # The node acts unasked, so a fit that would move the output must clear a higher bar.
     helps = helps_near_and_far(evidence, -centre, _as_applied(fit, calibration) - centre)
-    return fit._replace(is_lopsided=not helps)
+    return fit._replace(is_doubtful=not (helps and fit.is_ample))
 
 
 def _next_steady(steady: Array, fit: Fit, calibration: Calibration) -> Array:

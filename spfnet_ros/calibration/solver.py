@@ -16,10 +16,12 @@ from spfnet_ros.geometry.transforms import change_between
 
 # The seven unknowns are a rotation vector, a translation and a delay: radians, metres, seconds.
 _TURN, _SHIFT, _DELAY = slice(0, 3), slice(3, 6), slice(6, 7)
+_NO_SHIFT = np.repeat([True, False, True], [3, 3, 1])  # which of them are free
 _BEFOREHAND = np.array([0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.3])  # deviations, with no evidence
 _LEAST_SURE = np.array([*np.radians([1, 1, 0.5]), 0.005, 0.005, 0.005, 0.01])  # or it is left alone
 _LEAST_RANGE = 0.1  # of inverse depth among the outlines, in 1/m: from 2 m to 2.5 m
 _MOST_EMPHASIS = 3.0
+_NUDGES = np.radians(np.concatenate([np.diag([0.5, 0.5, 0.8]), -np.diag([0.5, 0.5, 0.8])]))
 _FIXED = 1e-9
 _ROUNDS, _SEARCHES = 3, 2
 _AMPLE_SUPPORT = 40.0  # log odds
@@ -78,11 +80,15 @@ def solve(samples: list[Sample]) -> Solution:
 
     origin, trials = given, [nearby]
     has_enough = nearby.fit.groups >= _ENOUGH_GROUPS
-    if has_enough and not _confirms(samples, given, nearby):
+    if has_enough and not (nearby.fit.is_ample and _confirms(samples, given, nearby)):
         inverse = Guess(np.linalg.inv(given.depth_to_color), 0)
         mirrored = _settle(samples, inverse, _BEFOREHAND)
         is_as_good = mirrored.fit.support > nearby.fit.support - _SEARCH_LUCK
-        if is_as_good and _confirms(samples, inverse, mirrored):
+        if (
+            is_as_good
+            and not _confirms(samples, given, mirrored)
+            and _confirms(samples, inverse, mirrored)
+        ):
             origin, trials = inverse, [mirrored]
         else:
             trials = _search_widely(samples, given, nearby)
@@ -165,12 +171,10 @@ def _leave_alone(
 
     # On thin evidence, a free translation finds some way to fit. It must earn its place.
     doubt = np.zeros((7, 7))
-    if best.fit.support < _AMPLE_SUPPORT:
-        is_turn = np.repeat([True, False, True], [3, 3, 1])
-        turns = (_held(samples, origin, trial, is_turn) for trial in trials)
-        turned = max(turns, key=lambda trial: trial.fit.support)
+    if best.fit.is_promising and best.fit.support < _AMPLE_SUPPORT:
+        turned = _best_turn(samples, origin, trials)
         if turned.fit.support > best.fit.support - _PRICE_OF_SHIFT:
-            best, is_shown = _held(samples, origin, turned, is_turn), is_turn
+            best, is_shown = _held(samples, origin, turned, _NO_SHIFT), _NO_SHIFT.copy()
         else:
             # Fits that disagree, yet are about as good, show a doubt that none of them knows of.
             gaps = np.array([_change(best.guess, trial.guess)[:6] for trial in trials])
@@ -183,6 +187,17 @@ def _leave_alone(
             best = _held(samples, origin, best, is_shown)
     guess = origin.changed(_change(origin, best.guess) * is_shown)
     return _Trial(guess, best.fit._replace(covariance=best.fit.covariance + doubt)), is_shown
+
+
+def _best_turn(samples: list[Sample], origin: Guess, trials: list[_Trial]) -> _Trial:
+    """Fit with no translation from each trial, and then from round the best of those."""
+    deviations = np.where(_NO_SHIFT, _BEFOREHAND, _FIXED)
+    turns = [_held(samples, origin, trial, _NO_SHIFT) for trial in trials]
+    centre = max(turns, key=lambda trial: trial.fit.support).guess
+    turns += [
+        _settle(samples, centre.changed(np.pad(nudge, (0, 4))), deviations) for nudge in _NUDGES
+    ]
+    return max(turns, key=lambda trial: trial.fit.support)
 
 
 def _held(samples: list[Sample], origin: Guess, trial: _Trial, is_free: Array) -> _Trial:

@@ -1,7 +1,6 @@
 """`spfnet eval` on bags of a camera that slides past a box."""
 
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,10 +16,8 @@ from spfnet_ros.bags.recording import Recording
 from spfnet_ros.bags.sources import Choices
 from spfnet_ros.evaluation.bags.agreement import Sight, agreement
 from spfnet_ros.evaluation.bags.plain_registration import registered_baselines
-from spfnet_ros.evaluation.bags.verdict import judge
 from spfnet_ros.evaluation.baselines import baselines
-from spfnet_ros.evaluation.metrics import Scores, score
-from spfnet_ros.evaluation.scoring import Report
+from spfnet_ros.evaluation.metrics import score
 from spfnet_ros.messages.images import decode_depth, stamp_of
 from spfnet_ros.settings import NodeSettings
 
@@ -53,7 +50,10 @@ def test_the_score_against_a_truth_is_that_of_the_bag_tools_output(evaluate, run
     errors = [score(*(decode_depth(image)[6:-6, 6:-6] for image in pair)).rmse for pair in pairs]
     assert scores["rmse"] == pytest.approx(np.mean(errors), rel=1e-4)
     assert (scores["degrade"], scores["images"], scores["topics"]["truth"]) == ("real", 6, TRUTH)
-    assert list(scores["methods"]) == ["model", "nearest", "bicubic", "joint bilateral"]
+    assert list(scores["methods"]) == [
+        *("model", "nearest", "bicubic", "joint bilateral"),
+        *("colour-blind", "blank colour"),
+    ]
     assert scores["verdict"]["headline"] == "The node improves on the raw depth."
     assert scores["pairing"]["offset_ms"]["median"] == 3
     assert json.loads((tmp_path / "in0_report" / "spfnet_report.json").read_text()) == scores
@@ -75,7 +75,9 @@ def test_without_a_truth_the_bags_own_depth_is_degraded_and_the_verdict_says_so(
     assert (scores["degrade"], scores["scale"], scores["agreement"]) == ("tof", 4, None)
     assert [frame["stamp"] for frame in scores["frames"]] == [bags.stamps(6)[n] for n in (0, 2, 5)]
     assert scores["mae"] < 0.6 * scores["on_model_pixels"]["nearest"]["mae"]
-    assert scores["verdict"]["headline"].endswith("in a simulated test.")
+    verdict = scores["verdict"]
+    assert verdict["simulated"][0]["against_raw"] == "better"
+    assert verdict["outcome"] != "better"  # the bag's own depth is perfect
     assert "TF gives no camera motion" in scores["notes"][-1]
 
 
@@ -188,28 +190,3 @@ def test_a_sparse_link_is_named_with_the_way_round_it(evaluate):
     ]
     assert evaluate(EVENTS + slam)["notes"][-1].endswith("give --world-frame odom")
     assert evaluate(EVENTS + slam, "--world-frame", "odom")["agreement"]["pairs"] == 2
-
-
-@pytest.mark.parametrize(
-    ("raw", "rival", "outcome"),
-    [
-        (1, 2, "similar"),
-        (1, 0.5, "similar"),
-        (2, 0.5, "mixed"),
-        (2, 1, "better"),
-        (0.5, 2, "worse"),
-    ],
-)
-def test_the_headline_is_about_the_raw_depth(raw, rival, outcome):
-    errors = {"model": 1, "nearest": raw, "bicubic": rival}
-    methods = {name: Scores(coverage=1, mae=mae, flying=0) for name, mae in errors.items()}
-    findings = SimpleNamespace(
-        report=Report(methods, {name: methods[name] for name in ("nearest", "bicubic")}),
-        frames=[SimpleNamespace(latency=1)],
-        timing=SimpleNamespace(rate=0),
-        agreements=None,
-        maps=None,
-        is_real=True,
-        device="cpu",
-    )
-    assert judge(findings).outcome == outcome

@@ -60,7 +60,7 @@ def test_the_verdict_comes_first_and_the_figures_are_the_terminals(page, report)
     assert page.locator("#pairing").inner_text().startswith("5 of 6 depth images")
     printed = [line.split() for line in report[1].stdout.splitlines()]
     rows = page.locator("#scores tr:has(th[scope=row])").all_inner_texts()
-    assert len(rows) == 10
+    assert len(rows) == 13
     assert all(row.split() in printed for row in rows)
 
 

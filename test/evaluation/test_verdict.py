@@ -44,7 +44,10 @@ def answer_with(monkeypatch, method):
     monkeypatch.setattr(Pipeline, "process_frame", process_otherwise)
 
 
-def test_the_node_is_better_on_a_good_recording_and_the_simulation_stands_apart(verdict):
+def test_sharp_outlines_from_colour_are_better_and_the_simulation_stands_apart(
+    verdict, monkeypatch
+):
+    answer_with(monkeypatch, lambda frame: TRUTH if frame.color.std() else RAW)
     found = verdict(recording([(COLOR, DEPTH)]))
     assert (found["outcome"], found["reason"]) == ("better", "gain")
     assert found["points"][0]["text"].startswith("Outlines from the colour edges")

@@ -8,6 +8,7 @@ from spfnet_ros.calibration.solver import Solution
 from spfnet_ros.evaluation.bags.agreement import Agreement
 from spfnet_ros.evaluation.bags.comparisons import Trial
 from spfnet_ros.evaluation.bags.recorded import RecordedScores
+from spfnet_ros.evaluation.metrics import Scores
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.scoring import Report
 
@@ -77,6 +78,7 @@ class Findings:
     calibration: Solution
     recorded: dict[str, RecordedScores]  # by method
     report: Report
+    on_filter_pixels: dict[str, Scores]  # on those that the model and the plain filter both keep
     frames: list[FrameScore]
     typical: ShownFrame
     worst: list[ShownFrame]

@@ -37,7 +37,7 @@ class _Measure(NamedTuple):
 
 # Blur lowers the noise and the gap as much as denoising does. So those two count only where they
 # differ by a good part of what the raw depth has.
-_OUTLINE = _Measure("outline", "Outlines from the colour edges", "{:.2f} sensor pixels", 0.03)
+_OUTLINE = _Measure("outline", "Outlines from the colour edges, in sensor pixels", "{:.2f}", 0.03)
 _RECORDED = (
     _OUTLINE,
     _Measure("noise", "Noise inside surfaces", "{:.2f} cm", 0.05, least_share=0.25),
@@ -48,7 +48,7 @@ _AGREEMENT = (
     _Measure("gap", "Gap between frames", "{:.2f} cm", 0.02, least_share=0.1),
     _Measure("conflicts", "Points where another frame sees empty space", "{:.2%}", 0.001),
 )
-_ERROR = _Measure("mae", "Mean error on the pixels that the node keeps", "{:.2f} cm", 0.02)
+_ERROR = _Measure("mae", "Mean error on the pixels that both keep", "{:.2f} cm", 0.02)
 _ACCURACY = (
     _Measure("flying", "Flying pixels", "{:.2%}", 0.0002, least_share=0.1),
     _Measure("coverage", "Pixels filled", "{:.1%}", 0.05, is_more_better=True),
@@ -68,10 +68,12 @@ def without_reference(findings: Findings) -> Iterator[Point]:
 
 def against_reference(findings: Findings) -> Iterator[Point]:
     """The reference is a ground truth, or the start of a simulated test. The error comes first."""
+    yield from _against_filter(findings.on_filter_pixels, _ERROR)
     shared = findings.report.methods | findings.report.on_model_pixels
-    yield from _against_filter(shared, _ERROR)
     rival = min(shared.keys() - {"model", RAW, FILTER, BLANK}, key=lambda name: shared[name].mae)
-    yield from _against(shared, _ERROR, rival, f"by {rival} upsampling")
+    # To beat plain upsampling proves nothing, but to lose to it counts.
+    beside_rival = _against(shared, _ERROR, rival, f"by {rival} upsampling")
+    yield from (point for point in beside_rival if point.grade == "worse")
     yield from _against_filter(findings.report.methods, *_ACCURACY)
     if findings.maps:
         yield from _against_filter(findings.maps.methods, *_MAP)
@@ -79,11 +81,8 @@ def against_reference(findings: Findings) -> Iterator[Point]:
 
 def from_color(findings: Findings) -> Iterator[Point]:
     """Set the node against itself with a blank colour image, on the recording."""
-    words = "by the node with blank colour"
-    yield from _against(findings.recorded, _OUTLINE, BLANK, words)
-    if findings.is_real:
-        shared = findings.report.methods | findings.report.on_model_pixels
-        yield from _against(shared, _ERROR, BLANK, words)
+    measure = _OUTLINE._replace(title="Outlines again, to show what colour adds")
+    yield from _against(findings.recorded, measure, BLANK, "by the node with blank colour")
 
 
 def _against_filter(methods: Mapping[str, NamedTuple], *measures: _Measure) -> Iterator[Point]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spfnet_ros.arrays import Array
+from spfnet_ros.arrays import Array, Depth
 from spfnet_ros.bags.pairs import NO_IMAGE
 from spfnet_ros.bags.poses import Trajectory
 from spfnet_ros.bags.recording import Recording
@@ -16,7 +16,7 @@ from spfnet_ros.bags.sources import OUTPUT_PREFIX
 from spfnet_ros.calibration.recordings import calibrate_recording
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.evaluation.bags.agreement import Agreement, Sight, agreement
-from spfnet_ros.evaluation.bags.comparisons import Comparer, Comparison
+from spfnet_ros.evaluation.bags.comparisons import FILTER, RAW, Comparer, Comparison
 from spfnet_ros.evaluation.bags.findings import Agreements, Findings, FrameScore, ShownFrame, Timing
 from spfnet_ros.evaluation.bags.recorded import RecordedCard
 from spfnet_ros.evaluation.scoring import Scorecard
@@ -48,7 +48,8 @@ def evaluate_bag(
     if maps and no_poses:
         raise InputError(f"--map needs camera poses, and {no_poses}")
     partners = _Partners(set() if no_poses else samples, recording.paired, timing.times)
-    card, recorded_card, refusals = Scorecard(), RecordedCard(), Refusals()
+    card, filter_card, recorded_card = Scorecard(), Scorecard(), RecordedCard()
+    refusals = Refusals()
     scores: list[FrameScore] = []
     worst: list[ShownFrame] = []
     typical = None
@@ -68,6 +69,7 @@ def evaluate_bag(
             maps.add(trial, pose)
         assert trial.seen
         recorded_card.add(trial.seen)
+        filter_card.add(_where_filter_keeps(trial.scored.depths), trial.reference)
         errors = {name: s.mae for name, s in card.add(trial.scored.depths, trial.reference).items()}
         time = (frame.logged - recording.index.start) / 1e9
         scores.append(FrameScore(time, frame.stamp, errors, 1000 * trial.seconds))
@@ -94,6 +96,7 @@ def evaluate_bag(
         calibration=calibrate_recording(recording, _CALIBRATION_FRAMES, track).solution,
         recorded=recorded_card.means(),
         report=card.report(),
+        on_filter_pixels=(kept := filter_card.report()).methods | kept.on_model_pixels,
         frames=scores,
         typical=typical,
         worst=worst,
@@ -136,6 +139,12 @@ class _Partners:
     def means(self, world: str) -> Agreements | None:
         means = {name: Agreement(*np.mean(rows, 0).tolist()) for name, rows in self._found.items()}
         return Agreements(world, len(self._found["model"]), means) if means else None
+
+
+def _where_filter_keeps(depths: dict[str, Depth]) -> dict[str, Depth]:
+    """Each of the two leaves out the pixels that it finds hard, and must not gain by that."""
+    both = np.where(np.isnan(depths[FILTER]), np.nan, depths["model"])
+    return {"model": both, FILTER: depths[FILTER], RAW: depths[RAW]}
 
 
 def _samples(recording: Recording, most: int) -> set[int]:

@@ -17,8 +17,9 @@ def sections(findings: Findings) -> dict[str, Rows]:
     scored = accuracy_sections(findings.report, ("rmse", "mae", "flying", "coverage"))
     if maps := findings.maps:
         scored[f"Map of {maps.frames} frames"] = rows(maps.methods)
-    kind = "True depth" if findings.is_real else "Simulated"
-    return found | {f"{kind}: {title.lower()}": lines for title, lines in scored.items()}
+    kind = "Truth" if findings.is_real else "Simulated"
+    short = {"Each on its own pixels": "own pixels", "On the model's pixels": "model's pixels"}
+    return found | {f"{kind}, {short.get(t, t.lower())}": lines for t, lines in scored.items()}
 
 
 def findings_as_json(findings: Findings, verdict: Verdict) -> str:
