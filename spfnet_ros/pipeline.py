@@ -230,7 +230,9 @@ class Pipeline:
 def _result(frame: Frame, view: View, planes: dict[str, Array]) -> Result:
     overruled = int(planes.pop("overruled"))
     camera = view.camera if frame.is_calibrated else None
-    return Result(camera=camera, overruled=overruled, has_color=frame.has_color, **planes)
+    return Result(
+        camera=camera, overruled=overruled, has_color=frame.has_color, shift=(0, 0), **planes
+    )
 
 
 def _moved(result: Result, shift: tuple[int, int], is_dense: bool) -> Result:

@@ -157,4 +157,4 @@ def _search(evidence: Evidence, rolls: Sequence[float]) -> tuple[Array, float]:
     apart = np.hypot(offsets[:, None] - offsets[row], offsets - offsets[column])
     lead = support.max() - support[which][apart > _RIVAL_DISTANCE].max()
     turn = offsets[[row, column]] / gain.min()
-    return np.append(turn, rolls[which]), float(lead)
+    return np.append(turn, rolls[int(which)]), float(lead)

@@ -15,7 +15,7 @@ from spfnet_ros.alignment.projection import corrected, grain_of, have_one_mappin
 from spfnet_ros.arrays import Array
 from spfnet_ros.frame import Frame
 from spfnet_ros.geometry.cameras import Calibration
-from spfnet_ros.geometry.correction import Correction, displacements
+from spfnet_ros.geometry.correction import CENTRE, Correction, across_view, displacements
 
 TOLERATED_OFFSET = 2.0  # sensor pixels. With more, the user should fix the calibration itself.
 
@@ -33,7 +33,7 @@ _FOLLOWED_FRAMES = 30  # all looked at, after one that had an offset of its own
 _MISFITS = 3  # looks in the pool that must fail before colour is given up
 
 # A correction must exceed both a size in grains, and a number of its own standard deviations.
-_TO_START, _TO_UPDATE, _TO_FOLLOW = (0.45, 4.5), (0.2, 2.0), (0.5, 4.5)
+_TO_START, _TO_UPDATE, _TO_FOLLOW = (0.45, 5.5), (0.2, 2.0), (0.5, 5.5)
 
 
 class State(str, Enum):
@@ -50,6 +50,17 @@ class Alignment(NamedTuple):
     roll: float = 0.0  # degrees, clockwise in the image
     error: float = 0.0  # sensor pixels: the RMS of both over the image
 
+    def fault(self) -> str:
+        """Say what the user should fix. The text is empty if there is nothing."""
+        if self.state is State.NO_FIT:
+            return (
+                "The colour image's edges fit the depth nowhere, so colour is not used as a guide. "
+                "The calibration may be far off, or the colour topic may be another camera's"
+            )
+        if self.error > TOLERATED_OFFSET:
+            return f"The depth lies {self.error:.1f} sensor pixels from the colour image"
+        return ""
+
 
 class Tracker:
     """Holds what was learned under one calibration, and starts afresh under another."""
@@ -64,6 +75,7 @@ class Tracker:
         self._recent_fits: deque[Fit] = deque(maxlen=_POOLED_LOOKS)  # of single frames
         # Rotation vectors: round which the pool was gathered, its best fit, and the one in use.
         self._centre = self._estimate = self._steady = np.zeros(3)
+        self._focus = np.array(CENTRE)  # where the outlines lie, in x/z and y/z
         self._looks = self._frames_since_look = self._frames_to_follow = 0
         self._look_stamp: float | None = None
 
@@ -77,7 +89,7 @@ class Tracker:
         uses_color = self.alignment.state is not State.NO_FIT
         if np.abs(rotation).max() > max(_LARGEST_TURN, _LARGEST_GRAINS * grain):
             return Correction(uses_color=False)
-        return Correction(tuple(rotation.tolist()), grain / 2, uses_color)
+        return Correction(tuple(rotation.tolist()), grain / 2, uses_color, self._focus)
 
     def _look_if_due(self, frame: Frame, stamp: float | None) -> Array:
         self._frames_since_look += 1
@@ -113,15 +125,26 @@ class Tracker:
         if fit.is_sure:
             self._estimate = fit.change
             self._steady = _next_steady(self._steady, fit, calibration)
+            self._refocus(edges, calibration)
             self.alignment = _describe(fit.change, calibration)
         else:
-            misfits = sum(each.is_misfit for each in self._recent_fits)
+            misfits = sum(_is_misfit(each, calibration) for each in self._recent_fits)
             has_hope = any(
                 each.is_promising for each in (fit, *list(self._recent_fits)[-_MISFITS:])
             )
             state = State.NO_FIT if misfits >= _MISFITS and not has_hope else State.UNKNOWN
             self.alignment = self.alignment._replace(state=state)
         return own
+
+    def _refocus(self, edges: EdgePoints, calibration: Calibration) -> None:
+        """One shift cannot suit the whole image, so it is chosen for where the outlines are."""
+        places = project(edges, np.asarray(calibration.depth_to_color)).places
+        color = calibration.color
+        places = places[(2 * np.abs(places) * (color.fx, color.fy) < color.size).all(1)]
+        if len(places):
+            old, new = (displacements(self._steady, each).mean(0) for each in (self._focus, places))
+            if math.dist(old, new) > _TO_UPDATE[0] * grain_of(calibration):
+                self._focus = places
 
     def _follow(self, own: Fit, calibration: Calibration) -> Array:
         """A moving camera whose two images are not taken together has a new offset every frame."""
@@ -152,6 +175,11 @@ def _fit(
     return fit._replace(is_doubtful=not (helps and fit.is_ample))
 
 
+def _is_misfit(fit: Fit, calibration: Calibration) -> bool:
+    """Even a weak fit is no accident if it lies just where the calibration says."""
+    return fit.is_misfit and not (fit.support > 0 and _grains(fit.change, calibration) < 1)
+
+
 def _next_steady(steady: Array, fit: Fit, calibration: Calibration) -> Array:
     """Keep `steady` unless the fit clearly asks for another rotation, or for none."""
     none = np.zeros(3)
@@ -179,13 +207,16 @@ def _differs(fit: Fit, other: Array, least: tuple[float, float], calibration: Ca
 
 
 def _grains(rotation: Array | tuple[float, ...], calibration: Calibration) -> float:
-    return _rms(displacements(rotation, calibration.color)) / grain_of(calibration)
+    return _rms(displacements(rotation, across_view(calibration.color))) / grain_of(calibration)
 
 
 def _describe(rotation: Array, calibration: Calibration) -> Alignment:
     sensor = calibration.depth
-    moves = displacements(rotation, calibration.color) * (sensor.fx, sensor.fy)
-    right, down = moves[len(moves) // 2].tolist()
+    at_centre, moves = (
+        displacements(rotation, places) * (sensor.fx, sensor.fy)
+        for places in (CENTRE, across_view(calibration.color))
+    )
+    right, down = at_centre[0].tolist()
     return Alignment(State.MEASURED, (right, down), math.degrees(rotation[2]), _rms(moves))
 
 

@@ -44,6 +44,9 @@ def draw_before_and_after(sample: Sample, solution: Solution) -> bytes:
 
 def _busiest_corner(dots: Array, size: Array) -> Array:
     """Return the top left corner of the window that holds most of the 2xN dots."""
-    cells = np.histogram2d(*np.nan_to_num(dots, nan=-1), 2 * _ZOOM, [(0, side) for side in size])[0]
+    cells = np.histogramdd(np.nan_to_num(dots.T, nan=-1), 2 * _ZOOM, [(0, side) for side in size])[
+        0
+    ]
     windows = cells[:-1, :-1] + cells[1:, :-1] + cells[:-1, 1:] + cells[1:, 1:]
-    return np.asarray(np.unravel_index(windows.argmax(), windows.shape) * size / (2 * _ZOOM))
+    best = np.array(np.unravel_index(windows.argmax(), windows.shape))
+    return np.asarray(best * size / (2 * _ZOOM))

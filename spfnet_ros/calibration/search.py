@@ -79,7 +79,9 @@ class _Landscape:
             np.concatenate(column) for column in zip(*rows, strict=True)
         )
         turn, self._origin = given.depth_to_color[:3, :3], given.depth_to_color[:3, 3]
-        self._points, self._velocity = (np.float32(turn @ x.T) for x in (points, velocity))  # 3xN
+        self._points, self._velocity = (
+            (turn @ x.T).astype(np.float32) for x in (points, velocity)
+        )  # 3xN
         self._maps, self._per_frame = np.stack(maps), per_frame.T.astype(np.float32)
         self._facing = self._facing.astype(np.complex64)
         # The nearer the scene, the more cells a translation spans, and the more trials it needs.
@@ -88,9 +90,10 @@ class _Landscape:
 
     def votes(self, changes: Array) -> Array:
         """For Hx7 changes, return HxN: positive where an outline lies along a colour edge."""
+        changes = changes.astype(np.float32)
         turns = Rotation.from_rotvec(changes[:, :3]).as_matrix().astype(np.float32)
-        points = turns @ (self._points - np.float32(changes[:, 6, None, None]) * self._velocity)
-        points += np.float32(self._origin + changes[:, 3:6])[..., None]
+        points = turns @ (self._points - changes[:, 6, None, None] * self._velocity)
+        points += (self._origin + changes[:, 3:6]).astype(np.float32)[..., None]
         x, y, z = points.transpose(1, 0, 2)
         z = np.maximum(z, 1e-3)
         (fx, fy, cx, cy, frame), (_, height, width) = self._per_frame, self._maps.shape

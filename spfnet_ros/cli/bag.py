@@ -85,6 +85,8 @@ def bag(
             tally = enhancer.write(writer, track, stop.is_set)
 
     bag_options.warn([*tally.color_faults.lines("without colour"), *tally.refusals.lines()])
+    if fault := stream.alignment and stream.alignment.fault():
+        bag_options.warn([f"{fault}. Run spfnet calibrate on this bag"])
     if failure := stream.pipeline.backend.gpu_failure:
         bag_options.warn([f"the GPU failed, and the CPU took over: {failure}"])
     filled, total = tally.filled / max(tally.written, 1), len(recording.colors)

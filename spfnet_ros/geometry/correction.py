@@ -9,10 +9,13 @@ network is turned to meet the depth.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.geometry.cameras import Camera
+
+CENTRE = ((0.0, 0.0),)  # the optical axis, as a list of places in x/z and y/z
 
 
 class Placement(NamedTuple):
@@ -24,27 +27,34 @@ class Correction(NamedTuple):
     rotation: tuple[float, ...] = (0.0, 0.0, 0.0)  # vector in the colour camera's frame, radians
     tolerance: float = 0.0  # radians. A smaller remainder is not worth resampling the colour for.
     uses_color: bool = True  # false if the colour fits nowhere, and must not guide the network
+    focus: ArrayLike = CENTRE  # Nx2 places where the output should meet the colour best
 
     def placement(self, camera: Camera) -> Placement:
         """`camera` is the output's pinhole."""
         warp = np.eye(3)
         if not any(self.rotation):
             return Placement((0, 0), warp.astype(np.float32))
-        moves = displacements(self.rotation, camera)
-        at_centre = moves[len(moves) // 2] * (camera.fx, camera.fy)
-        shift = np.rint(at_centre)
-        warp[:2, 2] = shift
-        if np.abs(moves - moves[len(moves) // 2]).max() > self.tolerance:
-            warp[:2, 2] -= at_centre  # so that the guide is as sharp as the image at its centre
+        carried = displacements(self.rotation, self.focus).mean(0)
+        exact_shift = carried * (camera.fx, camera.fy)
+        warp[:2, 2] = shift = np.rint(exact_shift)
+        if (
+            np.abs(displacements(self.rotation, across_view(camera)) - carried).max()
+            > self.tolerance
+        ):
+            warp[:2, 2] -= exact_shift  # the rounding stays, so that the output meets the colour
             turn = Rotation.from_rotvec(self.rotation).as_matrix()
             warp = warp @ camera.matrix @ turn @ np.linalg.inv(camera.matrix)
         return Placement((int(shift[0]), int(shift[1])), warp.astype(np.float32))
 
 
-def displacements(rotation: Array | tuple[float, ...], camera: Camera) -> Array:
-    """Return 9x2 changes of x/z and y/z, on a grid over the view. The fifth is at its centre."""
-    steps = np.array([-0.4, 0, 0.4])
-    x, y = np.meshgrid(steps * camera.width / camera.fx, steps * camera.height / camera.fy)
-    rays = np.column_stack([x.ravel(), y.ravel(), np.ones(9)])
+def displacements(rotation: ArrayLike, places: ArrayLike) -> Array:
+    """Return how far a rotation vector moves Nx2 places. Both are in x/z and y/z."""
+    rays = np.pad(places, ((0, 0), (0, 1)), constant_values=1)
     turned = Rotation.from_rotvec(rotation).apply(rays)
     return np.asarray(turned[:, :2] / turned[:, 2:] - rays[:, :2])
+
+
+def across_view(camera: Camera) -> Array:
+    """Return nine places that stand for the whole image, in x/z and y/z."""
+    steps = [(x, y) for x in (-0.4, 0, 0.4) for y in (-0.4, 0, 0.4)]
+    return np.asarray(np.multiply(steps, camera.size) / (camera.fx, camera.fy))

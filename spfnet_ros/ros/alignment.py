@@ -1,6 +1,6 @@
 """What the diagnostics say of the offset between depth and colour."""
 
-from spfnet_ros.alignment.tracker import TOLERATED_OFFSET, Alignment, State
+from spfnet_ros.alignment.tracker import Alignment
 
 
 def alignment_values(alignment: Alignment | None) -> dict[str, str]:
@@ -18,14 +18,7 @@ def alignment_values(alignment: Alignment | None) -> dict[str, str]:
 
 def explain_misalignment(alignment: Alignment | None, topics: list[str]) -> str:
     """Return an empty text if there is nothing to fix. `topics` are the camera's four."""
-    if alignment and alignment.state is State.NO_FIT:
-        fault = (
-            "The colour image's edges fit the depth nowhere, so colour is not used as a guide. "
-            "The calibration may be far off, or the colour topic may be another camera's"
-        )
-    elif alignment and alignment.error > TOLERATED_OFFSET:
-        fault = f"The depth lies {alignment.error:.1f} sensor pixels from the colour image"
-    else:
+    if not (fault := alignment and alignment.fault()):
         return ""
     return (
         f"{fault}. To find the right depth_to_color, record ten seconds with `ros2 bag record -o "

@@ -127,7 +127,9 @@ def _thin_things(seen: Seen) -> _Values:
     behind = cv2.morphologyEx(np.nan_to_num(raw), cv2.MORPH_CLOSE, window)
     is_thin = behind > (1 + _STEP) * raw
     _, labels, facts, _ = cv2.connectedComponentsWithStats(is_thin.view(np.uint8))
-    is_thin &= (facts[:, cv2.CC_STAT_AREA] >= _LEAST_THIN_AREA * scale**2)[labels]
+    is_thin &= (facts[:, cv2.CC_STAT_AREA] >= _LEAST_THIN_AREA * scale**2)[
+        np.asarray(labels, np.int32)
+    ]
     readings = np.s_[:: round(scale), :: round(scale)]
     for method, depth in seen.depths.items():
         nearest = cv2.erode(np.nan_to_num(depth, nan=1e6), window)
