@@ -47,7 +47,8 @@ def print_table(title: str, methods: Iterable[str], sections: dict[str, Rows]) -
     """Methods are columns, so that all measures fit a terminal of 80."""
     table = Table(Column(no_wrap=True), title=title, box=box.SIMPLE_HEAD)
     for method in methods:
-        table.add_column(method, justify="right", overflow="fold")
+        heading = method.replace("colour-", "colour-\n")  # or it would be cut in mid-word
+        table.add_column(heading, justify="right", overflow="fold")
     if len(table.columns) > _ROOMY_COLUMNS:
         table.padding = 0
     for section, lines in sections.items():
