@@ -8,7 +8,7 @@ from spfnet_ros.geometry.transforms import matrix_to_pose
 
 
 def test_the_camera_info_carries_the_correction_and_the_diagnostics_name_the_cure(bench):
-    bench.start(depth_to_color=matrix_to_pose(mistaken((0, 1.1, 0)).depth_to_color))
+    bench.start(engine="torch", depth_to_color=matrix_to_pose(mistaken((0, 1.1, 0)).depth_to_color))
     bench.listen("depth/image", "depth/camera_info", "color/camera_info")
     driver = Driver(bench, *shoot(cards()), RIG)
     frame = bench.frame(driver)
