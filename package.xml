@@ -7,6 +7,8 @@
   <license>Apache-2.0</license>
 
   <!-- torch and the other Python libraries come from pip: see docs/use/install.md. -->
+  <build_depend>python3-venv</build_depend>
+
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>

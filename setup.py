@@ -8,6 +8,12 @@ HERE = Path(__file__).resolve().parent
 MANIFEST = ElementTree.parse(HERE / "package.xml")
 SHARE = "share/spfnet_ros"
 
+
+def requirements(name):
+    lines = (HERE / "requirements" / f"{name}.txt").read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
 setup(
     name="spfnet_ros",
     version=MANIFEST.findtext("version"),
@@ -18,6 +24,7 @@ setup(
     package_data={
         "spfnet_ros": ["py.typed"],
         "spfnet_ros.evaluation.report": ["*.html"],
+        "spfnet_ros.presets": ["*.yaml"],
         "spfnet_ros.ros": ["*.xml"],
         "spfnet_ros.weights": ["*.safetensors"],
     },
@@ -25,11 +32,11 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/spfnet_ros"]),
         (SHARE, ["package.xml"]),
         (f"{SHARE}/config", [*glob("config/*.*"), "spfnet_ros/ros/fastdds.xml"]),
-        (f"{SHARE}/config/cameras", glob("config/cameras/*.yaml")),
+        (f"{SHARE}/config/cameras", glob("spfnet_ros/presets/*.yaml")),
         (f"{SHARE}/hook", ["resource/commands_on_path.dsv"]),
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
     ],
-    install_requires=(HERE / "requirements.txt").read_text().split(),
+    install_requires=[*requirements("node"), *requirements("tools")],
     extras_require={
         # A third party's builds for Linux x86_64: for trying and testing where there is no ROS.
         "ros-wheels": [
@@ -37,14 +44,14 @@ setup(
             "ros-jazzy-sensor-msgs",
             "ros-jazzy-diagnostic-msgs",
         ],
-        "openvino": ["onnx>=1.16", "openvino>=2025", "torch>=2.5"],  # the fastest engine on a CPU
-        "onnx": ["onnx>=1.16", "onnxruntime>=1.20", "torch>=2.5"],  # an engine, and `spfnet export`
+        "openvino": ["onnx>=1.16", "openvino>=2025", "torch>=2.5.0a0"],  # x86_64 has it anyway
+        "onnx": ["onnx>=1.16", "onnxruntime>=1.20", "torch>=2.5.0a0"],  # an engine; `export`
         "mapping": ["open3d>=0.19"],  # for `spfnet eval --map`
         "priors": ["onnxruntime>=1.20", "transformers>=4.45"],  # SPFNet's frozen models
         # For distillation and NYU's .mat. timm brings torchvision, which a robot does not need.
         "train": ["h5py>=3.10", "huggingface-hub>=0.23", "timm>=1.0.9", "torch>=2.9"],
         # colcon runs pytest only if this extra names it. ROS's pytest plugins need version 8.
-        "test": ["pytest>=7,<9"],
+        "test": ["pytest>=6.2.5,<9"],
         "dev": [
             "build",
             "colcon-bash",
@@ -66,7 +73,7 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            "spfnet = spfnet_ros.cli.main:main",
+            "spfnet = spfnet_ros.cli.entry:main",
             "spfnet_node = spfnet_ros.ros.main:main",
         ]
     },

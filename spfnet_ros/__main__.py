@@ -1,6 +1,6 @@
 """`python -m spfnet_ros` is `spfnet`."""
 
-from spfnet_ros.cli.main import main
+from spfnet_ros.cli.entry import main
 
 if __name__ == "__main__":
     main()

@@ -24,6 +24,7 @@ LARGEST_COLOR, LARGEST_DEPTH = 8192, 4096
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 _ASPECT_TOLERANCE = 0.03
+_MARKER = 65535  # for a pixel that is saturated or out of range, in whatever unit
 
 
 class PriorMaps(NamedTuple):
@@ -44,7 +45,8 @@ def check_size(size: Size, largest: int) -> None:
 
 def have_one_shape(first: Size, second: Size) -> bool:
     """Whether images of these sizes can show the same view."""
-    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= _ASPECT_TOLERANCE
+    rounding = 0.5 / min(*first, *second)  # of a small image's side to whole pixels
+    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= _ASPECT_TOLERANCE + rounding
 
 
 def to_metres(depth: Array, unit: float = 0) -> Depth:
@@ -55,20 +57,40 @@ def to_metres(depth: Array, unit: float = 0) -> Depth:
 
 
 def to_readings(depth: Array, unit: float = 0) -> Readings:
-    """Copy uint16 millimetres or float metres, or either in steps of `unit` metres.
-
-    Zero and finite negative values become NaN.
-    """
-    if depth.ndim != 2 or depth.size == 0:
-        raise InputError(f"depth must be a non-empty HxW image, not one of shape {depth.shape}")
+    """Convert as `from_sensor` does, but refuse integers other than uint16, whose unit is a guess."""
     is_millimetres = depth.dtype.kind == "u" and depth.dtype.itemsize == 2
     if not is_millimetres and depth.dtype.kind != "f":
         raise InputError(f"depth must be uint16 millimetres or float metres, not {depth.dtype}")
-    metres = np.array(depth, dtype=np.float32, order="C")
-    if unit or is_millimetres:
+    return from_sensor(depth, unit)
+
+
+def from_sensor(pixels: Array, unit: float = 0, offset: float = 0) -> Readings:
+    """Copy integer millimetres or float metres, or either in steps of `unit` from `offset` metres.
+
+    Zero, finite negative values and a sensor's marker for no reading become NaN.
+    """
+    if pixels.ndim != 2 or pixels.size == 0:
+        raise InputError(f"depth must be a non-empty HxW image, not one of shape {pixels.shape}")
+    if pixels.dtype.kind not in "iuf":
+        raise InputError(f"depth must be integer millimetres or float metres, not {pixels.dtype}")
+    is_integer = pixels.dtype.kind != "f"
+    with np.errstate(over="ignore"):  # float64's largest value becomes +inf, as it is meant
+        metres = np.array(pixels, dtype=np.float32, order="C")
+    is_unknown = ((metres <= 0) & (metres != -np.inf)) | (metres == _MARKER)
+    # A driver that converts its 16-bit image to metres takes the marker along.
+    is_unknown |= (
+        pixels == np.iinfo(pixels.dtype).max if is_integer else _is_marker_in_metres(metres)
+    )
+    if unit or is_integer:
         metres /= np.float32(1 / unit if unit else 1000)
-    metres[(metres <= 0) & (metres != -np.inf)] = np.nan
+    if offset:
+        metres += np.float32(offset)
+    metres[is_unknown] = np.nan
     return metres
+
+
+def _is_marker_in_metres(metres: Array) -> Array:
+    return (metres > (_MARKER - 0.02) / 1000) & (metres < (_MARKER + 0.02) / 1000)
 
 
 def with_range_marks(depth: Depth, too_near: Array, too_far: Array) -> Readings:
@@ -80,4 +102,4 @@ def with_range_marks(depth: Depth, too_near: Array, too_far: Array) -> Readings:
 def to_millimetres(depth: Depth) -> Array:
     """Convert to uint16, with 0 for what is unknown or does not fit."""
     millimetres = np.rint(depth * 1000)
-    return np.where(millimetres <= np.iinfo(np.uint16).max, millimetres, 0).astype(np.uint16)
+    return np.where((millimetres > 0) & (millimetres < _MARKER), millimetres, 0).astype(np.uint16)

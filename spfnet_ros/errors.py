@@ -33,6 +33,10 @@ class UnpairedError(InputError):
     """A depth image has no colour image, and the settings demand one."""
 
 
+class OutputError(SpfnetError, OSError):
+    """A file could not be written."""
+
+
 class WeightsError(SpfnetError):
     """A weight file cannot be trusted."""
 

@@ -5,8 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Readings, Size, size_of, to_readings
-from spfnet_ros.errors import InputError
+from spfnet_ros.arrays import (
+    Array,
+    Color,
+    Depth,
+    PriorMaps,
+    Readings,
+    Size,
+    have_one_shape,
+    size_of,
+    to_readings,
+)
+from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.geometry.cameras import Calibration, Camera
 
 _GREY = 128  # stands in for a missing colour image
@@ -63,6 +73,21 @@ def one_view(color: Size, depth: Size) -> Calibration:
     """Calibrate two images of the same view, taking that view to be 53 degrees across."""
     unit = Camera(1, 1, fx=1, fy=1, cx=0, cy=0)
     return Calibration(unit.resized(color), unit.resized(depth), np.eye(4))
+
+
+def require_one_view(color: Size, depth: Size, registered: object, fix: str) -> None:
+    """Refuse images without a calibration that cannot be taken to show the same view.
+
+    `registered` is that setting's value, and `fix` tells how to give a calibration.
+    """
+    if registered is False:
+        raise CalibrationError(f"registered is false, so depth must be registered. {fix}")
+    if registered is not True and not have_one_shape(color, depth):
+        sizes = "colour of {}x{} and depth of {}x{}".format(*color, *depth)
+        raise CalibrationError(
+            f"{sizes} differ in shape. {fix}, or set registered to true (--registered true) if "
+            "they do show the same view"
+        )
 
 
 def _checked_color(color: Color) -> Color:

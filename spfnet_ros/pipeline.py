@@ -13,7 +13,7 @@ from torch import Tensor
 
 from spfnet_ros.arrays import Array, Color, PriorMaps
 from spfnet_ros.errors import InputError, NotFiniteError
-from spfnet_ros.frame import Frame, Result, blank_color, checked_frame
+from spfnet_ros.frame import Frame, Result, blank_color, checked_frame, one_view, require_one_view
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.network import startup_check
 from spfnet_ros.network.backend import Backend
@@ -109,12 +109,15 @@ class Pipeline:
     ) -> Result:
         """Enhance `depth` (uint16 millimetres or float metres) with `color` (HxWx3 uint8 RGB).
 
-        Without a calibration the two images must show the same view, at any two sizes. With None
+        Without a calibration the two images must show the same view, at any resolutions. With None
         for `color`, the network still removes noise. Only SPFNet's own weights read `maps`.
         """
         return self.process_frame(checked_frame(color, depth, calibration, maps))
 
     def process_frame(self, frame: Frame) -> Result:
+        if frame.has_color and not frame.is_calibrated:
+            sizes = frame.calibration.color.size, frame.calibration.depth.size
+            require_one_view(*sizes, self.settings.registered, "Give a Calibration")
         return self.backend.run(lambda: self._run(frame, self.settings))
 
     @torch.inference_mode()
@@ -139,7 +142,8 @@ class Pipeline:
     def warm_up(self) -> None:
         """Load the kernels and start the threads, which would otherwise delay the first frame."""
         for _ in range(1 if self.descriptor.needs_maps else 2):  # SAM is slow on any frame
-            self.process(blank_color((128, 96)), np.ones((24, 32), np.float32))
+            rig = one_view(color=(128, 96), depth=(32, 24))
+            self.process(blank_color(rig.color.size), np.ones((24, 32), np.float32), rig)
 
     def report_stages(self, on_stage_done: Callable[[str], None]) -> None:
         """Call `on_stage_done` with the name of each stage as it ends, for `spfnet bench`."""

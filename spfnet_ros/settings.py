@@ -173,6 +173,15 @@ class NodeSettings(Settings):
             "colour one. Overrides TF."
         ),
     ] = ()
+    color_frame: Annotated[
+        str, _about("The colour camera's optical frame. Empty goes by the images' frame id.")
+    ] = ""
+    depth_frame: Annotated[
+        str, _about("The depth camera's optical frame. Empty goes by the images' frame id.")
+    ] = ""
+    check_intrinsics: Annotated[
+        bool, _about("Refuse a field of view or a principal point that no real camera has.")
+    ] = True
     sync: Annotated[
         Literal["nearest", "approximate", "exact"],
         _about("How colour and depth are paired. approximate and exact use message_filters."),
@@ -180,10 +189,15 @@ class NodeSettings(Settings):
     depth_unit: Annotated[
         float,
         _about(
-            "Metres per step of the input depth. 0 takes 16-bit as millimetres, floats as metres.",
+            "Metres per step of the input depth. 0 takes integers as millimetres, and floats as "
+            "metres.",
             ge=0,
             le=1,
         ),
+    ] = 0.0
+    depth_offset: Annotated[
+        float,
+        _about("Metres to add to each reading of the input depth, after its unit.", ge=-10, le=100),
     ] = 0.0
     radial: Annotated[
         Literal["auto", True, False],

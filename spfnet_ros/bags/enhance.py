@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from spfnet_ros.arrays import to_millimetres
 from spfnet_ros.bags.messages import TF, Record, build, header, tf_message
 from spfnet_ros.bags.recording import BagFrame, Recording
 from spfnet_ros.bags.refusals import Refusals
@@ -86,7 +87,10 @@ class BagEnhancer:
                 writer.write(record)
             tally.written += 1
             tally.without_color += not enhanced.result.has_color
-            tally.filled += float(np.isfinite(enhanced.result.depth).mean())
+            depth = enhanced.result.depth
+            is_millimetres = self._recording.settings.depth_encoding == "16UC1"
+            is_known = to_millimetres(depth) > 0 if is_millimetres else np.isfinite(depth)
+            tally.filled += float(is_known.mean())
             if enhanced.color_fault and "color" in self._recording.sources:
                 tally.color_faults.add(enhanced.color_fault)
         return tally

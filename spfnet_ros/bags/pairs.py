@@ -1,6 +1,7 @@
 """Pair a bag's images as the node would, had they come to it as they came to the recorder."""
 
 import heapq
+from collections.abc import Sequence
 from itertools import count, repeat
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from spfnet_ros.arrays import Array
 from spfnet_ros.messages.intake import nearest_pairer
 from spfnet_ros.messages.pairing import Arrival, Pair
-from spfnet_ros.messages.unpaired import Timeline
+from spfnet_ros.messages.unpaired import LONGEST_PERIOD, Timeline, clock_skew
 from spfnet_ros.settings import NodeSettings
 
 NO_IMAGE = -1
@@ -17,11 +18,34 @@ _TICK = 0.025  # seconds; the node's timer, which lets a frame go while no messa
 _LONGEST_SILENCE = 1.0  # seconds of ticks that can change anything
 
 
-def find_colors(colors: Timeline, depths: Timeline, settings: NodeSettings) -> Array:
+def recording_lag(colors: Timeline, depths: Timeline, settings: NodeSettings) -> float:
+    """Return the seconds by which colour was recorded after its depth, or 0 if that is not so.
+
+    In the middle of a bag, a late stream looks like one whose clock is off. At the two ends they
+    differ: a late stream covers the other's stamps, and one with a wrong clock its arrivals.
+    """
+    if not (colors.stamps and depths.stamps):
+        return 0.0
+    lag = clock_skew(colors, depths)
+    stamps_apart = _ends_apart(colors.stamps, depths.stamps)
+    is_late = stamps_apart < _ends_apart(colors.arrivals, depths.arrivals)
+    is_trusted = is_late or abs(lag) <= settings.color_timeout
+    return lag if is_trusted and abs(lag) > LONGEST_PERIOD else 0.0
+
+
+def _ends_apart(first: Sequence[int], second: Sequence[int]) -> int:
+    return abs(min(first) - min(second)) + abs(max(first) - max(second))
+
+
+def find_colors(
+    colors: Timeline, depths: Timeline, settings: NodeSettings, lag: float = 0
+) -> Array:
     """Return for each depth image the number of its colour image, or `NO_IMAGE`."""
     pairer = nearest_pairer(settings)
     arrivals = heapq.merge(
-        zip(colors.arrivals, repeat(False), count(), colors.stamps),
+        zip(
+            (at - round(lag * 1e9) for at in colors.arrivals), repeat(False), count(), colors.stamps
+        ),
         zip(depths.arrivals, repeat(True), count(), depths.stamps),
     )
     pairs: list[Pair] = []

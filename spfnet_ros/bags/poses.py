@@ -22,7 +22,7 @@ _LONGEST_HOLD = 20 * 10**6  # and for which a lone sample holds
 class Trajectory:
     def __init__(self, recording: Recording, world: str = "") -> None:
         """Empty `world` takes the root of the camera's TF tree."""
-        self._tree, self._camera = recording.first_transforms(), recording.sources["color"].frame
+        self._tree, self._camera = recording.first_transforms(), recording.color_frame()
         above_camera = self._tree.ancestry(self._camera)
         self.world = frame_name(world) or above_camera[-1]
         above_world = self._tree.ancestry(self.world)

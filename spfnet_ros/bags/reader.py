@@ -1,17 +1,19 @@
 """A whole bag, however it is stored, split and compressed."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import zstandard
 
-from spfnet_ros.bags import realsense
 from spfnet_ros.bags.locate import bag_files
 from spfnet_ros.bags.messages import Record
 from spfnet_ros.bags.storage import Storage, Topic, open_storage
+from spfnet_ros.bags.viewers import orbbec, realsense
 from spfnet_ros.errors import InputError
+
+_VIEWERS = realsense, orbbec
 
 
 class Bag:
@@ -25,9 +27,10 @@ class Bag:
         ]
         self.topics: dict[str, Topic] = {}  # those with messages
         for part in parts.values():
-            for name, topic in (realsense.renamed(*item) for item in part.topics.items()):
-                earlier = self.topics[name].messages if name in self.topics else 0
-                self.topics[name] = topic._replace(messages=earlier + topic.messages)
+            for stored_name, topic in part.topics.items():
+                for name, kind in _as_read(stored_name, topic).items():
+                    earlier = self.topics[name].messages if name in self.topics else 0
+                    self.topics[name] = topic._replace(kind=kind, messages=earlier + topic.messages)
 
     def named(self, *kinds: str) -> list[str]:
         return sorted(name for name, topic in self.topics.items() if topic.kind in kinds)
@@ -38,12 +41,22 @@ class Bag:
             stored = {
                 name: topic
                 for name, topic in part.topics.items()
-                if realsense.renamed(name, topic)[0] in topics
+                if any(each in topics for each in _as_read(name, topic))
             }
             if stored:
                 with _reading(file):
                     for name, logged, data in part.read(stored.keys()):
-                        yield _as_ros2(name, stored[name], logged, data)
+                        records = _as_ros2(name, stored[name], logged, data)
+                        yield from (record for record in records if record.topic in topics)
+
+    def recorded_unit(self, depth_topic: str) -> float:
+        """Return the metres in one step of the depth if a viewer has recorded that, or else 0."""
+        for viewer in _VIEWERS:
+            if topics := viewer.unit_topics(depth_topic, self.topics):
+                records = list(self.read(topics))
+                with _reading(self.path):
+                    return float(viewer.depth_unit(records))
+        return 0.0
 
     def first_messages(self, topics: Collection[str]) -> dict[str, Any]:
         """The first sound message of each topic that has one."""
@@ -66,13 +79,21 @@ def open_bag(path: Path) -> Iterator[Bag]:
         yield Bag(path, parts)
 
 
-def _as_ros2(name: str, topic: Topic, logged: int, data: bytes) -> Record:
-    if topic.is_ros1:
-        record = Record(name, topic.kind, logged, data)
-        return realsense.adapt(record) if realsense.is_sdk_stream(name) else record.from_ros1()
-    if data.startswith(zstandard.FRAME_HEADER):  # compressed message by message; CDR starts with 0
+def _as_read(name: str, topic: Topic) -> dict[str, str]:
+    """Return the names and types under which a stored topic is read."""
+    adapted = (viewer.adapted_topics(name, topic) for viewer in _VIEWERS)
+    return next(filter(None, adapted), {name: topic.kind})
+
+
+def _as_ros2(name: str, topic: Topic, logged: int, data: bytes) -> Iterable[Record]:
+    # Compressed message by message. CDR starts with a zero.
+    if not topic.is_ros1 and data.startswith(zstandard.FRAME_HEADER):
         data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-    return Record(name, topic.kind, logged, data)
+    record = Record(name, topic.kind, logged, data)
+    for viewer in _VIEWERS:
+        if viewer.adapted_topics(name, topic):
+            return viewer.adapt(record, topic.is_ros1)
+    return [record.from_ros1() if topic.is_ros1 else record]
 
 
 @contextmanager

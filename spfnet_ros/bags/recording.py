@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.bags import realsense
 from spfnet_ros.bags.index import Index
 from spfnet_ros.bags.messages import TF, Record
-from spfnet_ros.bags.pairs import NO_IMAGE, find_colors
+from spfnet_ros.bags.pairs import NO_IMAGE, find_colors, recording_lag
 from spfnet_ros.bags.reader import Bag
 from spfnet_ros.bags.refusals import Refusals
-from spfnet_ros.bags.sources import TF_ADVICE, BagSource, Choices, Role, doubts_about, find_sources
+from spfnet_ros.bags.roles import Role
+from spfnet_ros.bags.sources import TF_ADVICE, BagSource, Choices, doubts_about, find_sources
 from spfnet_ros.bags.truth import Truth, decode_truth
 from spfnet_ros.errors import CalibrationError, InputError, prefix_errors
 from spfnet_ros.formats.info_files import read_camera_info
@@ -22,7 +22,13 @@ from spfnet_ros.messages.images import stamp_of
 from spfnet_ros.messages.info_history import InfoHistory
 from spfnet_ros.messages.pairing import Arrival, Pair
 from spfnet_ros.messages.rig import SIDES, CameraTopics, MessageFrame, Rig
-from spfnet_ros.messages.unpaired import Timeline, explain_unpaired, nearest_stamps
+from spfnet_ros.messages.unpaired import (
+    LONGEST_PERIOD,
+    Timeline,
+    clock_skew,
+    explain_unpaired,
+    nearest_stamps,
+)
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.settings import NodeSettings
 
@@ -50,9 +56,10 @@ class Recording:
         self.bag, self._info_files = bag, choices.info_files
         self._given_infos = {role: read_camera_info(f) for role, f in choices.info_files.items()}
         self.sources, self.notes = find_sources(bag, choices, settings, is_for_scoring)
+        self.doubts: dict[str, None] = {}  # about the calibration of the frames read, in order
         self.tf_topics = _tf_topics(bag, self.sources["depth"])
         self.input_topics = {n for s in self.sources.values() for n in (s.image, s.info) if n}
-        unit = settings.depth_unit or self._recorded_unit()
+        unit = settings.depth_unit or bag.recorded_unit(self.sources["depth"].image)
         self.settings = settings.model_copy(update={"depth_unit": unit})
 
         topics = {*self.input_topics, *self.tf_topics}
@@ -71,7 +78,12 @@ class Recording:
         self.notes += doubts_about(self.sources["depth"]) + self._doubts_about_transform()
 
         # For each depth image, the number of its colour image and of its truth, or NO_IMAGE.
-        self.colors = find_colors(colors, depths, settings)
+        if lag := recording_lag(colors, depths, settings):
+            self.notes.append(
+                f"colour was recorded {1000 * lag:+.0f} ms from the depth of the same stamp, and "
+                "is paired by its stamps. If the two clocks differ instead, fix that in the driver"
+            )
+        self.colors = find_colors(colors, depths, settings, lag)
         self.truths = np.full_like(self.colors, NO_IMAGE)
         if "truth" in self.sources:
             nearest, gaps = nearest_stamps(self.timelines["truth"], depths)
@@ -80,6 +92,8 @@ class Recording:
         self.unpaired = len(self.colors) - len(self.paired)
         if self.unpaired and colors.stamps:
             why = explain_unpaired(colors, depths, settings)
+            if not lag and abs(skew := clock_skew(colors, depths)) > LONGEST_PERIOD:
+                why += f". If the stamps are right, give --color-timeout {abs(skew) + 0.5:.1f}"
             if not self.paired and (is_for_scoring or not settings.color_timeout):
                 raise InputError(f"no depth image of {bag.path} pairs with a colour image: {why}")
             self.notes.append(f"{self.unpaired} depth image(s) have no colour image: {why}")
@@ -91,6 +105,10 @@ class Recording:
             for link in links.values():
                 tree.add(link)
         return tree
+
+    def color_frame(self) -> str:
+        """Return the colour camera's optical frame."""
+        return self._rig().optical_frame("color", self.sources["color"].frame)
 
     def frames(
         self,
@@ -106,6 +124,7 @@ class Recording:
         for number, images in track(groups, activity, len(numbers)):
             try:
                 messages = rig.frame_for(Pair(images.get("color"), images["depth"]))
+                self.doubts |= dict.fromkeys(messages.doubts)
                 if messages.color_fault and not self.settings.color_timeout:
                     raise messages.color_fault
                 truth = self._truth(images.get("truth"), messages, rig)
@@ -184,8 +203,9 @@ class Recording:
     def _doubts_about_transform(self) -> list[str]:
         if not (pose := self.settings.depth_to_color) or "color" not in self.sources:
             return []
-        frames = self.sources["depth"].frame, self.sources["color"].frame
         with suppress(CalibrationError):  # a broken TF is what the setting is for
+            ids = self.sources["color"].frame, self.sources["depth"].frame
+            frames = self._rig().optical_frames(*ids)[::-1]
             told = self.first_transforms().lookup(*frames) if len(set(frames)) == 2 else None
             if told is not None:
                 metres, degrees = distance_between(told, pose_to_matrix(pose))
@@ -193,11 +213,6 @@ class Recording:
                     gap = f"{100 * metres:.1f} cm and {degrees:.1f} degrees"
                     return [f"--depth-to-color overrides the bag's TF, which is {gap} from it"]
         return []
-
-    def _recorded_unit(self) -> float:
-        topic = realsense.unit_topic(self.sources["depth"].image, list(self.bag.topics))
-        units = self.bag.first_messages([topic]) if topic else {}
-        return round(units[topic].data, 9) if topic in units else 0.0
 
 
 def _tf_topics(bag: Bag, depth: BagSource) -> list[str]:

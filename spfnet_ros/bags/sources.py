@@ -1,41 +1,36 @@
 """Find the colour, the depth, a ground truth, and their CameraInfo among a bag's topics."""
 
-import re
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from spfnet_ros.arrays import Size, size_of
-from spfnet_ros.bags.messages import COMPRESSED, IMAGE, INFO, TF
+from spfnet_ros.bags.messages import CLOUD, COMPRESSED, IMAGE, INFO, TF
 from spfnet_ros.bags.reader import Bag
+from spfnet_ros.bags.roles import Role, can_be_depth, is_intensity, quantity_of, role_of
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.transforms import frame_name
-from spfnet_ros.messages.images import DEPTH_ENCODINGS, decode_color, decode_depth, encoding_of
-from spfnet_ros.messages.info_history import contents_of, image_size_of
+from spfnet_ros.messages.camera_info import image_size_of
+from spfnet_ros.messages.images import decode_color, decode_depth, encoding_of
+from spfnet_ros.messages.info_history import contents_of
 from spfnet_ros.messages.rig import Rig
 from spfnet_ros.messages.topics import (
     TRANSPORTS,
+    explain_cloud,
     info_beside,
     is_named_radial,
     split_transport,
-    words_of,
 )
 from spfnet_ros.settings import NodeSettings
-
-Role = Literal["color", "depth", "truth"]
 
 OUTPUT_PREFIX = "/spfnet/"
 NO_COLOR = "none"  # as the colour topic
 TF_ADVICE = "Record it on /tf_static"
 WORDS: dict[Role, str] = {"color": "colour", "depth": "depth", "truth": "ground truth"}
 
-_NOT_DEPTH = re.compile(
-    r"ir\d?|infra(red)?\d?|amplitude|intensity|confidence|disparity|noise|reflectivity"
-)
 _ADVICE = "Choose the camera's own image before one that the driver aligned or rectified:"
-_TRUTH = re.compile(r"gt|(ground)?truth")
 
 
 @dataclass(frozen=True)
@@ -70,12 +65,15 @@ def find_sources(
     if is_for_scoring and (choices.images.get("truth") or finder.fitting("truth")):
         roles.append("truth")
     sources = {role: source for role in roles if (source := finder.source(role))}
-    if "color" in sources and "depth" in sources and not bag.named(TF):
+    has_both = "color" in sources and "depth" in sources
+    if has_both and not bag.named(TF):
         try:
             rig = Rig(settings, tf_advice=TF_ADVICE)
-            rig.depth_to_color(sources["color"].frame, sources["depth"].frame)
+            rig.depth_to_color(*rig.optical_frames(sources["color"].frame, sources["depth"].frame))
         except InputError as error:
             finder.faults.append(str(error))
+    if has_both and sources["color"].base == sources["depth"].base:
+        finder.faults.append(f"{sources['depth'].image} is named both as colour and as depth")
     if finder.faults:
         raise InputError("\n- ".join([f"{bag.path} cannot be used as it is:", *finder.faults]))
     return sources, finder.warnings
@@ -84,7 +82,7 @@ def find_sources(
 def doubts_about(depth: BagSource) -> list[str]:
     if OUTPUT_PREFIX in depth.image:
         return [f"{depth.image} is the node's own output, not the camera's raw depth"]
-    if (word := _quantity(depth.image)) != "depth":
+    if (word := quantity_of(depth.image)) != "depth":
         return [f"{depth.image} is named as {word}, and is taken as depth along the optical axis"]
     return []
 
@@ -95,6 +93,7 @@ class _Finder:
         first = bag.first_messages(bag.named(IMAGE, COMPRESSED, INFO))
         self.infos = {name: first.pop(name) for name in bag.named(INFO) if name in first}
         self._images = dict(sorted(first.items()))
+        self._clouds = [name for name in bag.named(CLOUD) if OUTPUT_PREFIX not in name]
         self.faults: list[str] = []
         self.warnings: list[str] = []
 
@@ -112,11 +111,10 @@ class _Finder:
     def fitting(self, role: Role) -> list[str]:
         given = (name for other, name in self._choices.images.items() if other != role)
         taken = {split_transport(name.strip("/"))[0] for name in given}
-        names = [
-            name
-            for name, message in self._images.items()
-            if _role_of(name, message) == role and split_transport(name.strip("/"))[0] not in taken
-        ]
+        free = [name for name in self._images if split_transport(name.strip("/"))[0] not in taken]
+        names = [name for name in free if role_of(name, self._images[name]) == role]
+        if role == "color" and all(OUTPUT_PREFIX in name for name in names):
+            names += filter(self._is_own_intensity, free)
         for is_better in (
             lambda name: OUTPUT_PREFIX not in name,  # the node ran while this was recorded
             lambda name: encoding_of(self._images[name]) not in ("mono8", "8UC1"),
@@ -125,6 +123,13 @@ class _Finder:
         ):
             names = list(filter(is_better, names)) or names  # type: ignore[no-untyped-call]
         return _best_transports(names)
+
+    def _is_own_intensity(self, topic: str) -> bool:
+        """Whether a depth camera took these images itself, so that they need no transform."""
+        depths = (image for name, image in self._images.items() if role_of(name, image) == "depth")
+        frame = self._images[topic].header.frame_id
+        is_in_view = any(frame and image.header.frame_id == frame for image in depths)
+        return is_intensity(topic) and is_in_view
 
     def _explain_absent_color(self) -> str:
         """Return an empty text if there is a colour camera, or the user has named a part of one."""
@@ -152,7 +157,11 @@ class _Finder:
             names, lack = self.fitting(role), f"it has no {WORDS[role]} image"
         if len(names) == 1:
             return names[0]
-        alike = [n for n, m in self._images.items() if _is_depth(m) == (role != "color")]
+        alike = [n for n, m in self._images.items() if can_be_depth(m) == (role != "color")]
+        if role == "color":
+            alike += [n for n in self._images if is_intensity(n) and n not in alike]
+        if role == "depth" and self._clouds and not self.fitting(role):
+            lack += f". {explain_cloud(self._clouds)}"
         if names:
             self._offer(f"several topics fit as {WORDS[role]}. {_ADVICE}", option, names)
         elif alike:
@@ -186,7 +195,9 @@ class _Finder:
     def _fitting_infos(self, image: str) -> list[str]:
         """The one beside the image as ROS expects it, or else those of its frame and size."""
         size, frame = _size_of(self._images[image]), frame_name(self._images[image].header.frame_id)
-        sized = [name for name, info in self.infos.items() if size in (None, image_size_of(info))]
+        sized = [
+            name for name, info in self.infos.items() if size in (None, image_size_of(info, size))
+        ]
         if info_beside(image) in sized:
             return [info_beside(image)]
         # The node's own info has the colour frame too, but not its distortion.
@@ -201,28 +212,6 @@ class _Finder:
             facts += f"{encoding_of(message)}, " if name in self._images else ""
             lines.append(f"{option} {shlex.quote(name)}  # {facts}in {message.header.frame_id!r}")
         self.faults.append("\n    ".join(lines))
-
-
-def _role_of(topic: str, message: Any) -> Role | None:
-    if not _is_depth(message):
-        return None if topic.endswith("/compressedDepth") else "color"
-    if any(map(_TRUTH.fullmatch, words_of(topic))):
-        return "truth"
-    return "depth" if _quantity(topic) == "depth" else None
-
-
-def _quantity(topic: str) -> str:
-    """What comes last counts: /ir_camera/depth is depth, and /depth_camera/ir is not."""
-    telling = [word for word in words_of(topic) if word == "depth" or _NOT_DEPTH.fullmatch(word)]
-    return telling[-1] if telling else "depth"
-
-
-def _is_depth(message: Any) -> bool:
-    if encoding := encoding_of(message):
-        return encoding in DEPTH_ENCODINGS
-    with suppress(InputError):
-        return decode_depth(message) is not None
-    return False
 
 
 def _size_of(message: Any) -> Size | None:

@@ -21,6 +21,8 @@ def decode_truth(image: Any, info: Any, scored: MessageFrame, transforms: Transf
     """Without a CameraInfo, the truth takes the lens of the camera whose frame id it has."""
     depth, frame = decode_depth(image), frame_name(image.header.frame_id)
     calibration, color_frame = scored.calibration, scored.frame_id
+    if scored.pair.color and frame == frame_name(scored.pair.color.header.frame_id):
+        frame = color_frame  # the optical one, where the images carry a link's id
     like: Side = "color" if frame == color_frame else "depth"
     camera, to_color = None, transforms.lookup(frame, color_frame)
     if frame == color_frame:

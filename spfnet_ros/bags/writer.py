@@ -1,7 +1,7 @@
 """Write a ROS 2 bag in MCAP, and never over anything unasked."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
@@ -11,8 +11,10 @@ from rosbags import interfaces, rosbag2
 from spfnet_ros.bags.locate import METADATA, listed_names, storage_of
 from spfnet_ros.bags.messages import STORE, Record
 from spfnet_ros.errors import InputError
+from spfnet_ros.formats.output_files import naming_failed_write
 
 _METADATA_VERSION: Final = 8  # version 9 changed the form of QoS, which Humble cannot parse
+_STAGING = ".spfnet_writing_"
 _UNSET = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
     history=interfaces.QosHistory.KEEP_LAST,
@@ -32,8 +34,8 @@ def is_static(tf_topic: str) -> bool:
 
 
 class BagWriter:
-    def __init__(self, writer: rosbag2.Writer) -> None:
-        self._writer = writer
+    def __init__(self, writer: rosbag2.Writer, is_replacing: bool) -> None:
+        self._writer, self.is_replacing = writer, is_replacing
         self._connections: dict[str, interfaces.Connection] = {}
 
     def write(self, record: Record) -> None:
@@ -52,6 +54,7 @@ def check_destination(path: Path, inputs: list[Path], overwrite: bool) -> None:
     if path.exists() and path.is_file() != _is_single_file(path):
         raise InputError(f"{path} exists, and is not a bag of that form. Choose another output")
     old = sorted(path.iterdir()) if path.is_dir() else [path] if path.exists() else []
+    old = [file for file in old if not file.name.startswith(_STAGING)]  # left by a kill
     if any(file.is_file() and file.samefile(source) for file in old for source in inputs):
         raise InputError(f"{path} holds the input. Choose another output")
     own = {METADATA, _data_file(path).name, *listed_names(path / METADATA)}
@@ -63,27 +66,46 @@ def check_destination(path: Path, inputs: list[Path], overwrite: bool) -> None:
 
 @contextmanager
 def write_bag(path: Path) -> Iterator[BagWriter]:
-    """Replace what `check_destination` has passed. The bag is closed properly on any exit."""
+    """Replace what `check_destination` has passed, once the new bag is whole.
+
+    After an exception, all is as it was. Where there was no bag, a kill leaves a truncated one.
+    """
     data_file = _data_file(path)
-    data_file.parent.mkdir(parents=True, exist_ok=True)
-    # rosbags writes new folders only. Its open file moves at once, so a kill leaves it in place.
-    with TemporaryDirectory(dir=data_file.parent) as staging:
-        writer = rosbag2.Writer(
-            Path(staging, data_file.stem),
-            version=_METADATA_VERSION,
-            storage_plugin=rosbag2.StoragePlugin.MCAP,
-        )
-        writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
-        writer.open()
-        for name in (*listed_names(path / METADATA), METADATA) if path.is_dir() else ():
-            (path / name).unlink(missing_ok=True)
-        next(writer.path.iterdir()).replace(data_file)
-    with TemporaryDirectory() as unwanted:
-        writer.metapath = Path(unwanted if _is_single_file(path) else path, METADATA)
-        try:
-            yield BagWriter(writer)
-        finally:
-            writer.close()
+    old_files = [path / name for name in listed_names(path / METADATA)]
+    is_replacing = any(file.exists() for file in (data_file, *old_files))
+    with naming_failed_write(path), ExitStack() as undo:
+        if not data_file.parent.exists():
+            data_file.parent.mkdir(parents=True)
+            undo.callback(data_file.parent.rmdir)
+        # rosbags writes new folders only. This one must be on the destination's file system.
+        with TemporaryDirectory(prefix=_STAGING, dir=data_file.parent) as staging:
+            writer = _open_writer(Path(staging, data_file.stem))
+            staged = next(writer.path.iterdir())
+            if not is_replacing:
+                staged.replace(data_file)  # while it is open
+                undo.callback(data_file.unlink)
+            try:
+                yield BagWriter(writer, is_replacing)
+                writer.close()
+            except BaseException:
+                with suppress(OSError):  # a full disk fails again as the file is closed
+                    writer.abort()
+                raise
+            if is_replacing:
+                staged.replace(data_file)
+            if not _is_single_file(path):
+                writer.metapath.replace(path / METADATA)
+        undo.pop_all()
+    for file in set(old_files) - {data_file}:
+        file.unlink(missing_ok=True)
+
+
+def _open_writer(folder: Path) -> rosbag2.Writer:
+    plugin = rosbag2.StoragePlugin.MCAP
+    writer = rosbag2.Writer(folder, version=_METADATA_VERSION, storage_plugin=plugin)
+    writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
+    writer.open()
+    return writer
 
 
 def _is_single_file(path: Path) -> bool:

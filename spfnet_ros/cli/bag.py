@@ -21,10 +21,9 @@ from spfnet_ros.cli.options import (
     DepthInfo,
     Force,
     Given,
-    frame_settings,
     with_settings,
 )
-from spfnet_ros.cli.output import console, error_console, report_pipeline, track
+from spfnet_ros.cli.output import console, error_console, report_pipeline, track, warn
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
 from spfnet_ros.stream import Stream
 
@@ -59,6 +58,8 @@ def bag(
         list[Output] | None, typer.Option(help="Leave this output out. May be repeated.")
     ] = None,
     force: Force = False,
+    camera: bag_options.Camera = "",
+    camera_namespace: bag_options.CameraNamespace = "",
     color_topic: bag_options.ColorTopic = "",
     depth_topic: bag_options.DepthTopic = "",
     color_info_topic: bag_options.ColorInfoTopic = "",
@@ -67,26 +68,32 @@ def bag(
     depth_info: DepthInfo = None,
 ) -> None:
     """Enhance every frame of a bag, and write the node's topics and TF to a new one."""
-    settings = frame_settings(given)
     chosen = bag_options.choices(
         (color_topic, depth_topic), (color_info_topic, depth_info_topic), (color_info, depth_info)
     )
     left_out = [name for name in OPTIONAL_OUTPUTS if name.split("/")[0] in (without or [])]
     with open_bag(path) as source:
         check_destination(out, source.files, force)
+        options = bag_options.Options(chosen, given, camera, camera_namespace)
+        chosen, settings = options.for_bag(source)
         stream = Stream(settings)
         recording = bag_options.find_recording(source, chosen, settings)
         report_pipeline(stream.pipeline)
         enhancer = BagEnhancer(recording, stream, left_out, keep_inputs)
         count = len(enhancer.numbers)
         size = decimal(count * enhancer.rehearse(track))
+        warn(early_doubts := list(recording.doubts))
         error_console.print(f"Writing {count} frame(s): about {size} before compression")
         with _stopping_gently() as stop, write_bag(out) as writer:
             tally = enhancer.write(writer, track, stop.is_set)
+            if stop.is_set() and writer.is_replacing:
+                error_console.print(f"Interrupted: {out} is unchanged")
+                raise typer.Exit(_INTERRUPTED)
 
-    bag_options.warn([*tally.color_faults.lines("without colour"), *tally.refusals.lines()])
+    warn(list(recording.doubts)[len(early_doubts) :])
+    warn([*tally.color_faults.lines("without colour"), *tally.refusals.lines()])
     if failure := stream.pipeline.backend.gpu_failure:
-        bag_options.warn([f"the GPU failed, and the CPU took over: {failure}"])
+        warn([f"the GPU failed, and the CPU took over: {failure}"])
     filled, total = tally.filled / max(tally.written, 1), len(recording.colors)
     refused = len(tally.refusals) + total - count
     console.print(

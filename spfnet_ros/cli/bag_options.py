@@ -1,14 +1,19 @@
 """What `spfnet bag` and `spfnet eval` share: choosing a bag's topics, and saying what was found."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import typer
 
+from spfnet_ros.bags.preset import apply_preset
 from spfnet_ros.bags.reader import Bag
 from spfnet_ros.bags.recording import Recording
-from spfnet_ros.bags.sources import WORDS, Choices, Role
-from spfnet_ros.cli.output import error_console, track
+from spfnet_ros.bags.roles import Role
+from spfnet_ros.bags.sources import WORDS, Choices
+from spfnet_ros.cli.options import Given, frame_settings
+from spfnet_ros.cli.output import error_console, track, warn
+from spfnet_ros.errors import InputError
+from spfnet_ros.presets import camera_names
 from spfnet_ros.settings import NodeSettings
 
 _Value = TypeVar("_Value")
@@ -25,6 +30,42 @@ TruthTopic = Annotated[str, _topic("true depth images")]
 ColorInfoTopic = Annotated[str, _topic("the colour CameraInfo")]
 DepthInfoTopic = Annotated[str, _topic("the depth CameraInfo")]
 TruthInfoTopic = Annotated[str, _topic("the true depth's CameraInfo")]
+Camera = Annotated[
+    str,
+    typer.Option(
+        help=f"Take a driver's topics and settings, as the node does: {', '.join(camera_names())}.",
+        metavar="PRESET",
+        show_default=False,
+        rich_help_panel="Topics",
+    ),
+]
+CameraNamespace = Annotated[
+    str,
+    typer.Option(
+        help="What that driver's topics start with. By default it is found.",
+        metavar="NAMESPACE",
+        show_default=False,
+        rich_help_panel="Topics",
+    ),
+]
+
+
+class Options(NamedTuple):
+    """What the user has typed about a bag's camera."""
+
+    topics: Choices
+    settings: Given
+    camera: str
+    camera_namespace: str
+
+    def for_bag(self, bag: Bag) -> tuple[Choices, NodeSettings]:
+        """Lay the options over the preset."""
+        if not self.camera:
+            if self.camera_namespace:
+                raise InputError("--camera-namespace is for a preset's topics: give --camera too")
+            return self.topics, frame_settings(self.settings)
+        topics, preset = apply_preset(bag, self.topics, self.camera, self.camera_namespace)
+        return topics, frame_settings(preset | self.settings)
 
 
 def choices(
@@ -51,8 +92,3 @@ def find_recording(
         error_console.print(f"{WORDS[role].capitalize()}: {found}")
     warn(recording.notes)
     return recording
-
-
-def warn(notes: list[str]) -> None:
-    for note in notes:
-        error_console.print(f"warning: {note}")

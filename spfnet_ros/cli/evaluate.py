@@ -16,7 +16,6 @@ from spfnet_ros.cli.options import (
     DepthInfo,
     Given,
     Peers,
-    frame_settings,
     with_settings,
 )
 from spfnet_ros.errors import InputError
@@ -40,7 +39,7 @@ def _for_bags(text: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Bags", **more)
 
 
-@with_settings(*FRAME_SETTINGS, "sync_tolerance")
+@with_settings(*FRAME_SETTINGS, "sync_tolerance", "color_timeout")
 def evaluate(
     given: Given,
     context: typer.Context,
@@ -71,6 +70,8 @@ def evaluate(
     maps: Annotated[bool, _for_bags("Fuse and compare maps, with Open3D.", "--map")] = False,
     voxel: Annotated[float, _for_bags("The maps' voxel, in metres.", min=0.002, max=1)] = 0.01,
     map_range: Annotated[float, _for_bags("Maps take depth up to these metres.", min=0.1)] = 3,
+    camera: bag_options.Camera = "",
+    camera_namespace: bag_options.CameraNamespace = "",
     color_topic: bag_options.ColorTopic = "",
     depth_topic: bag_options.DepthTopic = "",
     truth_topic: bag_options.TruthTopic = "",
@@ -93,7 +94,7 @@ def evaluate(
         )
         grid = (voxel, map_range) if maps else None
         request = BagRequest(degrade, scale, dense, frames, world_frame, grid, out, json)
-        score_bag(path, chosen, frame_settings(given), request)
+        score_bag(path, bag_options.Options(chosen, given, camera, camera_namespace), request)
         return
     for option in context.command.params if path.exists() else ():
         is_given = context.params[str(option.name)] != option.default

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from spfnet_ros.bags.locate import bag_name
 from spfnet_ros.bags.poses import Trajectory
 from spfnet_ros.bags.reader import open_bag
-from spfnet_ros.bags.sources import Choices
-from spfnet_ros.cli.bag_options import find_recording, warn
-from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track
+from spfnet_ros.cli.bag_options import Options, find_recording
+from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track, warn
 from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation.bags.comparisons import Comparer
 from spfnet_ros.evaluation.bags.findings import Findings
@@ -16,8 +15,7 @@ from spfnet_ros.evaluation.bags.scoring import evaluate_bag
 from spfnet_ros.evaluation.bags.verdict import judge
 from spfnet_ros.evaluation.protocols import DEFAULT_SCALE, Degradation
 from spfnet_ros.evaluation.report.figures import findings_as_json, sections
-from spfnet_ros.formats.output_files import write_whole
-from spfnet_ros.settings import NodeSettings
+from spfnet_ros.formats.output_files import write_all
 
 
 class BagRequest(NamedTuple):
@@ -31,7 +29,7 @@ class BagRequest(NamedTuple):
     prints_json: bool
 
 
-def score_bag(path: Path, chosen: Choices, settings: NodeSettings, request: BagRequest) -> None:
+def score_bag(path: Path, options: Options, request: BagRequest) -> None:
     folder, maps = request.folder or Path(f"{bag_name(path)}_report"), None
     if folder.suffix.lower() in (".html", ".json") or folder.is_file():
         raise InputError(f"--out names the folder for the report's files, and {folder} is a file")
@@ -40,6 +38,7 @@ def score_bag(path: Path, chosen: Choices, settings: NodeSettings, request: BagR
 
         maps = MapBuilder(*request.map_grid, folder)
     with open_bag(path) as bag:
+        chosen, settings = options.for_bag(bag)
         recording = find_recording(bag, chosen, settings, is_for_scoring=True)
         degrade = _degradation(request, has_truth="truth" in recording.sources)
         trajectory = Trajectory(recording, request.world)
@@ -71,6 +70,6 @@ def _present(findings: Findings, folder: Path, prints_json: bool) -> None:
         points = (f"  {point.grade:9}{point.text}" for point in verdict.points)
         console.print("\n".join([verdict.headline, *points, *verdict.remarks]))
     page = folder / "spfnet_report.html"
-    write_whole(page.with_suffix(".json"), figures.encode())
-    write_whole(page, render_page(findings, verdict).encode())
+    html = render_page(findings, verdict)
+    write_all({page.with_suffix(".json"): figures.encode(), page: html.encode()})
     (error_console if prints_json else console).print(f"Report: {page}, with its JSON beside it")

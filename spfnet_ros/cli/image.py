@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from spfnet_ros.arrays import Size, have_one_shape, size_of
+from spfnet_ros.arrays import Depth, Size, size_of, to_millimetres
 from spfnet_ros.cli.options import (
     FRAME_SETTINGS,
     ColorInfo,
@@ -16,7 +16,7 @@ from spfnet_ros.cli.options import (
     frame_settings,
     with_settings,
 )
-from spfnet_ros.cli.output import console, report_pipeline
+from spfnet_ros.cli.output import console, report_pipeline, warn
 from spfnet_ros.errors import CalibrationError, InputError, prefix_errors
 from spfnet_ros.formats.image_files import (
     DEPTH_SUFFIXES,
@@ -26,13 +26,13 @@ from spfnet_ros.formats.image_files import (
     read_maps,
 )
 from spfnet_ros.formats.info_files import read_camera_info
-from spfnet_ros.formats.output_files import check_output, write_whole
+from spfnet_ros.formats.output_files import check_output, write_all
 from spfnet_ros.formats.ply import cloud_as_ply
-from spfnet_ros.frame import one_view
+from spfnet_ros.frame import one_view, require_one_view
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.geometry.clouds import colored_points
 from spfnet_ros.messages.readings import as_depth, explain_empty_result
-from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig, camera_of
+from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig, intrinsics_of
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import NodeSettings
 
@@ -69,7 +69,10 @@ def image(
     if bool(normal_map) != bool(semantic_map):
         raise InputError("give both --normal-map and --semantic-map, or neither")
     maps = read_maps(normal_map, semantic_map) if normal_map and semantic_map else None
-    colors, sensor = read_color(color), read_depth(depth, settings.depth_unit)
+    colors, sensor = (
+        read_color(color),
+        read_depth(depth, settings.depth_unit, settings.depth_offset),
+    )
     calibration = _calibration(color_info, depth_info, size_of(colors), size_of(sensor), settings)
     with prefix_errors(depth):
         rig = calibration or one_view(size_of(colors), size_of(sensor))
@@ -82,22 +85,39 @@ def image(
     result = pipeline.process(colors, sensor, calibration, maps)
     if np.isnan(result.depth).all():
         raise InputError(f"{depth}: {explain_empty_result(sensor, settings)}")
+    stored = _as_stored(result.depth, out)
     files = {out: encode_depth(result.depth, out.suffix)}
     if preview:
         files[preview] = draw_preview(sensor, result, preview.suffix)
     if ply and result.camera:
         files[ply] = cloud_as_ply(colored_points(result.depth, result.color, result.camera))
-    for path, contents in files.items():
-        write_whole(path, contents)
+    write_all(files)
+    for path in files:
         console.print(f"Wrote {path}")
     width, height = size_of(result.depth)
-    known = result.depth[np.isfinite(result.depth)]
+    known = stored[np.isfinite(stored)]
     console.print(
         f"{width}x{height}, {known.size / result.depth.size:.1%} known, "
         f"from {known.min():.2f} to {known.max():.2f} m"
     )
     if lens := result.camera:
         console.print(f"Pinhole: fx {lens.fx:g}, fy {lens.fy:g}, cx {lens.cx:g}, cy {lens.cy:g}")
+
+
+def _as_stored(depth: Depth, file: Path) -> Depth:
+    """Return the depth that `file` will hold, and tell of any that it cannot."""
+    if file.suffix.lower() != ".png":
+        return depth
+    stored = np.where(to_millimetres(depth) > 0, depth, np.nan)
+    if lost := np.count_nonzero(np.isfinite(depth) & np.isnan(stored)):
+        loss = (
+            f"{lost / depth.size:.1%} of the pixels are past 65.5 m, which 16-bit millimetres "
+            f"cannot hold, so {file} has them as unknown. Write .tif or .npy to keep them"
+        )
+        if np.isnan(stored).all():
+            raise InputError(loss)
+        warn([loss])
+    return stored
 
 
 def _check_outputs(
@@ -119,20 +139,22 @@ def _calibration(
         rig.topics["color"] = CameraTopics("the colour image", str(color_file))
         rig.topics["depth"] = CameraTopics("the depth image", str(depth_file))
         infos = [read_camera_info(file) for file in (color_file, depth_file)]
-        return rig.calibration(*(CameraState(info.header.frame_id, info) for info in infos))
-    if depth_file or given.depth_to_color or given.registered is False:
+        states = [
+            CameraState(info.header.frame_id, info, size)
+            for info, size in zip(infos, (color, depth), strict=True)
+        ]
+        calibration = rig.calibration(*states)
+        warn(rig.doubts)
+        return calibration
+    if depth_file or given.depth_to_color:
         raise CalibrationError("to register depth, give both --color-info and --depth-info")
-    if not have_one_shape(color, depth) and given.registered is not True:
-        raise CalibrationError(
-            "colour of {}x{} and depth of {}x{} differ in shape. Give --color-info, --depth-info "
-            "and --depth-to-color, or --registered true if they do show the same view".format(
-                *color, *depth
-            )
-        )
+    fix = "Give both --color-info and --depth-info, with --depth-to-color"
+    require_one_view(color, depth, given.registered, fix)
     if not color_file:
         return None
     info = read_camera_info(color_file)
     with prefix_errors(color_file):
-        color_camera = camera_of("color", info, given)
-        depth_camera = camera_of("depth", info, given).resized(depth)
+        color_camera, doubt = intrinsics_of("color", info, given, color)
+        depth_camera = intrinsics_of("depth", info, given, color).camera.resized(depth)
+    warn([f"{color_file}: {doubt}"] if doubt else [])
     return Calibration(color_camera, depth_camera, np.eye(4))

@@ -1,7 +1,6 @@
-"""The entry point of `spfnet`."""
+"""The commands of `spfnet`."""
 
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -10,6 +9,7 @@ from spfnet_ros.allocator import keep_freed_memory
 from spfnet_ros.cli.bag import bag
 from spfnet_ros.cli.bench import bench
 from spfnet_ros.cli.demo import demo
+from spfnet_ros.cli.entry import version_line
 from spfnet_ros.cli.evaluate import evaluate
 from spfnet_ros.cli.export import export
 from spfnet_ros.cli.image import image
@@ -27,7 +27,7 @@ app = typer.Typer(
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        print(f"spfnet {version('spfnet_ros')}")
+        print(version_line())
         raise typer.Exit
 
 

@@ -20,6 +20,7 @@ FRAME_SETTINGS = (  # those that shape a frame from a real camera
     *("max_width", "min_range", "max_range", "min_confidence", "max_hole"),
     *("complete", "network_range"),
     *("registered", "rectified", "depth_to_color", "depth_unit", "radial", "inverse_distortion"),
+    *("depth_offset", "check_intrinsics", "color_frame", "depth_frame"),
 )
 
 _INFO_HELP = "The {} CameraInfo, as YAML from camera_calibration or `ros2 topic echo`."

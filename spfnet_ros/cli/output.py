@@ -66,5 +66,9 @@ def report_pipeline(pipeline: Pipeline) -> None:
 
 def report_device(description: str, *warnings: str | None) -> None:
     error_console.print(f"Device: {description}")
-    for warning in filter(None, warnings):
-        error_console.print(f"warning: {warning}")
+    warn(filter(None, warnings))
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        error_console.print(f"warning: {note}")

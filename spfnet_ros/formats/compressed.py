@@ -13,6 +13,7 @@ from spfnet_ros.arrays import LARGEST_COLOR, LARGEST_DEPTH, Array, Color, check_
 from spfnet_ros.errors import InputError
 from spfnet_ros.formats.color_encodings import COLOR_ENCODINGS, to_rgb
 from spfnet_ros.formats.rvl import decode_rvl
+from spfnet_ros.formats.tiff import without_orientation
 
 _DEPTH_HEADER = struct.Struct("<4xff")  # an unused enum, then A and B of z = A / (code - B)
 _RVL_HEADER = struct.Struct("<II")  # width, height
@@ -24,7 +25,7 @@ UNREADABLE = "it is cut off, or not a readable image"
 def decode_file(contents: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
     """A PNG, JPEG or TIFF file's pixels, in OpenCV's channel order."""
     try:
-        image = cv2.imdecode(np.frombuffer(contents, np.uint8), flags)
+        image = cv2.imdecode(np.frombuffer(without_orientation(contents), np.uint8), flags)
     except cv2.error:  # an empty file, or an impossible size
         image = None
     if image is None:
@@ -34,8 +35,11 @@ def decode_file(contents: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
 
 def decode_color_file(contents: bytes) -> Color:
     """As the sensor saw it: depth and calibration know nothing of a rotation in EXIF."""
-    image = decode_file(contents, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    image = decode_file(contents, flags)
+    if image.ndim == 3 and image.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"it holds {image.dtype} colour. Save it with 8 or 16 bits a channel")
+    return to_rgb(image, "mono8" if image.ndim == 2 else "bgr8")
 
 
 def unpack_color(image_format: str, data: bytes) -> Color:

@@ -8,9 +8,11 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Readings, to_millimetres, to_readings
+from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Readings, from_sensor, to_millimetres
 from spfnet_ros.errors import InputError, prefix_errors
+from spfnet_ros.formats.color_encodings import to_rgb
 from spfnet_ros.formats.compressed import UNREADABLE, decode_color_file, decode_file
+from spfnet_ros.formats.tiff import without_orientation
 
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
 
@@ -22,13 +24,15 @@ def read_color(path: Path) -> Color:
         if not _is_numpy(path):
             return decode_color_file(path.read_bytes())
         pixels = np.atleast_3d(_load_array(path))
-        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
+        if pixels.shape[2:] == (1,) and pixels.dtype.kind in "iuf":
+            return to_rgb(pixels, "mono8")  # or intensity of any depth
+        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (3, 4):
             raise InputError(f"colour must be HxWx3 uint8 RGB, not {pixels.dtype} {pixels.shape}")
-        return pixels[..., :3] if pixels.shape[2] > 1 else pixels.repeat(3, axis=2)
+        return pixels[..., :3]
 
 
-def read_depth(path: Path, unit: float = 0) -> Readings:
-    """`unit` is as `to_readings` takes it."""
+def read_depth(path: Path, unit: float = 0, offset: float = 0) -> Readings:
+    """`unit` and `offset` are as `from_sensor` takes them."""
     with prefix_errors(path):
         pixels = _load_array(path) if _is_numpy(path) else decode_file(path.read_bytes())
         if pixels.ndim == 3 and pixels.shape[2] in (3, 4):
@@ -37,9 +41,7 @@ def read_depth(path: Path, unit: float = 0) -> Readings:
             pixels = pixels[..., 0]
         if pixels.dtype.itemsize == 1:
             raise InputError(f"it is an 8-bit picture, not metric depth. {_WANTED}")
-        if pixels.dtype.kind in "iu":
-            return to_readings(pixels.astype(np.float32), unit or 0.001)
-        return to_readings(pixels, unit)
+        return from_sensor(pixels, unit, offset)
 
 
 def read_maps(normal: Path, semantic: Path) -> PriorMaps:
@@ -55,7 +57,7 @@ def read_maps(normal: Path, semantic: Path) -> PriorMaps:
 
 def _levels(path: Path) -> Array:
     """Pillow, since it keeps a palette's indices, as SPFNet's authors read them."""
-    contents = BytesIO(path.read_bytes())
+    contents = BytesIO(without_orientation(path.read_bytes()))
     try:
         with PIL.Image.open(contents) as image:
             return np.array(image.convert("L") if len(image.getbands()) > 1 else image)

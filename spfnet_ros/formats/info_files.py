@@ -1,19 +1,23 @@
-"""CameraInfo from the YAML that camera_calibration, `ros2 topic echo` or `rostopic echo` writes."""
+"""CameraInfo from the YAML of camera_calibration, a topic echo, RTAB-Map or Kalibr."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
-from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError, model_validator
 
 from spfnet_ros.errors import InputError, describe
 
-_NO_P = [0.0] * 12  # as in a message: K then describes the rectified image too
+_NO_K, _NO_P = [0.0] * 9, [0.0] * 12
+_KALIBR_CAMERA = re.compile(r"cam\d+")
+# OpenCV, and so RTAB-Map, opens its files with a directive that is not valid YAML.
+_OPENCV_DIRECTIVE = re.compile(rb"^%YAML:.*")
 
 
 def _either(field: str, calibration_key: str, **limits: Any) -> Any:
     """A matrix, by its name in ROS 2, in ROS 1, or in a calibration file."""
-    names = AliasChoices(field, field.upper(), AliasPath(calibration_key, "data"))
+    names = AliasChoices(field, field.upper(), AliasPath(calibration_key, "data"), calibration_key)
     return Field(validation_alias=names, **limits)
 
 
@@ -29,14 +33,17 @@ class _Window(BaseModel):
 
 
 class CameraInfo(BaseModel):
-    """The fields of sensor_msgs/CameraInfo that the package reads."""
+    """The fields of sensor_msgs/CameraInfo that the package reads. As there, zeros mean unset."""
 
     header: _Header = _Header()
     width: Annotated[int, Field(validation_alias=AliasChoices("width", "image_width"))]
     height: Annotated[int, Field(validation_alias=AliasChoices("height", "image_height"))]
-    distortion_model: str = "plumb_bob"
-    k: Annotated[list[float], _either("k", "camera_matrix", min_length=9, max_length=9)]
-    d: Annotated[list[float], _either("d", "distortion_coefficients")]
+    # camera_calibration wrote camera_model in 2019 and 2020.
+    distortion_model: Annotated[
+        str, Field(validation_alias=AliasChoices("distortion_model", "camera_model"))
+    ] = "plumb_bob"
+    k: Annotated[list[float], _either("k", "camera_matrix", min_length=9, max_length=9)] = _NO_K
+    d: Annotated[list[float], _either("d", "distortion_coefficients")] = []
     p: Annotated[list[float], _either("p", "projection_matrix", min_length=12, max_length=12)] = (
         _NO_P
     )
@@ -44,15 +51,65 @@ class CameraInfo(BaseModel):
     binning_y: int = 0
     roi: _Window = _Window()
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _misses_nothing(cls, fields: Any, validate: Any) -> Any:
+        info = validate(fields)
+        if not info.model_fields_set & {"k", "p"}:
+            raise ValueError("it has no k or camera_matrix")
+        # D may be absent, but one under another name must not pass for a lens without distortion.
+        unread = [n for n in fields if "dist" in n.lower() and n != "distortion_model"]
+        if unread and "d" not in info.model_fields_set:
+            raise ValueError(f"rename {unread[0]} to d, as a list of k1 k2 p1 p2 k3")
+        return info
+
+
+class _KalibrCamera(BaseModel):
+    resolution: tuple[int, int]
+    intrinsics: tuple[float, float, float, float]
+    distortion_model: str
+    distortion_coeffs: list[float] = []
+
+    def as_fields(self) -> dict[str, Any]:
+        (width, height), (fx, fy, cx, cy) = self.resolution, self.intrinsics
+        lens = {"distortion_model": self.distortion_model, "d": self.distortion_coeffs}
+        return {"width": width, "height": height, "k": [fx, 0, cx, 0, fy, cy, 0, 0, 1], **lens}
+
 
 def read_camera_info(path: Path) -> CameraInfo:
-    """Of several echoed messages the first counts: Ctrl-C may have cut the last."""
-    fault = f"{path} is not CameraInfo as camera_calibration or `ros2 topic echo` writes it"
+    """`path` may end in `:cam1`, to choose a camera of a Kalibr camchain.
+
+    Of several echoed messages the first counts: Ctrl-C may have cut the last.
+    """
+    name, _, camera = path.name.rpartition(":")
+    file = path.with_name(name) if name and _KALIBR_CAMERA.fullmatch(camera) else path
+    fault = f"{file} is not CameraInfo as camera_calibration or `ros2 topic echo` writes it"
     try:
         # Every value is read as text, so that 1e-05 is a number and a frame named `on` is not.
-        documents = yaml.load_all(path.read_bytes(), yaml.BaseLoader)
-        return CameraInfo.model_validate(next(filter(None, documents), {}))
+        documents = yaml.load_all(_OPENCV_DIRECTIVE.sub(b"", file.read_bytes()), yaml.BaseLoader)
+        fields: Any = next(filter(None, documents), {})
+        if isinstance(fields, dict) and any(map(_KALIBR_CAMERA.fullmatch, fields)):
+            fault = f"{file} is a Kalibr camchain that cannot be read"
+            fields = _from_camchain(file, fields, camera if file != path else "")
+        return CameraInfo.model_validate(fields)
     except yaml.YAMLError as error:
-        raise InputError(f"{fault}. OpenCV's YAML is not read. The parser says: {error}") from error
+        raise InputError(f"{fault}. The YAML parser says: {error}") from error
     except ValidationError as error:
         raise InputError(f"{fault}: {describe(error)}") from error
+
+
+def _from_camchain(file: Path, chain: dict[str, Any], chosen: str) -> dict[str, Any]:
+    names = [name for name in chain if _KALIBR_CAMERA.fullmatch(name)]
+    if not chosen and len(names) == 1:
+        chosen = names[0]
+    if chosen not in names:
+        raise InputError(
+            f"{file} is a Kalibr camchain of {', '.join(names)}. Name one, as in {file}:{names[0]}"
+        )
+    camera = chain[chosen]
+    if isinstance(camera, dict) and (model := camera.get("camera_model", "pinhole")) != "pinhole":
+        raise InputError(
+            f"{chosen} in the Kalibr camchain {file} has the camera model {model}. Calibrate it as "
+            "pinhole-radtan or pinhole-equi"
+        )
+    return _KalibrCamera.model_validate(camera).as_fields()

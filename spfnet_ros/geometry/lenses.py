@@ -1,5 +1,6 @@
 """Lens distortion, between ideal and recorded coordinates. Both are divided by the focal length."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,12 @@ from spfnet_ros.errors import CalibrationError
 
 INVERSE = "inverse_"  # before a model's name: its polynomial leads from recorded to ideal
 
-_POLYNOMIAL_MODELS = ("plumb_bob", "rational_polynomial")
+# As ROS, OpenCV, Kalibr and the cameras' SDKs call them, in lower case and without punctuation.
+_POLYNOMIAL = re.compile(
+    r"plumbbob|rational(polynomial)?|radtan8?|radialtangential|(full)?opencv|pinhole(radtan)?"
+    r"|(modified|inverse)?brown(conrady)?(k6)?"
+)
+_FISHEYE = re.compile(r"(pinhole)?equi(distant)?|(opencv)?fisheye|kannalabrandt4?|kb4")
 _ANGLES = np.radians(np.arange(0, 89, 0.25))
 _FOLD_SAMPLES = 8  # a shorter fall is a pole and a zero that nearly cancel, not a fold
 _TABLE_SIZE = 4096
@@ -29,17 +35,21 @@ class Lens:
     @classmethod
     def parse(cls, model: str, values: Sequence[float]) -> "Lens":
         """Go by the number of values as well as the name: drivers label eight `plumb_bob`."""
-        is_inverse, model = model.startswith(INVERSE), model.removeprefix(INVERSE)
+        name, is_inverse = _plain(model), False
+        # RealSense's "inverse Brown-Conrady" is an ordinary lens, which its driver calls plumb_bob.
+        if model.startswith(INVERSE) and not _POLYNOMIAL.fullmatch(name):
+            name, is_inverse = _plain(model.removeprefix(INVERSE)), True
         if not np.isfinite(values).all():
             raise CalibrationError(f"the distortion coefficients are not finite: {list(values)}")
-        if model == "equidistant" and len(values):
+        if _FISHEYE.fullmatch(name) and len(values):
             return cls(_fisheye_coefficients(tuple(values)), True, is_inverse)
         if not any(values):
             return cls()
-        if model not in _POLYNOMIAL_MODELS:
+        is_unnamed_polynomial = not name and len(values) > 4  # four could be a fisheye's
+        if not (_POLYNOMIAL.fullmatch(name) or is_unnamed_polynomial):
             raise CalibrationError(
                 f"distortion model {model!r} is not one of plumb_bob, rational_polynomial "
-                "and equidistant"
+                "and equidistant. Calibrate with one of those, or rectify the images first"
             )
         if len(values) in (1, 2, 3, 6, 7) or any(values[8:]):
             raise CalibrationError(f"{model} takes 4, 5 or 8 coefficients, not {len(values)}")
@@ -110,6 +120,10 @@ class Lens:
         wrong = (np.diff(recorded) <= 0) | (recorded[1:] <= 0)
         folds = np.lib.stride_tricks.sliding_window_view(wrong, _FOLD_SAMPLES).all(1)
         return float(radii[folds.argmax()] if folds.any() else radii[-1])
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
 def _radius(x: Array, y: Array) -> Array:

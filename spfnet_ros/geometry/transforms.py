@@ -101,6 +101,9 @@ class TransformTree:
             chain.append(link[0])
         return chain
 
+    def descendants(self, frame: str) -> list[str]:
+        return sorted(child for child in self._links if frame in self.ancestry(child)[1:])
+
     def _compose(self, chain: list[str]) -> Array:
         matrix = np.eye(4)
         for frame in chain:

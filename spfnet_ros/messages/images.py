@@ -12,26 +12,39 @@ from spfnet_ros.arrays import (
     Depth,
     Readings,
     check_size,
+    from_sensor,
     to_metres,
-    to_readings,
 )
 from spfnet_ros.errors import InputError, prefix_errors
-from spfnet_ros.formats.color_encodings import COLOR_ENCODINGS, to_rgb
+from spfnet_ros.formats.color_encodings import COLOR_ENCODINGS, nv24_to_rgb, to_rgb
 from spfnet_ros.formats.compressed import source_encoding, unpack_color, unpack_depth
 
-DEPTH_ENCODINGS = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
+# In lower case. Z16 is the name in the cameras' SDKs.
+DEPTH_ENCODINGS = {
+    **dict.fromkeys(("16uc1", "mono16", "z16"), "u2"),
+    "16sc1": "i2",
+    "32sc1": "i4",
+    "32fc1": "f4",
+    "64fc1": "f8",
+}
+_JPEG_ENCODINGS = ("mjpg", "mjpeg", "jpeg")  # of an Image that holds a whole JPEG file
 
 
 def decode_color(message: Any) -> Color:
     if _is_compressed(message):
         with prefix_errors(f"the colour image is {message.format!r}"):
             return unpack_color(message.format, bytes(message.data))
-    if not (layout := COLOR_ENCODINGS.get(message.encoding)):
-        raise _unknown_encoding("colour", message.encoding, list(COLOR_ENCODINGS))
+    encoding = message.encoding.lower()
     with prefix_errors("the colour image"):
         check_size((message.width, message.height), LARGEST_COLOR)
-    rows = message.height * 3 // 2 if layout.is_planar else message.height
-    return to_rgb(_pixels("colour", message, rows, layout.dtype, layout.channels), message.encoding)
+        if encoding in _JPEG_ENCODINGS:
+            return unpack_color("jpeg", bytes(message.data))
+    if encoding == "nv24":
+        return _decode_nv24(message)
+    if not (layout := COLOR_ENCODINGS.get(encoding)):
+        raise _unknown_encoding("colour", message.encoding, "rgb8, bgr8, mono8, YUV or Bayer")
+    rows = int(message.height * layout.rows)
+    return to_rgb(_pixels("colour", message, rows, layout.dtype, layout.channels), encoding)
 
 
 def decode_depth(message: Any, unit: float = 0) -> Depth:
@@ -39,16 +52,16 @@ def decode_depth(message: Any, unit: float = 0) -> Depth:
     return to_metres(decode_readings(message, unit))
 
 
-def decode_readings(message: Any, unit: float = 0) -> Readings:
-    """`unit` is as `to_readings` takes it."""
+def decode_readings(message: Any, unit: float = 0, offset: float = 0) -> Readings:
+    """`unit` and `offset` are as `from_sensor` takes them."""
     if _is_compressed(message):
         with prefix_errors(f"the depth image is {message.format!r}"):
-            return to_readings(unpack_depth(message.format, bytes(message.data)), unit)
-    if not (dtype := DEPTH_ENCODINGS.get(message.encoding)):
-        raise _unknown_encoding("depth", message.encoding, list(DEPTH_ENCODINGS))
+            return from_sensor(unpack_depth(message.format, bytes(message.data)), unit, offset)
+    if not (dtype := DEPTH_ENCODINGS.get(message.encoding.lower())):
+        raise _unknown_encoding("depth", message.encoding, "16UC1 millimetres or 32FC1 metres")
     with prefix_errors("the depth image"):
         check_size((message.width, message.height), LARGEST_DEPTH)
-    return to_readings(_pixels("depth", message, message.height, dtype, 1)[..., 0], unit)
+    return from_sensor(_pixels("depth", message, message.height, dtype, 1)[..., 0], unit, offset)
 
 
 def encoding_of(message: Any) -> str:
@@ -77,5 +90,16 @@ def _pixels(stream: str, message: Any, rows: int, kind: str, channels: int) -> A
     return np.ndarray((rows, width, channels), dtype, message.data, strides=strides)
 
 
-def _unknown_encoding(stream: str, encoding: str, known: list[str]) -> InputError:
-    return InputError(f"the {stream} image's encoding is {encoding!r}; use {', '.join(known)}")
+def _decode_nv24(message: Any) -> Color:
+    """A plane of brightness, then one of U and V whose rows are twice as long."""
+    height, step = message.height, message.step
+    brightness = _pixels("colour", message, 3 * height, "u1", 1)[:height]
+    shape, strides = (height, message.width, 2), (2 * step, 2, 1)
+    return nv24_to_rgb(brightness, np.ndarray(shape, "u1", message.data, height * step, strides))
+
+
+def _unknown_encoding(stream: str, encoding: str, usual: str) -> InputError:
+    return InputError(
+        f"the {stream} image's encoding is {encoding!r}. Check that {stream}_topic names the right "
+        f"image, or have the driver send {usual}"
+    )

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import deque
 from typing import Any
 
-from spfnet_ros.arrays import Size
+from spfnet_ros.messages.camera_info import image_size_of
 from spfnet_ros.messages.pairing import Arrival
 
 _LAG = 0.5  # seconds by which an info may arrive before or after its image
@@ -52,11 +52,6 @@ def contents_of(info: Any) -> tuple[object, ...]:
     window = roi.x_offset, roi.y_offset, info.binning_x, info.binning_y, *image_size_of(info)
     arrays = (values.tobytes() for values in (info.k, info.d, info.p))
     return info.header.frame_id, info.distortion_model, *window, *arrays
-
-
-def image_size_of(info: Any) -> Size:
-    width, height = info.roi.width or info.width, info.roi.height or info.height
-    return width // max(info.binning_x, 1), height // max(info.binning_y, 1)
 
 
 def _time_of(arrival: Arrival) -> float:

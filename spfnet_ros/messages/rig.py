@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import LARGEST_COLOR, Array, check_size
+from spfnet_ros.arrays import Array, Size
 from spfnet_ros.errors import (
     CalibrationError,
     InputError,
@@ -15,10 +15,13 @@ from spfnet_ros.errors import (
 )
 from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.geometry.lenses import INVERSE
+from spfnet_ros.geometry.plausibility import have_one_lens
 from spfnet_ros.geometry.transforms import TransformTree, frame_name, pose_to_matrix
-from spfnet_ros.messages.info_history import InfoHistory, image_size_of
+from spfnet_ros.messages.camera_info import Intrinsics, read_intrinsics
+from spfnet_ros.messages.info_history import InfoHistory
+from spfnet_ros.messages.optical_frames import optical_frame
 from spfnet_ros.messages.pairing import Pair
-from spfnet_ros.messages.topics import is_named_radial, is_named_rectified
+from spfnet_ros.messages.topics import is_named_radial, is_named_rectified, is_named_stretched
 from spfnet_ros.settings import NodeSettings
 
 Side = Literal["color", "depth"]
@@ -41,6 +44,7 @@ class CameraTopics(NamedTuple):
 class CameraState(NamedTuple):
     frame: str  # the image's frame id
     info: Any  # a sensor_msgs/CameraInfo, or None
+    size: Size | None = None  # the image's, if it is known before decoding
 
 
 class MessageFrame(NamedTuple):
@@ -51,6 +55,7 @@ class MessageFrame(NamedTuple):
     frame_id: str  # of the output
     settings: NodeSettings
     color_fault: InputError | None = None  # why the colour camera cannot be used
+    doubts: tuple[str, ...] = ()  # about a calibration that was used all the same
 
     @property
     def has_color(self) -> bool:
@@ -71,33 +76,62 @@ class Rig:
         self.infos = {side: InfoHistory(_INFOS_KEPT) for side in SIDES}
         self.transforms = TransformTree()
         self.color_frame = ""  # of the last colour image that could be calibrated
+        self._color_size: Size | None = None  # of that image
+        self.doubts: list[str] = []  # about the last calibration
 
     def frame_for(self, pair: Pair) -> MessageFrame:
         """Calibrate a pair. If only the colour camera is at fault, use the depth camera's view."""
-        depth = CameraState(
-            _frame_of(pair.depth.message), self.infos["depth"].for_image(pair.depth)
-        )
+        self.doubts = []
+        depth_info = self.infos["depth"].for_image(pair.depth)
+        depth = CameraState(_frame_of(pair.depth.message), depth_info, _size_of(pair.depth.message))
         color_info = self.infos["color"].for_image(pair.color or pair.depth)
         if pair.color:
-            color_frame = _frame_of(pair.color.message)
+            image = pair.color.message
+            color = CameraState(_frame_of(image), color_info, _size_of(image))
         else:
-            color_frame = self.color_frame or (_frame_of(color_info) if color_info else "")
-        camera = self._depth_camera(depth, color_frame)
+            frame = self.color_frame or (_frame_of(color_info) if color_info else "")
+            color = CameraState(frame, color_info, self._color_size)
+        camera = self._depth_camera(depth, color.frame)
         try:
-            calibration = self._calibration(CameraState(color_frame, color_info), depth, camera)
+            calibration, frame_id = self._calibration(color, depth, camera)
         except InputError as fault:
             own_view = Calibration(camera.pinhole(), camera, np.eye(4))
             # Aligned depth may carry the frame id of the sensor, which it no longer looks from.
-            is_aligned = self.settings.registered is True and color_frame
-            frame_id = color_frame if is_aligned else depth.frame
-            return MessageFrame(pair, own_view, frame_id, self.settings, fault)
-        self.color_frame = color_frame if pair.color else self.color_frame
-        return MessageFrame(pair, calibration, color_frame, self.settings)
+            if self.settings.registered is True and color.frame:
+                frame_id = self.optical_frame("color", color.frame)
+            else:
+                frame_id = self.optical_frame("depth", depth.frame)
+            return MessageFrame(pair, own_view, frame_id, self.settings, fault, self._told_once())
+        if pair.color:
+            self.color_frame, self._color_size = color.frame, color.size
+        return MessageFrame(pair, calibration, frame_id, self.settings, None, self._told_once())
 
     def calibration(self, color: CameraState, depth: CameraState) -> Calibration:
         """Calibrate both cameras, or raise the first fault of either."""
+        self.doubts = []
         color, depth = (state._replace(frame=frame_name(state.frame)) for state in (color, depth))
-        return self._calibration(color, depth, self._depth_camera(depth, color.frame))
+        return self._calibration(color, depth, self._depth_camera(depth, color.frame))[0]
+
+    def optical_frame(self, side: Side, frame_id: str) -> str:
+        """Return the frame that a camera looks from, given the frame id of its images."""
+        if chosen := getattr(self.settings, f"{side}_frame"):
+            return frame_name(chosen)
+        if (frame := optical_frame(self.transforms, frame_id, side)) != frame_id:
+            self.doubts.append(
+                f"{self.topics[side].image} is in frame {frame_id!r}, which TF shows to be a link "
+                f"with x ahead, so its optical frame {frame!r} is used. To confirm or change that, "
+                f"set {side}_frame (--{side}-frame)"
+            )
+        return frame
+
+    def optical_frames(self, color_id: str, depth_id: str) -> tuple[str, str]:
+        color_frame = self.optical_frame("color", color_id)
+        is_registered = self.settings.registered is True or (
+            color_id and color_id == depth_id and self.settings.registered == "auto"
+        )
+        if is_registered and not self.settings.depth_frame:
+            return color_frame, color_frame
+        return color_frame, self.optical_frame("depth", depth_id)
 
     def depth_to_color(self, color_frame: str, depth_frame: str) -> Array:
         """Take the transform from the settings, from equal frame ids, or from TF, in that order."""
@@ -126,9 +160,25 @@ class Rig:
             )
         return found
 
-    def _calibration(self, color: CameraState, depth: CameraState, sensor: Camera) -> Calibration:
+    def _calibration(
+        self, color: CameraState, depth: CameraState, sensor: Camera
+    ) -> tuple[Calibration, str]:
+        """Return the calibration, and the colour camera's optical frame."""
         camera = self._camera("color", color, depth.frame)
-        return Calibration(camera, sensor, self.depth_to_color(color.frame, depth.frame))
+        color_frame, depth_frame = self.optical_frames(color.frame, depth.frame)
+        transform = self.depth_to_color(color_frame, depth_frame)
+        is_from_tf = color_frame != depth_frame and not self.settings.depth_to_color
+        is_from_tf &= self.settings.registered is not True
+        if is_from_tf and np.allclose(transform[:3, 3], 0) and not have_one_lens(camera, sensor):
+            self.doubts.append(
+                f"TF has no baseline between {depth_frame!r} and {color_frame!r}, although their "
+                "lenses differ, so near objects will miss their colour. The driver probably has no "
+                "calibration: give it one, or set depth_to_color (--depth-to-color)"
+            )
+        return Calibration(camera, sensor, transform), color_frame
+
+    def _told_once(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.doubts))
 
     def _depth_camera(self, depth: CameraState, color_frame: str) -> Camera:
         camera, topic = self._camera("depth", depth, color_frame), self.topics["depth"].image
@@ -138,6 +188,12 @@ class Rig:
                 "along each ray, or to false if along the optical axis. An ifm O3R needs both "
                 "radial and inverse_distortion set to true"
             )
+        if not self.settings.depth_unit and is_named_stretched(topic):
+            raise CalibrationError(
+                f"{topic} spreads the camera's range over 16 bits. With its depth_min and depth_max "
+                "in metres, set depth_unit (--depth-unit) to (depth_max - depth_min) / 65535, and "
+                "depth_offset (--depth-offset) to depth_min"
+            )
         return camera
 
     def _camera(self, side: Side, state: CameraState, other_frame: str) -> Camera:
@@ -145,7 +201,9 @@ class Rig:
         if state.info is None:
             raise MissingInfoError(f"no CameraInfo has come on {topics.info}")
         with prefix_errors(f"CameraInfo on {topics.info}"):
-            camera = camera_of(side, state.info, self.settings)
+            camera, doubt = intrinsics_of(side, state.info, self.settings, state.size)
+        if doubt:
+            self.doubts.append(f"CameraInfo on {topics.info}: {doubt}")
         # image_proc leaves D in the info of what it rectified; some drivers call raw images rect.
         is_doubtful = is_named_rectified(topics.image) and camera.lens.distorts
         if self.settings.rectified == "auto" and is_doubtful:
@@ -166,27 +224,20 @@ def _frame_of(message: Any) -> str:
     return frame_name(message.header.frame_id)
 
 
+def _size_of(image: Any) -> Size | None:
+    return (image.width, image.height) if hasattr(image, "width") else None
+
+
 def camera_of(side: Side, info: Any, settings: NodeSettings) -> Camera:
-    camera = camera_from_info(info, settings.is_rectified(side))
-    if settings.inverse_distortion:
-        return replace(camera, distortion_model=INVERSE + camera.distortion_model)
-    return camera
+    return intrinsics_of(side, info, settings).camera
 
 
-def camera_from_info(info: Any, is_rectified: bool = False) -> Camera:
-    """The camera of the images as sent: K and D, or P if rectified, after ROI and binning."""
-    check_size(image_size_of(info), LARGEST_COLOR)
-    matrix = np.reshape(info.k, (3, 3))
-    if is_rectified and info.p[0] != 0:
-        matrix = np.reshape(info.p, (3, 4))
-    roi = info.roi
-    bin_x, bin_y = max(info.binning_x, 1), max(info.binning_y, 1)
-    return Camera(
-        *image_size_of(info),
-        fx=float(matrix[0, 0]) / bin_x,
-        fy=float(matrix[1, 1]) / bin_y,
-        cx=(float(matrix[0, 2]) - roi.x_offset + 0.5) / bin_x - 0.5,
-        cy=(float(matrix[1, 2]) - roi.y_offset + 0.5) / bin_y - 0.5,
-        distortion=() if is_rectified else info.d,
-        distortion_model=info.distortion_model,
-    )
+def intrinsics_of(
+    side: Side, info: Any, settings: NodeSettings, size: Size | None = None
+) -> Intrinsics:
+    """`size` is that of the images, if it is known."""
+    found = read_intrinsics(info, settings.is_rectified(side), size, settings.check_intrinsics)
+    if not settings.inverse_distortion:
+        return found
+    model = INVERSE + found.camera.distortion_model
+    return found._replace(camera=replace(found.camera, distortion_model=model))

@@ -4,6 +4,9 @@ import re
 
 TRANSPORTS = ("", "compressedDepth", "compressed")  # of one image, the first is the best
 
+_AXIAL = {"depth", "planar", "plane", "z"}
+_RADIAL = {"distance", "radial", "perspective", "depthperspective", "euclidean"}
+
 
 def split_transport(topic: str) -> tuple[str, str]:
     base, _, last = topic.rpartition("/")
@@ -16,15 +19,34 @@ def info_beside(image: str) -> str:
 
 
 def words_of(topic: str) -> list[str]:
-    return re.split(r"[^a-z0-9]+", topic.lower())
+    """In lower case. AirSim's DepthPerspective is two words."""
+    return re.split(r"[^a-z0-9]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", topic).lower())
 
 
 def is_named_rectified(image: str) -> bool:
-    words = words_of(split_transport(image)[0].rpartition("/")[2])
+    words = words_of(_last_part(image))
     return bool({"rect", "rectified", "undistorted"}.intersection(words))
 
 
 def is_named_radial(image: str) -> bool:
     """What comes last counts: /range_camera/depth is depth, and /depth_camera/distance is not."""
-    telling = [word for word in words_of(image) if word in ("depth", "distance", "radial")]
-    return bool(telling) and telling[-1] != "depth"
+    if set(words_of(_last_part(image))) - {"image", "raw", "map"} == {"range"}:
+        return True
+    telling = [word for word in words_of(image) if word in _AXIAL | _RADIAL]
+    return bool(telling) and telling[-1] in _RADIAL
+
+
+def is_named_stretched(image: str) -> bool:
+    """Basler's driver spreads the camera's range of depths over all 16 bits."""
+    return _last_part(image) == "blaze_depth_map"
+
+
+def explain_cloud(clouds: list[str]) -> str:
+    return (
+        f"There is a point cloud on {', '.join(clouds)}, but a depth image is needed. Turn on the "
+        "driver's depth image, or make one with rtabmap_util's pointcloud_to_depthimage"
+    )
+
+
+def _last_part(image: str) -> str:
+    return split_transport(image)[0].rpartition("/")[2]

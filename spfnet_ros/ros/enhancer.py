@@ -50,6 +50,7 @@ class Enhancer:
         result = enhanced.result
         header = Header(stamp=depth.header.stamp, frame_id=messages.frame_id)
         self._publishers.publish(header, result, messages.settings)
+        self._publishers.publish_input(depth.header, enhanced.frame.depth)
 
         finished = time.monotonic()
         coverage = np.count_nonzero(np.isfinite(result.depth)) / result.depth.size

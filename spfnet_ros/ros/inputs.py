@@ -35,6 +35,8 @@ class Inputs:
         topics = {s: CameraTopics(c.image.topic, c.info.topic) for s, c in self.cameras.items()}
         if shared := {t.image for t in topics.values()} & {t.info for t in topics.values()}:
             raise InputError(f"{min(shared)} is named both for an image and for CameraInfo")
+        if topics["color"].image == topics["depth"].image:
+            raise InputError(f"{topics['depth'].image} is named both as colour and as depth")
         rig = Rig(settings, topics)
         self._intake = Intake(rig, make_pairer)
         self._tf = listen_to_tf(node, rig.transforms)
@@ -81,6 +83,8 @@ class Inputs:
             if isinstance(outcome, Refusal):
                 self._count(outcome)
             else:
+                for doubt in outcome.doubts:
+                    self._ledger.doubts.add(doubt)
                 self._deliver(outcome)
 
     def _on_image(self, side: Side, image: Any) -> None:

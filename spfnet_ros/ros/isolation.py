@@ -22,6 +22,9 @@ def confine_to_this_machine() -> None:
         *PROFILE_VARIABLES,
     ):
         os.environ.pop(name, None)
+    # Zenoh heeds none of this, and connects to the robot's router. Every ROS has Fast DDS.
+    if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):
+        os.environ["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"

@@ -89,6 +89,7 @@ class Ledger:
         self.stamp_offsets, self.arrival_offsets = Recent[float](clock), Recent[float](clock)
         self.publications = Recent[Publication](clock)
         self.faults = Recent[str](clock)
+        self.doubts = Recent[str](clock)  # about a calibration that is used all the same
         self.active_since = math.inf
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()

@@ -4,6 +4,7 @@ import sensor_msgs.msg
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from spfnet_ros.arrays import Readings
 from spfnet_ros.frame import Result
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS, OUTPUTS
 from spfnet_ros.ros.messages import build
@@ -19,6 +20,12 @@ class Publishers:
             topic: node.create_publisher(getattr(sensor_msgs.msg, kind), f"~/{topic}", _QUEUE)
             for topic, kind in OUTPUTS.items()
         }
+        # For RViz, which cannot follow a driver's QoS, transport and unit as the node does.
+        self._input = node.create_publisher(sensor_msgs.msg.Image, "~/input/image", _QUEUE)
+
+    def publish_input(self, header: Header, depth: Readings) -> None:
+        if self._input.get_subscription_count():
+            self._input.publish(build.image(header, depth, "32FC1"))
 
     def publish(self, header: Header, result: Result, settings: NodeSettings) -> None:
         for topic, build_message in build.outputs(header, result, settings).items():
@@ -27,5 +34,5 @@ class Publishers:
                 publisher.publish(build_message())
 
     def close(self) -> None:
-        for publisher in self._publishers.values():
+        for publisher in (*self._publishers.values(), self._input):
             self._node.destroy_publisher(publisher)

@@ -1,15 +1,18 @@
 """Explain from the ROS graph why an input is silent, late or lossy, and what to do."""
 
 import os
+from collections.abc import Collection
 from statistics import median
 
 from rclpy.node import Node
 
+from spfnet_ros.messages.topics import explain_cloud
 from spfnet_ros.messages.unpaired import LONGEST_PERIOD
 from spfnet_ros.ros.ledger import WINDOW, Ledger
 from spfnet_ros.ros.subscriptions import CameraSubscriptions, MatchedSubscription
-from spfnet_ros.ros.transport import PROFILE, profile_variable
+from spfnet_ros.ros.transport import advice_on_loss
 
+_CLOUD = "sensor_msgs/msg/PointCloud2"
 _MOST_LISTED = 12
 _LOSS = 0.25  # share of images that must be missing beside their CameraInfo
 _LEAST_INFOS = 10
@@ -29,6 +32,8 @@ def explain_no_images(node: Node, cameras: list[CameraSubscriptions]) -> str:
                 "No node publishes any image: start the driver or the bag, in ROS_DOMAIN_ID "
                 + os.environ.get("ROS_DOMAIN_ID", "0")
             )
+        if "depth" in (camera.side for camera in absent) and (clouds := _topics(node, {_CLOUD})):
+            fix += f". {explain_cloud(clouds[:_MOST_LISTED])}"
         causes.append(f"nobody publishes {topics}. {fix}")
     return ". Also, ".join(causes)
 
@@ -61,35 +66,33 @@ def explain_loss(ledger: Ledger, camera: CameraSubscriptions) -> str:
         return ""  # the images have only just started
     is_sibling = camera.info.topic.rpartition("/")[0] in camera.image.topic
     if camera.image.is_lossy and is_sibling and _LEAST_INFOS <= infos > images / (1 - _LOSS):
-        return f"{images} of {infos} images came on {camera.image.topic}. {_fix_for_loss()}"
+        return f"{images} of {infos} images came on {camera.image.topic}. {advice_on_loss()}"
     return ""
 
 
 def _explain_publishers(subscription: MatchedSubscription) -> str:
     types = sorted({publisher.topic_type for publisher in subscription.publishers()})
     if not subscription.types.keys() & types:
-        return f"{subscription.topic} carries {', '.join(types)}. Name a topic of images"
+        fix = f". {explain_cloud([subscription.topic])}" if _CLOUD in types else ""
+        return f"{subscription.topic} carries {', '.join(types)}. Name a topic of images{fix}"
     fix = "Check that the driver is streaming, or that the bag is playing"
     if subscription.is_lossy:
-        fix += f". {_fix_for_loss()}"
+        fix += f". {advice_on_loss()}"
     return f"{subscription.topic} has a publisher, but no images come. {fix}"
 
 
-def _fix_for_loss() -> str:
-    return (
-        "Fast DDS loses large best-effort images: make the driver reliable, or start it with "
-        f"{profile_variable()}={PROFILE}"
-    )
-
-
-def _published(node: Node, like: MatchedSubscription) -> str:
-    """The topics of that kind that other nodes publish."""
+def _topics(node: Node, kinds: Collection[str]) -> list[str]:
+    """List the topics of these types that other nodes publish."""
     own = node.get_fully_qualified_name() + "/"
     names = sorted(
         name
         for name, types in node.get_topic_names_and_types()
-        if like.types.keys() & types and not name.startswith(own) and node.count_publishers(name)
+        if set(kinds) & set(types) and not name.startswith(own) and node.count_publishers(name)
     )
-    names = [name for name in names if name.rpartition("/")[0] not in names]  # not its transports
+    return [name for name in names if name.rpartition("/")[0] not in names]  # not its transports
+
+
+def _published(node: Node, like: MatchedSubscription) -> str:
+    names = _topics(node, like.types)
     more = [f"and {len(names) - _MOST_LISTED} more"] if len(names) > _MOST_LISTED else []
     return ", ".join(names[:_MOST_LISTED] + more)

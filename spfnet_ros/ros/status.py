@@ -25,6 +25,7 @@ class Status:
         self._logged: dict[str, float] = {}
         self._announced = ""
         self._logged_fallbacks: set[str] = set()
+        self._logged_doubts: set[str] = set()
 
     def report_if_due(self, inputs: Inputs | None) -> None:
         """`inputs` is None while the node is unconfigured."""
@@ -62,6 +63,11 @@ class Status:
         logger, errors = self._node.get_logger(), self._errors(inputs, recent)
         for error in filter(self._is_due, errors):
             logger.error(error)
+        doubts = list(dict.fromkeys(self._ledger.doubts.events()))
+        for doubt in doubts:
+            if without_figures(doubt) not in self._logged_doubts:
+                self._logged_doubts.add(without_figures(doubt))
+                logger.warning(doubt)
         if errors:
             return DiagnosticStatus.ERROR, errors[-1]
         if not (inputs and inputs.is_active):
@@ -70,6 +76,8 @@ class Status:
             if self._is_due(warning):
                 logger.warning(warning)
             return DiagnosticStatus.WARN, warning
+        if doubts:
+            return DiagnosticStatus.WARN, ". Also, ".join(doubts)
         return DiagnosticStatus.OK, "publishing" if recent else "waiting for a frame"
 
     def _errors(self, inputs: Inputs | None, recent: list[Publication]) -> list[str]:

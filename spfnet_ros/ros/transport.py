@@ -17,11 +17,27 @@ def profile_variable() -> str:
     return PROFILE_VARIABLES[os.environ.get("ROS_DISTRO", "jazzy") >= "kilted"]
 
 
-def carry_large_messages() -> None:
-    """Use the shipped profile unless the user has set up Fast DDS. Call it before `rclpy.init`."""
+def profile_environment() -> dict[str, str]:
+    """Return the variable that names the shipped profile, unless the user has set up Fast DDS."""
     if any(map(os.environ.get, (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"))):
-        return
+        return {}
     if any(map(os.path.exists, _FOUND_BY_NAME)) or not _SHARED_MEMORY.is_dir():
-        return
-    if shutil.disk_usage(_SHARED_MEMORY).free >= _LEAST_FREE:
-        os.environ[profile_variable()] = str(PROFILE)
+        return {}
+    has_room = shutil.disk_usage(_SHARED_MEMORY).free >= _LEAST_FREE
+    return {profile_variable(): str(PROFILE)} if has_room else {}
+
+
+def carry_large_messages() -> None:
+    """Call this before `rclpy.init`."""
+    os.environ.update(profile_environment())
+
+
+def advice_on_loss() -> str:
+    middleware = os.environ.get("RMW_IMPLEMENTATION", "")
+    if "cyclonedds" in middleware:
+        name, fix = "Cyclone DDS", "raise net.core.rmem_max and its SocketReceiveBufferSize"
+    elif "zenoh" in middleware:
+        name, fix = "Zenoh", "turn on its shared memory"
+    else:
+        name, fix = "Fast DDS", f"start it with {profile_variable()}={PROFILE}"
+    return f"{name} loses large best-effort images: make the driver reliable, or {fix}"

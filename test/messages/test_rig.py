@@ -8,8 +8,9 @@ from support.scenes import FEMTO, Panel, capture, pinhole, render, transform
 from spfnet_ros import Calibration, Camera
 from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.geometry.transforms import matrix_to_pose
+from spfnet_ros.messages.camera_info import read_intrinsics
 from spfnet_ros.messages.readings import as_depth
-from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig, camera_from_info
+from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig
 from spfnet_ros.ros.messages import build
 from spfnet_ros.settings import NodeSettings
 
@@ -152,7 +153,7 @@ def test_binning_and_roi_give_the_right_geometry(pipeline, bin_x, bin_y):
     across, down = max(bin_x, 1), max(bin_y, 1)
     binned = depth[40:440, 100:580].reshape(400 // down, down, -1, across).mean(axis=(1, 3))
 
-    rig = Calibration(pinhole(320, 240), camera_from_info(message), np.eye(4))
+    rig = Calibration(pinhole(320, 240), read_intrinsics(message).camera, np.eye(4))
     result = pipeline.process(color, binned, rig)
     # Half a pixel's error in the principal point would move this plane by over 0.6 mm.
     assert abs(np.nanmean(result.depth - render([plane], result.camera)[1])) < 0.0003

@@ -53,7 +53,7 @@ class Comparer:
     @cached_property
     def _recovering(self) -> Pipeline:
         """A pipeline keeps one view, and to rebuild it for every frame would distort the timing."""
-        changes = {"filter": self.is_filtered, "max_width": WIDEST_OUTPUT}
+        changes = {"filter": self.is_filtered, "max_width": WIDEST_OUTPUT, "registered": True}
         return Pipeline(self.pipeline.settings.model_copy(update=changes))
 
     def as_recorded(self, frame: recording.BagFrame) -> tuple[Comparison, Enhanced]:

@@ -72,7 +72,7 @@ def evaluate_bag(
         raise refusals.as_error(recording.bag.path)
 
     agreements = partners.means(trajectory.world)
-    notes = [*recording.bag.notes, *recording.notes, *refusals.lines()]
+    notes = [*recording.bag.notes, *recording.notes, *recording.doubts, *refusals.lines()]
     if agreements is None:
         cause = no_poses or "the camera stands still, or its views do not overlap"
         notes.append(f"Agreement between frames was not measured: {cause}")

@@ -1,0 +1,1 @@
+"""Make the recordings of the camera makers' viewers read like those of a ROS driver."""

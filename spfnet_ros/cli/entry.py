@@ -1,0 +1,23 @@
+"""The entry point of `spfnet`. A robot that runs only the node lacks the commands' libraries."""
+
+import sys
+from importlib.metadata import version
+
+
+def version_line() -> str:
+    return f"spfnet {version('spfnet_ros')}"
+
+
+def main() -> None:
+    if sys.argv[1:] == ["--version"]:
+        print(version_line())
+        return
+    try:
+        from spfnet_ros.cli.main import main as run_command
+
+        run_command()
+    except ModuleNotFoundError as error:  # some commands import their libraries late
+        sys.exit(
+            f"error: this command needs the Python module {error.name}, which the node does not. "
+            f"Install the tools: {sys.executable} -m pip install -r src/spfnet_ros/requirements.txt"
+        )

@@ -1,0 +1,65 @@
+"""Calibration files from other tools than today's camera_calibration."""
+
+import pytest
+
+from spfnet_ros import Camera
+from spfnet_ros.errors import InputError
+from spfnet_ros.formats.info_files import read_camera_info
+from spfnet_ros.messages.camera_info import read_intrinsics
+
+LENS = 0.1, -0.02, 0.003, 0.001
+PINHOLE = """\
+image_width: 96
+image_height: 72
+camera_matrix:
+   rows: 3
+   cols: 3
+   data: [ 7.68e+01, 0., 47.5, 0., 77., 35.5,
+       0., 0., 1. ]
+"""
+DISTORTION = f"distortion_coefficients:\n  rows: 1\n  cols: 4\n  data: {list(LENS)}\n"
+KALIBR = f"""\
+  camera_model: pinhole
+  intrinsics: [76.8, 77, 47.5, 35.5]
+  distortion_model: equidistant
+  distortion_coeffs: {list(LENS)}
+  resolution: [96, 72]
+"""
+CHAIN = f"cam0:\n{KALIBR.replace('76.8', '50')}cam1:\n{KALIBR}"
+
+
+def read(tmp_path, text, choice=""):
+    (tmp_path / "a.yaml").write_text(text)
+    return read_intrinsics(read_camera_info(tmp_path / f"a.yaml{choice}")).camera
+
+
+@pytest.mark.parametrize(
+    ("text", "choice", "lens"),
+    [
+        (f"{PINHOLE}camera_model: fisheye\n{DISTORTION}", "", (LENS, "equidistant")),
+        (f"{PINHOLE}camera_model: pinhole\ndistortion_model: radtan\n{DISTORTION}", "", (LENS,)),
+        (f"%YAML:1.0\n---\ncamera_name: rtabmap\n{PINHOLE}", "", ()),
+        ("%YAML:1.0\n" + PINHOLE.replace("matrix:", "matrix: !!opencv-matrix"), "", ()),
+        (f"cam0:\n{KALIBR}", "", (LENS, "equidistant")),
+        (CHAIN, ":cam1", (LENS, "equidistant")),
+    ],
+    ids=["ost of 2019", "both keys", "RTAB-Map", "OpenCV", "Kalibr", "Kalibr's second"],
+)
+def test_each_tools_file_gives_its_lens(tmp_path, text, choice, lens):
+    found, expected = read(tmp_path, text, choice), Camera(96, 72, 76.8, 77, 47.5, 35.5, *lens)
+    assert (found.pinhole(), found.lens) == (expected.pinhole(), expected.lens)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CHAIN, r"Kalibr camchain of cam0, cam1. Name one, as in .*a\.yaml:cam0"),
+        (f"cam0:\n{KALIBR.replace('pinhole', 'omni')}", "Kalibr camchain .* model omni"),
+        (f"{PINHOLE}dist_coeffs: {list(LENS)}", "rename dist_coeffs to d"),
+        ("width: 96\nheight: 72", "no k or camera_matrix"),
+    ],
+    ids=["several", "omni", "D misnamed", "no K"],
+)
+def test_a_file_that_cannot_be_used_says_why(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text)
