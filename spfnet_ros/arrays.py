@@ -57,7 +57,7 @@ def to_metres(depth: Array, unit: float = 0) -> Depth:
 
 
 def to_readings(depth: Array, unit: float = 0) -> Readings:
-    """Convert as `from_sensor` does, but refuse integers other than uint16, whose unit is a guess."""
+    """Convert as `from_sensor` does, but refuse integers other than uint16."""
     is_millimetres = depth.dtype.kind == "u" and depth.dtype.itemsize == 2
     if not is_millimetres and depth.dtype.kind != "f":
         raise InputError(f"depth must be uint16 millimetres or float metres, not {depth.dtype}")

@@ -7,8 +7,7 @@ from itertools import count, repeat
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.messages.intake import nearest_pairer
-from spfnet_ros.messages.pairing import Arrival, Pair
+from spfnet_ros.messages.pairing import Arrival, Pair, Pairer
 from spfnet_ros.messages.unpaired import LONGEST_PERIOD, Timeline, clock_skew
 from spfnet_ros.settings import NodeSettings
 
@@ -41,11 +40,10 @@ def find_colors(
     colors: Timeline, depths: Timeline, settings: NodeSettings, lag: float = 0
 ) -> Array:
     """Return for each depth image the number of its colour image, or `NO_IMAGE`."""
-    pairer = nearest_pairer(settings)
+    pairer = Pairer(settings.sync_tolerance, color_timeout=0)  # no robot waits for these frames
+    color_arrivals = (logged - round(lag * 1e9) for logged in colors.arrivals)
     arrivals = heapq.merge(
-        zip(
-            (at - round(lag * 1e9) for at in colors.arrivals), repeat(False), count(), colors.stamps
-        ),
+        zip(color_arrivals, repeat(False), count(), colors.stamps),
         zip(depths.arrivals, repeat(True), count(), depths.stamps),
     )
     pairs: list[Pair] = []

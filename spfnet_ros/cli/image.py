@@ -28,10 +28,10 @@ from spfnet_ros.formats.image_files import (
 from spfnet_ros.formats.info_files import read_camera_info
 from spfnet_ros.formats.output_files import check_output, write_all
 from spfnet_ros.formats.ply import cloud_as_ply
-from spfnet_ros.frame import one_view, require_one_view
+from spfnet_ros.frame import require_one_view
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.geometry.clouds import colored_points
-from spfnet_ros.messages.readings import as_depth, explain_empty_result
+from spfnet_ros.messages.readings import as_depth, check_unit, explain_empty_result
 from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig, intrinsics_of
 from spfnet_ros.pipeline import Pipeline
 from spfnet_ros.settings import NodeSettings
@@ -69,14 +69,13 @@ def image(
     if bool(normal_map) != bool(semantic_map):
         raise InputError("give both --normal-map and --semantic-map, or neither")
     maps = read_maps(normal_map, semantic_map) if normal_map and semantic_map else None
-    colors, sensor = (
-        read_color(color),
-        read_depth(depth, settings.depth_unit, settings.depth_offset),
-    )
+    colors = read_color(color)
+    sensor = read_depth(depth, settings.depth_unit, settings.depth_offset)
     calibration = _calibration(color_info, depth_info, size_of(colors), size_of(sensor), settings)
     with prefix_errors(depth):
-        rig = calibration or one_view(size_of(colors), size_of(sensor))
-        sensor = as_depth(sensor, rig.depth, settings)
+        check_unit(sensor, settings)
+    if calibration:
+        sensor = as_depth(sensor, calibration.depth, settings)
 
     pipeline = Pipeline(settings)
     report_pipeline(pipeline)

@@ -190,8 +190,8 @@ class Rig:
             )
         if not self.settings.depth_unit and is_named_stretched(topic):
             raise CalibrationError(
-                f"{topic} spreads the camera's range over 16 bits. With its depth_min and depth_max "
-                "in metres, set depth_unit (--depth-unit) to (depth_max - depth_min) / 65535, and "
+                f"{topic} spreads the camera's range over 16 bits. With its limits in metres, "
+                "set depth_unit (--depth-unit) to (depth_max - depth_min) / 65535, and "
                 "depth_offset (--depth-offset) to depth_min"
             )
         return camera

@@ -3,6 +3,7 @@
 `ros2 launch` imports this, in a Python that may have nothing but ROS.
 """
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from spfnet_ros.errors import InputError
-from spfnet_ros.messages.topics import info_beside, is_named_rectified
+from spfnet_ros.messages.topics import TRANSPORTS, info_beside, is_named_rectified
+from spfnet_ros.presets import load_preset
 
 _WITHOUT_PRESET = {
     "camera_namespace": "/camera",
@@ -28,10 +30,6 @@ class Plan(NamedTuple):
     fixed_frame: str
 
 
-def camera_names(config: Path) -> list[str]:
-    return sorted(path.stem for path in (config / "cameras").glob("*.yaml"))
-
-
 def default_parameters(config: Path) -> dict[str, Any]:
     return dict(_node_parameters(_read(config / "spfnet.yaml")))
 
@@ -39,7 +37,7 @@ def default_parameters(config: Path) -> dict[str, Any]:
 def plan_launch(arguments: Mapping[str, str], config: Path) -> Plan:
     """An argument comes first, then what `params_file` changes, then the preset."""
     given = {name: text for name, text in arguments.items() if text}
-    preset = _WITHOUT_PRESET | _preset(given.get("camera", ""), config)
+    preset = _WITHOUT_PRESET | (load_preset(given["camera"]) if "camera" in given else {})
     prefix = given.get("camera_namespace", preset["camera_namespace"]).strip("/")
 
     def topic(name: str) -> str:
@@ -65,13 +63,12 @@ def plan_launch(arguments: Mapping[str, str], config: Path) -> Plan:
     return Plan(remappings, file, parameters, chosen["fixed_frame"])
 
 
-def _preset(camera: str, config: Path) -> dict[str, Any]:
-    if not camera:
-        return {}
-    name = re.sub(r"[-\s]", "_", camera.strip().lower())
-    if name not in camera_names(config):
-        raise InputError(f"camera is {camera!r}; choose one of {', '.join(camera_names(config))}")
-    return dict(_read(config / "cameras" / f"{name}.yaml"))
+def reliable_playback(plan: Plan, namespace: str) -> dict[str, dict[str, Any]]:
+    """Return QoS overrides for `ros2 bag play`, which would replay best-effort images as such."""
+    images = [topic for name, topic in plan.remappings if name.endswith("/image")]
+    topics = (posixpath.join(namespace, i, kind).rstrip("/") for i in images for kind in TRANSPORTS)
+    qos = {"reliability": "reliable", "durability": "volatile", "history": "keep_last", "depth": 10}
+    return {topic: dict(qos) for topic in topics}
 
 
 def _node_parameters(tree: Any, namespace: str = "", path: str = "") -> Iterator[tuple[str, Any]]:
