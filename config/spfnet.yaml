@@ -43,12 +43,20 @@
     # x y z qx qy qz qw, in metres: takes a point from the depth optical frame into the colour one.
     # Overrides TF.
     depth_to_color: ""
+    # The colour camera's optical frame. Empty goes by the images' frame id.
+    color_frame: ""
+    # The depth camera's optical frame. Empty goes by the images' frame id.
+    depth_frame: ""
+    # Refuse a field of view or a principal point that no real camera has.
+    check_intrinsics: true
     # How colour and depth are paired. approximate and exact use message_filters. (nearest,
     # approximate, exact)
     sync: "nearest"
-    # Metres per step of the input depth. 0 takes 16-bit as millimetres, floats as metres. (from 0
-    # to 1)
+    # Metres per step of the input depth. 0 takes integers as millimetres, and floats as metres.
+    # (from 0 to 1)
     depth_unit: 0.0
+    # Metres to add to each reading of the input depth, after its unit. (from -10 to 100)
+    depth_offset: 0.0
     # Whether the input is distance along each ray, not depth along the optical axis. auto takes
     # depth, and refuses a topic that is named as distance. (auto, true, false)
     radial: "auto"

@@ -47,7 +47,7 @@ install_package() {
     local list target
     list=$(IFS=,; echo "${extras[*]}")
     target=.${list:+[$list]}
-    once "package-$list" "$(cat "$root"/{setup.py,requirements.txt,scripts/constraints.txt} | cksum)" \
+    once "package-$list" "$(cat "$root"/{setup.py,requirements/*.txt,scripts/constraints.txt} | cksum)" \
         pip_in_checkout "${options[@]}" --editable "$target"
 }
 

@@ -102,4 +102,6 @@ def with_range_marks(depth: Depth, too_near: Array, too_far: Array) -> Readings:
 def to_millimetres(depth: Depth) -> Array:
     """Convert to uint16, with 0 for what is unknown or does not fit."""
     millimetres = np.rint(depth * 1000)
-    return np.where((millimetres > 0) & (millimetres < _MARKER), millimetres, 0).astype(np.uint16)
+    return np.where(
+        (millimetres > 0) & (millimetres <= np.iinfo(np.uint16).max), millimetres, 0
+    ).astype(np.uint16)

@@ -1,11 +1,15 @@
 import gc
 import os
+import re
 import sys
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from support import ROOT
+
+sys.path.insert(0, str(Path(__file__).parent))  # Ubuntu 22.04's pytest has no `pythonpath` option
+
+from support import ROOT, TOOL_MODULES
 from support.datasets import write_folder
 
 from spfnet_ros import Pipeline, Settings
@@ -28,9 +32,29 @@ def pytest_collection_modifyitems(items):
     first = "ros", "training", "test_packaging.py", "evaluation", "network"
 
     def rank(item):
-        return next((n for n, name in enumerate(first) if name in item.path.parts[-2:]), len(first))
+        return next(
+            (n for n, name in enumerate(first) if name in Path(item.fspath).parts[-2:]), len(first)
+        )
 
     items.sort(key=rank)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    _skip_without_tools((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    _skip_without_tools((yield).get_result())
+
+
+def _skip_without_tools(report):
+    """On a robot that has installed only the node, `colcon test` tests only the node."""
+    error = rf"^E +ModuleNotFoundError: No module named '({'|'.join(TOOL_MODULES)})'"
+    if report.failed and re.search(error, report.longreprtext, re.MULTILINE):
+        report.outcome = "skipped"
+        report.longrepr = __file__, 0, "needs the tools: pip install -r requirements.txt"
 
 
 def pytest_collection_finish():

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from support import ROOT
+from support import ROOT, TOOL_MODULES
 from support.drivers import PARTS, SCENE, assert_shows_the_scene
 from support.ros import Driver
 from support.scenes import Panel, capture, pinhole
@@ -70,6 +70,17 @@ def test_pip_installs_both_commands_and_the_weights(bench, tmp_path, origin):
     check_node(bench, [prefix / "bin" / "spfnet_node"], prefix, **options)
 
 
+def test_without_the_tools_the_node_loads_and_the_command_names_the_fix():
+    code = f"""import sys
+sys.modules.update(dict.fromkeys({TOOL_MODULES}))  # None makes an import fail
+import spfnet_ros.ros.node, spfnet_ros.cli.entry
+print("the node has loaded")
+spfnet_ros.cli.entry.main()"""
+    done = subprocess.run([sys.executable, "-c", code, "bag"], capture_output=True, text=True)
+    assert done.stdout == "the node has loaded\n", done.stderr
+    assert "pip install -r" in done.stderr
+
+
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
     pytest.importorskip("colcon_ros")
@@ -97,6 +108,7 @@ def test_colcon_installs_both_commands_and_the_weights(bench, workspace):
     for shared in [*ROOT.glob("launch/*.py"), *ROOT.glob("config/**/*.*")]:
         assert (share / shared.relative_to(ROOT)).is_file()
     assert (share / "config" / "fastdds.xml").is_file()
+    assert next(prefix.glob("lib/*/*-packages/spfnet_ros/presets/realsense.yaml"))
     check_node(bench, sourced(workspace, commands / "spfnet_node"), prefix, cwd=workspace)
 
 
@@ -131,6 +143,34 @@ def test_one_launch_line_serves_each_camera(bench, workspace, camera):
     bench.run(command, cwd=workspace)
     bench.listen("depth/image", "depth/camera_info", "color/image")
     assert_shows_the_scene(bench.frame(PARTS[camera].play(bench, SCENE)))
+
+
+ROBOT = """<launch>
+  <arg name="depth_unit" default="16UC1"/>
+  <arg name="params_file" default="nav2.yaml"/>
+  <push-ros-namespace namespace="{namespace}"/>
+  <include file="$(find-pkg-share spfnet_ros)/launch/include.launch.py">
+    <arg name="spfnet_namespace" value="broken"/>
+    <arg name="spfnet_max_range" value="-1"/>
+  </include>
+  <include file="$(find-pkg-share spfnet_ros)/launch/include.launch.py">
+    <arg name="spfnet_color_topic" value="rgb/image_raw"/>
+    <arg name="spfnet_depth_topic" value="tof/image_raw"/>
+  </include>
+  <arg name="camera_namespace" default="the_drivers_own"/>
+  <executable cmd="echo $(var camera_namespace)" output="screen"/>
+</launch>"""
+
+
+@needs_launch
+def test_in_a_robots_launch_file_no_argument_leaks_and_no_exit_spreads(bench, workspace, tmp_path):
+    (file := tmp_path / "robot.launch.xml").write_text(ROBOT.format(namespace=bench.namespace))
+    bench.run(sourced(workspace, "ros2", "launch", file), cwd=workspace)
+    bench.listen("depth/image")
+    bench.wait_for(lambda: "process has died" in bench.log)
+    depth = bench.depth(Driver(bench, *IMAGES, RIG, ("eye", "eye"), topics=TOPICS))
+    assert np.abs(depth - 2).max() < 0.01
+    assert "the_drivers_own" in bench.log
 
 
 @needs_launch

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.scenes import Panel, capture, pinhole, transform
 
-from spfnet_ros import Calibration, Settings, Stream
+from spfnet_ros import Calibration, Pipeline, Settings, SpfnetError, Stream
 from spfnet_ros.bags.messages import build, header
 from spfnet_ros.errors import InputError
 from spfnet_ros.messages.pairing import Arrival, Pair
@@ -77,3 +77,15 @@ def test_a_covered_lens_is_marked_once_the_unit_has_been_seen_to_be_right(stream
     assert send(open_field, "16UC1").too_far.mean() > 0.9
     with pytest.raises(InputError, match="wrong unit"):
         send(1000 * DEPTH, "32FC1")
+
+
+@pytest.mark.parametrize("make", [Pipeline, Stream])
+def test_without_a_calibration_python_refuses_what_the_command_refuses(make):
+    landscape, portrait = np.zeros((48, 64, 3), np.uint8), np.zeros((64, 48, 3), np.uint8)
+    depth = np.full((12, 16), 2000, np.uint16)
+    with pytest.raises(SpfnetError, match=r"differ in shape\. Give a Calibration"):
+        make(Settings(engine="torch")).process(portrait, depth)
+    with pytest.raises(SpfnetError, match="registered is false"):
+        make(Settings(engine="torch", registered=False)).process(landscape, depth)
+    result = make(Settings(engine="torch", registered=True)).process(portrait, depth)
+    assert result.depth.shape == (64, 48)

@@ -21,11 +21,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          # cv_bridge needs NumPy 1, so its test runs in the jobs that have it.
-          - {distro: humble, numpy: "numpy<2"}
-          - {distro: jazzy, numpy: "numpy<2"}
-          - {distro: kilted, numpy: "numpy>=2"}
+        distro: [humble, jazzy, kilted]
     runs-on: ubuntu-latest
     timeout-minutes: 40
     container:
@@ -35,23 +31,16 @@ jobs:
       - uses: actions/checkout@v4
         with:
           path: src/spfnet_ros
-      - name: Install as docs/use/install.md says
-        run: |
-          apt-get update
-          apt-get install -y python3-venv
-          rosdep update --rosdistro "$ROS_DISTRO"
-          rosdep install -y --from-paths src --ignore-src
-          python3 -m venv --system-site-packages "$HOME/venv"
-          source "$HOME/venv/bin/activate"
-          pip install -r src/spfnet_ros/requirements.txt "${{ matrix.numpy }}" \
-            build "setuptools>=70.1,<80" "packaging>=24.2"
-      - name: Build and test with colcon
+      - name: Refresh the package lists
+        run: apt-get update && rosdep update --rosdistro "$ROS_DISTRO"
+      - name: Run the README's commands for a robot
         run: |
           # shellcheck source=/dev/null
           source "/opt/ros/$ROS_DISTRO/setup.bash"
-          source "$HOME/venv/bin/activate"
-          python -m colcon build
-          python -m colcon test --event-handlers console_direct+ --return-code-on-test-failure
+          commands=$(src/spfnet_ros/scripts/readme_commands install)
+          eval "$commands"
+          commands=$(src/spfnet_ros/scripts/readme_commands test)
+          eval "$commands"
 
   without-ros:
     runs-on: ubuntu-latest

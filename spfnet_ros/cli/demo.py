@@ -8,6 +8,7 @@ import typer
 from spfnet_ros.cli.options import Given, with_settings
 from spfnet_ros.cli.output import console, print_scores
 from spfnet_ros.evaluation.tables import scores_as_json
+from spfnet_ros.formats.output_files import write_whole
 from spfnet_ros.ros import require_ros
 from spfnet_ros.settings import ENGINE_SETTINGS, Settings
 
@@ -37,7 +38,7 @@ def demo(
     scores = score_demo(scene, output, misled)
 
     draw_demo(out / "demo.png", scene, output, scores, rate)
-    (out / "demo.json").write_text(scores_as_json(scores, scale=scale, rate_hz=rate))
+    write_whole(out / "demo.json", scores_as_json(scores, scale=scale, rate_hz=rate).encode())
     print_scores("Errors on the pixels that all methods fill", scores)
     console.print(f"The node published {rate:.1f} Hz from a {CAMERA_RATE:.0f} Hz camera.")
     console.print(f"Picture: {out / 'demo.png'}")

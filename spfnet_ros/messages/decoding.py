@@ -17,7 +17,7 @@ class Decoder:
     def decode(self, messages: MessageFrame) -> tuple[Frame, InputError | None]:
         """Return the frame, and any fault that keeps its colour from being used."""
         pair, calibration, settings = messages.pair, messages.calibration, messages.settings
-        readings = decode_readings(pair.depth.message, settings.depth_unit)
+        readings = decode_readings(pair.depth.message, settings.depth_unit, settings.depth_offset)
         encoding = encoding_of(pair.depth.message)
         if encoding != self._trusted_encoding and check_unit(readings, settings):
             self._trusted_encoding = encoding

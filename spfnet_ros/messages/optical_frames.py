@@ -22,6 +22,8 @@ def optical_frame(tree: TransformTree, frame: str, side: Literal["color", "depth
         return frame
     found = [child for child in tree.descendants(frame) if _is_optical(tree, child, frame)]
     found = [child for child in found if _NAMES[side].search(child.removeprefix(frame))] or found
+    levels = {child: len(tree.ancestry(child)) for child in found}
+    found = [child for child in found if levels[child] == min(levels.values())]
     # Frames that coincide, as a driver's and a URDF's often do, give the same result.
     poses = [tree.lookup(child, frame) for child in found]
     if any(not np.allclose(np.asarray(pose), np.asarray(poses[0]), atol=1e-4) for pose in poses):

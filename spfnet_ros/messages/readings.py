@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spfnet_ros.arrays import Readings
+from spfnet_ros.arrays import Array, Readings
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.settings import NodeSettings, Settings
@@ -30,13 +30,27 @@ def check_unit(metres: Readings, settings: NodeSettings) -> bool:
     known = np.count_nonzero(is_finite)
     if known < _LEAST_PLAUSIBLE * metres.size:
         return False
-    if np.count_nonzero((metres >= nearest) & (metres <= farthest)) < _LEAST_PLAUSIBLE * known:
+    is_plausible = (metres >= nearest) & (metres <= farthest)
+    plausible = np.count_nonzero(is_plausible)
+    if plausible < _LEAST_PLAUSIBLE * known or (
+        plausible < known / 2 and _are_millimetres(metres[is_finite], metres[is_plausible])
+    ):
         raise InputError(
             f"the depth reads {np.median(metres[is_finite]):.4g} m at the median, which looks like "
             "the wrong unit. Set depth_unit (--depth-unit) to the metres in one step of the image: "
             "0.001 for millimetres, 0.01 for centimetres, 1 for metres"
         )
     return True
+
+
+def _are_millimetres(known: Array, plausible: Array) -> bool:
+    """Tell millimetres with a patch of small values from a simulator's view of the sky.
+
+    The sky is one value, the largest, and the ground below it does not come in whole metres.
+    """
+    median = np.median(known)
+    is_sky = median == known.max() and not np.array_equal(plausible, plausible.round())
+    return bool(median > _PAST_ANY_CAMERA and not is_sky)
 
 
 def explain_empty_result(depth: Readings, settings: Settings) -> str:

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from launch import Action, LaunchContext
 from launch.actions import DeclareLaunchArgument, EmitEvent, GroupAction, OpaqueFunction
 from launch.conditions import evaluate_condition_expression
 from launch.events import matches_action
@@ -16,6 +15,7 @@ from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from launch import Action, LaunchContext
 from spfnet_ros.presets import camera_names
 from spfnet_ros.ros.launch_plan import default_parameters, plan_launch
 

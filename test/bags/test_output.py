@@ -14,10 +14,12 @@ from rosbags.interfaces import QosDurability
 from std_msgs.msg import Header
 from support import bags
 from support.bags import COLOR, COLOR_INFO, DEPTH, DEPTH_INFO, OUTPUT, RIG, START, assert_enhanced
+from support.disk import full_disk
 from support.processes import Forked
 from support.scenes import pinhole, transform
 
 from spfnet_ros.bags.reader import open_bag
+from spfnet_ros.bags.writer import BagWriter
 from spfnet_ros.cli.main import main
 from spfnet_ros.messages.images import decode_depth
 from spfnet_ros.messages.outputs import OUTPUTS
@@ -90,6 +92,24 @@ def test_nothing_is_replaced_unasked_or_by_a_run_that_fails(run, pipeline, bag, 
     assert contents(tmp_path) == before
     run("bag", bag, "-o", name, "--force")
     assert_enhanced(tmp_path / name, pipeline, range(3))
+
+
+@pytest.mark.parametrize("name", ["out", "out.mcap"])
+def test_a_full_disk_leaves_all_as_it_was(run, bag, tmp_path, name):
+    for _ in ("without an old bag", "with one"):
+        before = contents(tmp_path), set(tmp_path.rglob("*"))
+        with full_disk(20_000):
+            assert f"cannot write {name}" in run("bag", bag, "-o", name, "--force", status=1).err
+        assert (contents(tmp_path), set(tmp_path.rglob("*"))) == before
+        run("bag", bag, "-o", name, "--force")
+
+
+def test_an_interrupted_run_keeps_the_old_bag(run, bag, tmp_path, monkeypatch):
+    run("bag", bag, "-o", "out")
+    before = contents(tmp_path)
+    monkeypatch.setattr(BagWriter, "write", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert "out is unchanged" in run("bag", bag, "-o", "out", "--force", status=130).err
+    assert contents(tmp_path) == before
 
 
 @pytest.mark.parametrize("name", ["in", "in/in.mcap", "link", ".", "notes", "notes/a.txt", "bags"])

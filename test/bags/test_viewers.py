@@ -4,10 +4,12 @@ import sqlite3
 import struct
 from contextlib import closing
 from dataclasses import replace
+from io import BytesIO
 
 import numpy as np
 import pytest
 import zstandard
+from PIL import Image
 from rosbags import rosbag1
 from support import bags
 from support.bags import OUTPUT, START
@@ -24,12 +26,13 @@ RIG = Calibration(
     transform((0.03, -0.004, 0.002), (3, -1, 2)),
 )
 COLOR, DEPTH = bags.images(rig=RIG)
+JPEG = bytes(encode_file(".jpg", COLOR[..., ::-1]))
 
 
-def assert_is_the_frame(folder, pipeline):
+def assert_is_the_frame(folder, pipeline, colors=COLOR):
     found = bags.read(folder)
     (depth,), (color,) = found[OUTPUT], found["/spfnet/color/image"]
-    expected = pipeline.process(COLOR, DEPTH, RIG)
+    expected = pipeline.process(colors, DEPTH, RIG)
     # The files round the calibration to float32 or to six decimals.
     is_equal = np.isclose(decode_depth(depth), expected.depth, rtol=2e-3, equal_nan=True)
     assert is_equal.mean() > 0.99
@@ -89,11 +92,11 @@ def write_orbbec_bag(path, color_encoding, steps, properties):
         return struct.pack("<I", len(data)) + data
 
     header = struct.pack("<III", 0, START // 10**9, 0) + array(b"")
-    color = encode_file(".jpg", COLOR[..., ::-1]) if color_encoding == "mjpg" else COLOR.tobytes()
+    color = JPEG if color_encoding == "mjpg" else COLOR.tobytes()
     messages = []
     for stream, camera, encoding, data, pose in (
         (1, RIG.depth, "mono16", DEPTH.tobytes(), np.zeros((4, 4))),
-        (2, RIG.color, color_encoding, bytes(color), np.zeros((4, 4))),
+        (2, RIG.color, color_encoding, color, np.zeros((4, 4))),
         (3, RIG.depth, "mono16", (DEPTH * steps).tobytes(), RIG.depth_to_color),
     ):
         image = header + struct.pack("<II", camera.height, camera.width) + array(encoding.encode())
@@ -133,7 +136,8 @@ def write_orbbec_bag(path, color_encoding, steps, properties):
 )
 def test_orbbec_viewers_bag(run, pipeline, tmp_path, color_encoding, steps, properties):
     run("bag", write_orbbec_bag(tmp_path / "a.bag", color_encoding, steps, properties), "-o", "out")
-    assert_is_the_frame(tmp_path / "out", pipeline)
+    colors = np.array(Image.open(BytesIO(JPEG))) if color_encoding == "mjpg" else COLOR
+    assert_is_the_frame(tmp_path / "out", pipeline, colors)
 
 
 def test_orbbec_viewers_disparity_is_not_taken_for_depth(run, tmp_path):

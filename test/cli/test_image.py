@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support import bags
+from support.disk import full_disk
 
 from spfnet_ros import Calibration
 from spfnet_ros.arrays import to_metres, to_millimetres
@@ -185,4 +186,51 @@ def test_bad_input_is_refused_and_nothing_is_written(run, tmp_path, name, pixels
     save(name, pixels)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert cause in run("image", "color.png", name, "-o", "a.png", *options, status=1).err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("patch", [2, 16])
+def test_float_millimetres_are_refused_though_a_patch_would_pass_as_metres(run, patch):
+    millimetres = np.full(DEPTH.shape, 2000, np.float32)
+    millimetres[:patch, :patch] = 12
+    assert (
+        "wrong unit"
+        in run("image", "color.png", save("d.npy", millimetres), "-o", "a.png", status=1).err
+    )
+
+
+def test_a_view_that_is_mostly_sky_is_no_wrong_unit(run):
+    metres = to_metres(DEPTH)
+    metres[:28] = 1000
+    run("image", "color.png", save("d.npy", metres), "-o", "a.png")
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+@pytest.mark.parametrize("suffix", ["tif", "png"])
+def test_no_file_is_turned_by_its_orientation_tag(tmp_path, suffix, orientation):
+    ramp = np.arange(1, 13, dtype=np.uint8).reshape(3, 4)
+    exif = Image.Exif()
+    exif[274] = orientation
+    Image.fromarray(ramp * np.uint16(1000)).save(f"d.{suffix}", exif=exif)
+    Image.fromarray(np.dstack([ramp] * 3)).save(f"c.{suffix}", exif=exif)
+    np.testing.assert_array_equal(read_depth(tmp_path / f"d.{suffix}"), ramp)
+    np.testing.assert_array_equal(read_color(tmp_path / f"c.{suffix}")[..., 0], ramp)
+
+
+def test_the_summary_says_what_a_png_holds(run):
+    metres = np.full(DEPTH.shape, 80, np.float32)
+    metres[:, :24] = 20
+    output = run("image", "color.png", save("d.npy", metres), "-o", "a.png", "--max-range", 100)
+    assert f"{np.mean(np.array(Image.open('a.png')) > 0):.1%} known" in output.out
+    assert "past 65.5 m" in output.err
+
+
+def test_a_full_disk_replaces_no_file_and_leaves_none_behind(run, tmp_path):
+    (tmp_path / "a.png").write_text("old")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    options = "-o", "a.png", "--color-info", "color.yaml", "--ply", "a.ply", "--force"
+    with full_disk(50_000):  # room for the depth, but not for the cloud
+        assert (
+            "cannot write a.ply" in run("image", "color.png", "depth.png", *options, status=1).err
+        )
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -9,12 +9,15 @@ from support.captures import write_capture
 from support.moving import FINE, sliding_camera
 from support.scenes import Panel, render, transform
 
-open3d = pytest.importorskip("open3d", exc_type=ImportError)
+try:
+    import open3d
+except ImportError as error:  # also for a missing system library, which importorskip would raise
+    pytest.skip(f"needs Open3D: {error}", allow_module_level=True)
 
-from spfnet_ros.evaluation.bags.agreement import Sight  # noqa: E402
-from spfnet_ros.evaluation.bags.comparisons import Comparison, Trial  # noqa: E402
-from spfnet_ros.evaluation.maps.builder import MapBuilder  # noqa: E402
-from spfnet_ros.evaluation.maps.fusion import Volume  # noqa: E402
+from spfnet_ros.evaluation.bags.agreement import Sight
+from spfnet_ros.evaluation.bags.comparisons import Comparison, Trial
+from spfnet_ros.evaluation.maps.builder import MapBuilder
+from spfnet_ros.evaluation.maps.fusion import Volume
 
 
 def test_a_slanted_wall_is_fused_where_it_stands():

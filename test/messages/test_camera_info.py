@@ -111,12 +111,14 @@ def test_a_lens_is_known_by_its_other_names(usual, others):
         lens("double_sphere")
 
 
-def frame_of(links, frames, depth_camera=CAMERA, depth_topic="/depth/image", **settings):
+def frame_of(
+    links, frames, depth_camera=CAMERA, depth_topic="/depth/image", color_camera=CAMERA, **settings
+):
     rig = Rig(NodeSettings(**settings))
     rig.topics["depth"] = CameraTopics(depth_topic, "/depth/camera_info")
     for parent, child, matrix in links:
         rig.transforms.set(parent, child, matrix_to_pose(matrix))
-    rig.infos["color"].add(Arrival(info(), 0, 0))
+    rig.infos["color"].add(Arrival(info(color_camera), 0, 0))
     rig.infos["depth"].add(Arrival(info(depth_camera), 0, 0))
     pixels = np.zeros((128, 160), np.uint16)
     images = (build.image(Header(frame_id=frame), pixels, "16UC1") for frame in frames)
@@ -185,3 +187,9 @@ def test_radial_distance_is_known_by_its_other_names(name):
 @pytest.mark.parametrize("name", ["DepthPlanar", "distance_to_image_plane", "range_finder/image"])
 def test_planar_depth_is_not_taken_for_it(name):
     assert frame_of([], ("eye", "eye"), depth_topic=f"/front/{name}").frame_id == "eye"
+
+
+def test_an_impossible_colour_camera_leaves_the_depth_its_own_view():
+    frame = frame_of([], ("eye", "eye"), color_camera=replace(CAMERA, fx=1, fy=1))
+    assert "field of view of 179 degrees" in str(frame.color_fault)
+    assert frame.calibration.color == CAMERA.pinhole()

@@ -13,7 +13,7 @@ from support.scenes import pinhole
 from spfnet_ros.arrays import to_millimetres
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.clouds import colored_points
-from spfnet_ros.messages.images import decode_color, decode_depth
+from spfnet_ros.messages.images import decode_color, decode_depth, decode_readings
 from spfnet_ros.ros.messages import build
 
 RGB = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)
@@ -113,11 +113,63 @@ def test_depth_decodes_to_metres(order, padding):
     np.testing.assert_array_equal(decode_depth(real), METRES)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "order"),
+    [
+        *[("8UC3", [2, 1, 0]), ("8UC4", [2, 1, 0, 0]), ("RGB8", [0, 1, 2])],
+        *[("rgb16", [0, 1, 2]), ("bgra16", [2, 1, 0, 0]), ("16UC3", [2, 1, 0])],
+    ],
+)
+def test_generic_and_16_bit_colour_decodes_to_rgb(encoding, order):
+    pixels = (RGB * np.uint16(257)).astype(">u2") if "16" in encoding else RGB
+    np.testing.assert_array_equal(decode_color(wire_image(pixels[..., order], encoding, 2)), RGB)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "step"),
+    [
+        ("8UC1", np.uint8(1)),
+        ("mono16", np.uint16(256)),
+        ("16UC1", np.uint16(4)),
+        ("32FC1", np.float32(1 / 256)),
+    ],
+)
+def test_intensity_fills_eight_bits_whatever_its_range(encoding, step):
+    grey = RGB[..., :1].repeat(3, axis=2)
+    np.testing.assert_array_equal(decode_color(wire_image(RGB[..., 0] * step, encoding)), grey)
+    if encoding in ("mono16", "16UC1"):
+        file = CompressedImage(format="png", data=encode_file(".png", RGB[..., 0] * step))
+        np.testing.assert_array_equal(decode_color(file), grey)
+
+
+def test_nv24_decodes_as_nv12_does():
+    brightness, chroma = np.full((4, 6), 120, np.uint8), np.tile(np.uint8([90, 200]), (8, 3))
+    full = decode_color(wire_image(np.vstack([brightness, chroma]), "nv24", height=4))
+    halved = decode_color(wire_image(np.vstack([brightness, chroma[:2]]), "nv12", height=4))
+    np.testing.assert_array_equal(full, halved)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "pixels", "unit"),
+    [
+        ("16UC1", np.uint16([8000, 65535]), 0.00025),
+        ("z16", np.uint16([2000, 65535]), 0),
+        ("16SC1", np.int16([2000, 32767]), 0),
+        ("32SC1", np.int32([2000, -1]), 0),
+        ("32FC1", np.float32([2000, 65535]), 0.001),
+        ("64FC1", np.float64([2, 65.535]), 0),
+    ],
+)
+def test_a_marker_is_no_reading_in_any_type_or_unit(encoding, pixels, unit):
+    readings = decode_readings(wire_image(pixels[None], encoding), unit)
+    np.testing.assert_allclose(readings, [[2, np.nan]], rtol=1e-6)
+
+
 def test_unknown_and_corrupt_images_are_refused():
     with pytest.raises(InputError, match="depth image's encoding is 'mono8'"):
         decode_depth(wire_image(RGB[..., 0], "mono8"))
-    with pytest.raises(InputError, match="colour image's encoding is '16UC1'"):
-        decode_color(wire_image(MILLIMETRES.astype("u2"), "16UC1"))
+    with pytest.raises(InputError, match="colour image's encoding is '8UC2'"):
+        decode_color(wire_image(RGB[..., :2], "8UC2"))
     with pytest.raises(InputError, match="corrupt: yuyv cannot be 7x5"):
         decode_color(wire_image(RGB[..., :2], "yuyv"))
     cut = wire_image(RGB, "rgb8")

@@ -9,7 +9,7 @@ from support.drivers import PARTS, SCENE, assert_shows_the_scene
 
 from spfnet_ros.errors import InputError
 from spfnet_ros.presets import camera_names
-from spfnet_ros.ros.launch_plan import plan_launch
+from spfnet_ros.ros.launch_plan import plan_launch, reliable_playback
 
 CONFIG = ROOT / "config"
 
@@ -89,6 +89,13 @@ def test_a_bad_argument_is_refused(arguments, cause):
         plan(**arguments)
 
 
+def test_a_bag_plays_its_images_reliably_in_every_transport():
+    qos = reliable_playback(plan(camera="azure_kinect", depth_topic="tof/image"), "/front")
+    assert {"/rgb/image_raw", "/rgb/image_raw/compressed", "/front/tof/image"} <= qos.keys()
+    assert {each["reliability"] for each in qos.values()} == {"reliable"}
+
+
 def test_the_launch_files_need_nothing_from_pip():
-    code = "import sys, spfnet_ros.ros.launch_plan, spfnet_ros.ros.transport; sys.exit('numpy' in sys.modules)"
+    code = "import sys, spfnet_ros.ros.launch_plan, spfnet_ros.ros.transport\n"
+    code += "sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -15,9 +15,18 @@ from spfnet_ros.messages.images import decode_color, decode_depth
 from spfnet_ros.ros.messages import build
 from support.codecs import encode_file
 from support.ros import MILLISECOND, Driver
-from support.scenes import FEMTO, Panel, capture, distance_to_plane, rays, render, shrunk, transform
+from support.scenes import (
+    FEMTO,
+    OPTICAL,
+    Panel,
+    capture,
+    distance_to_plane,
+    rays,
+    render,
+    shrunk,
+    transform,
+)
 
-_OPTICAL = transform(degrees=(-90, 0, -90))  # from an optical frame into a body frame
 _TO_CHANNELS = {"bgr8": cv2.COLOR_RGB2BGR, "bgra8": cv2.COLOR_RGB2BGRA}
 
 
@@ -61,12 +70,12 @@ def _labelled(rig, color_model, depth_model):
 
 def _through_body_frames(rig):
     """Orbbec and RealSense hang both optical frames from body frames below camera_link."""
-    color_to_depth = _OPTICAL @ np.linalg.inv(rig.depth_to_color) @ np.linalg.inv(_OPTICAL)
+    color_to_depth = OPTICAL @ np.linalg.inv(rig.depth_to_color) @ np.linalg.inv(OPTICAL)
     return [
         ("camera_link", "camera_depth_frame", np.eye(4)),
-        ("camera_depth_frame", "camera_depth_optical_frame", _OPTICAL),
+        ("camera_depth_frame", "camera_depth_optical_frame", OPTICAL),
         ("camera_link", "camera_color_frame", color_to_depth),
-        ("camera_color_frame", "camera_color_optical_frame", _OPTICAL),
+        ("camera_color_frame", "camera_color_optical_frame", OPTICAL),
     ]
 
 

@@ -29,6 +29,7 @@ def transform(translation=(0, 0, 0), degrees=(0, 0, 0)):
     return matrix
 
 
+OPTICAL = transform(degrees=(-90, 0, -90))  # from an optical frame into a body frame
 FEMTO = Calibration(
     FEMTO_COLOR, FEMTO_DEPTH, transform((-0.03253, -0.00103, 0.00191), (-6.4, 0, 0))
 )
