@@ -3,8 +3,6 @@ from unittest.mock import patch
 import pytest
 import torch
 
-from spfnet_ros.training import loop
-
 
 @pytest.fixture
 def muon_in_float32(monkeypatch):
@@ -24,6 +22,7 @@ def muon_in_float32(monkeypatch):
 @pytest.fixture
 def first_pictures_only(monkeypatch):
     """For tests that look at no picture: drawing them takes longer than a tiny run's steps."""
+    from spfnet_ros.training import loop  # not above: a robot lacks its plotting library
 
     def once(draw):
         unused = [draw]
