@@ -12,7 +12,7 @@ from spfnet_ros.errors import InputError, describe
 _NO_K, _NO_P = [0.0] * 9, [0.0] * 12
 _KALIBR_CAMERA = re.compile(r"cam\d+")
 # OpenCV, and so RTAB-Map, opens its files with a directive that is not valid YAML.
-_OPENCV_DIRECTIVE = re.compile(rb"^%YAML:.*")
+_OPENCV_DIRECTIVE = re.compile(rb"%YAML:[\d.]+")
 
 
 def _either(field: str, calibration_key: str, **limits: Any) -> Any:
