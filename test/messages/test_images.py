@@ -135,10 +135,10 @@ def test_generic_and_16_bit_colour_decodes_to_rgb(encoding, order):
     ],
 )
 def test_intensity_fills_eight_bits_whatever_its_range(encoding, step):
-    grey = RGB[..., :1].repeat(3, axis=2)
-    np.testing.assert_array_equal(decode_color(wire_image(RGB[..., 0] * step, encoding)), grey)
+    grey, levels = RGB[..., :1].repeat(3, axis=2), RGB[..., 0].astype(step.dtype) * step
+    np.testing.assert_array_equal(decode_color(wire_image(levels, encoding)), grey)
     if encoding in ("mono16", "16UC1"):
-        file = CompressedImage(format="png", data=encode_file(".png", RGB[..., 0] * step))
+        file = CompressedImage(format="png", data=encode_file(".png", levels))
         np.testing.assert_array_equal(decode_color(file), grey)
 
 
