@@ -77,20 +77,16 @@ def from_sensor(pixels: Array, unit: float = 0, offset: float = 0) -> Readings:
     with np.errstate(over="ignore"):  # float64's largest value becomes +inf, as it is meant
         metres = np.array(pixels, dtype=np.float32, order="C")
     is_unknown = ((metres <= 0) & (metres != -np.inf)) | (metres == _MARKER)
-    # A driver that converts its 16-bit image to metres takes the marker along.
-    is_unknown |= (
-        pixels == np.iinfo(pixels.dtype).max if is_integer else _is_marker_in_metres(metres)
-    )
+    if is_integer:
+        is_unknown |= pixels == np.iinfo(pixels.dtype).max
+    else:  # a driver that converts its 16-bit image to metres takes the marker along
+        is_unknown |= (metres > (_MARKER - 0.02) / 1000) & (metres < (_MARKER + 0.02) / 1000)
     if unit or is_integer:
         metres /= np.float32(1 / unit if unit else 1000)
     if offset:
         metres += np.float32(offset)
     metres[is_unknown] = np.nan
     return metres
-
-
-def _is_marker_in_metres(metres: Array) -> Array:
-    return (metres > (_MARKER - 0.02) / 1000) & (metres < (_MARKER + 0.02) / 1000)
 
 
 def with_range_marks(depth: Depth, too_near: Array, too_far: Array) -> Readings:
@@ -102,6 +98,5 @@ def with_range_marks(depth: Depth, too_near: Array, too_far: Array) -> Readings:
 def to_millimetres(depth: Depth) -> Array:
     """Convert to uint16, with 0 for what is unknown or does not fit."""
     millimetres = np.rint(depth * 1000)
-    return np.where(
-        (millimetres > 0) & (millimetres <= np.iinfo(np.uint16).max), millimetres, 0
-    ).astype(np.uint16)
+    fits = (millimetres > 0) & (millimetres <= np.iinfo(np.uint16).max)
+    return np.where(fits, millimetres, 0).astype(np.uint16)

@@ -15,7 +15,8 @@ def explain_impossible(camera: Camera) -> str:
     widest = _WIDEST_FISHEYE if camera.lens.is_fisheye else _WIDEST_PINHOLE
     for side, focal in ((camera.width, camera.fx), (camera.height, camera.fy)):
         angle = side / focal if camera.lens.is_fisheye else 2 * math.atan(side / focal / 2)
-        if not _NARROWEST <= math.degrees(angle) <= widest:
+        is_too_narrow = max(camera.size) / focal < math.radians(_NARROWEST)  # a strip may be thin
+        if is_too_narrow or math.degrees(angle) > widest:
             return (
                 f"a focal length of {focal:g} gives a field of view of {math.degrees(angle):.3g} "
                 f"degrees over {side} pixels. It is probably a placeholder, or not in pixels"

@@ -27,12 +27,12 @@ def image_size_of(info: Any, actual: Size | None = None) -> Size:
 
     Some drivers put the last pixel's index into the ROI's size, which is then a pixel short.
     """
-    roi, whole = info.roi, (info.width, info.height)
-    if actual and not any(whole):
+    roi = info.roi
+    if actual and not (info.width or info.height):
         return actual
+    axes = (roi.x_offset, roi.width, info.width), (roi.y_offset, roi.height, info.height)
     width, height = (
-        full if part in (0, full - 1) else part
-        for part, full in zip((roi.width, roi.height), whole, strict=True)
+        full if not part or (offset, part) == (0, full - 1) else part for offset, part, full in axes
     )
     size = width // max(info.binning_x, 1), height // max(info.binning_y, 1)
     if actual and (roi.width or roi.height) and np.abs(np.subtract(actual, size)).max() <= 1:
