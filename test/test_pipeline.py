@@ -27,7 +27,8 @@ from spfnet_ros.stages.view import View
         ((17, 5), (3, 2)),
     ],
 )
-def test_any_two_sizes_work(pipeline, color_size, depth_size):
+def test_any_two_sizes_work(color_size, depth_size):
+    pipeline = Pipeline(Settings(registered=True))  # some of these differ in shape
     result = pipeline.process(flat_color(*color_size), np.full(depth_size[::-1], 1500, np.uint16))
     assert result.depth.shape == result.confidence.shape == color_size[::-1]
     assert result.depth.dtype == result.confidence.dtype == np.float32

@@ -110,6 +110,7 @@ def test_bad_calibration_and_units_are_refused_by_name_and_told_once(bench, driv
     assert "1280x720" in bench.complaint(driver, "depth image is 40x30")
     driver.show(*IMAGES, RIG, REGISTERED)
     driver.messages["depth/camera_info"].k = np.zeros(9)
+    driver.messages["depth/camera_info"].p = np.zeros(12)
     assert "depth/camera_info" in bench.complaint(driver, "not calibrated")
     assert not bench.received["depth/image"]
     assert bench.log.count("depth image is 40x30") == 1
