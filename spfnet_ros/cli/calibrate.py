@@ -13,8 +13,8 @@ from spfnet_ros.calibration import words
 from spfnet_ros.calibration.recordings import calibrate_recording
 from spfnet_ros.calibration.solver import Finding, Solution
 from spfnet_ros.cli import bag_options
-from spfnet_ros.cli.options import ColorInfo, DepthInfo, Force, Given, frame_settings, with_settings
-from spfnet_ros.cli.output import console, error_console, track
+from spfnet_ros.cli.options import ColorInfo, DepthInfo, Force, Given, with_settings
+from spfnet_ros.cli.output import console, error_console, track, warn
 from spfnet_ros.formats.output_files import check_output, write_whole
 
 _PICTURE = "NAME_calibration.png"
@@ -34,6 +34,8 @@ def calibrate(
     frames: Annotated[int, typer.Option(min=1, max=500, help="Use this many, evenly spread.")] = 24,
     json: Annotated[bool, typer.Option("--json", help="Print JSON and no text.")] = False,
     force: Force = False,
+    camera: bag_options.Camera = "",
+    camera_namespace: bag_options.CameraNamespace = "",
     color_topic: bag_options.ColorTopic = "",
     depth_topic: bag_options.DepthTopic = "",
     color_info_topic: bag_options.ColorInfoTopic = "",
@@ -45,17 +47,17 @@ def calibrate(
     # The other commands start faster without the plotting library.
     from spfnet_ros.calibration.picture import draw_before_and_after
 
-    # With no timeout, a bag without usable colour is refused with its cause.
-    settings = frame_settings(given | {"color_timeout": 0})
     chosen = bag_options.choices(
         (color_topic, depth_topic), (color_info_topic, depth_info_topic), (color_info, depth_info)
     )
+    # With no timeout, a bag without usable colour is refused with its cause.
+    options = bag_options.Options(chosen, given | {"color_timeout": 0}, camera, camera_namespace)
     picture = out or Path(_PICTURE.replace("NAME", bag_name(path)))
     check_output(picture, (".png",), may_replace=force or not out)
     with open_bag(path) as bag:
-        recording = bag_options.find_recording(bag, chosen, settings)
+        recording = bag_options.find_recording(bag, *options.for_bag(bag))
         outcome = calibrate_recording(recording, frames, track)
-    bag_options.warn(outcome.notes)
+    warn(outcome.notes)
     solution = outcome.solution
     if json:
         facts = {"frames": outcome.frames, "notes": outcome.notes, "picture": str(picture)}
