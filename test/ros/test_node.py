@@ -107,8 +107,8 @@ def test_the_newest_frame_wins_while_the_executor_keeps_listening(bench):
     bench.wait_for(
         lambda: (
             bench.counter("dropped_superseded")
-            and bench.counter("paired")
-            == bench.counter("published") + bench.counter("dropped_superseded")
+            and bench.counter("depth_received")
+            == bench.counter("published") + bench.counter("dropped")
         )
     )
 
