@@ -5,11 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Readings, Size, size_of, to_readings
-from spfnet_ros.errors import InputError
+from spfnet_ros.arrays import (
+    GREY,
+    Array,
+    Color,
+    Depth,
+    PriorMaps,
+    Readings,
+    Size,
+    have_one_shape,
+    size_of,
+    to_readings,
+)
+from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.geometry.cameras import Calibration, Camera
-
-_GREY = 128  # stands in for a missing colour image
+from spfnet_ros.geometry.correction import Correction
 
 
 class Frame(NamedTuple):
@@ -21,6 +31,7 @@ class Frame(NamedTuple):
     calibration: Calibration
     is_calibrated: bool  # if not, `calibration` says only that both images show one view
     maps: PriorMaps | None
+    correction: Correction = Correction()  # what a `Stream` has learned of the calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +46,8 @@ class Result:
     too_near: Array  # something is there, nearer than `min_range` or than the sensor can measure
     too_far: Array  # nothing is there, up to `max_range` or as far as the sensor can measure
     filled: Array  # `depth` has a value where the sensor had none
+    # Pixels right and down by which a `Stream` moved the depth onto `color`. `camera` includes it.
+    shift: tuple[int, int] = (0, 0)
 
 
 def checked_frame(
@@ -56,13 +69,28 @@ def checked_frame(
 
 
 def blank_color(size: Size) -> Color:
-    return np.full((size[1], size[0], 3), _GREY, np.uint8)
+    return np.full((size[1], size[0], 3), GREY, np.uint8)
 
 
 def one_view(color: Size, depth: Size) -> Calibration:
     """Calibrate two images of the same view, taking that view to be 53 degrees across."""
     unit = Camera(1, 1, fx=1, fy=1, cx=0, cy=0)
     return Calibration(unit.resized(color), unit.resized(depth), np.eye(4))
+
+
+def require_one_view(color: Size, depth: Size, registered: object, fix: str) -> None:
+    """Refuse images without a calibration that cannot be taken to show the same view.
+
+    `registered` is that setting's value, and `fix` tells how to give a calibration.
+    """
+    if registered is False:
+        raise CalibrationError(f"registered is false, so depth must be registered. {fix}")
+    if registered is not True and not have_one_shape(color, depth):
+        sizes = "colour of {}x{} and depth of {}x{}".format(*color, *depth)
+        raise CalibrationError(
+            f"{sizes} differ in shape. {fix}, or set registered to true (--registered true) if "
+            "they do show the same view"
+        )
 
 
 def _checked_color(color: Color) -> Color:

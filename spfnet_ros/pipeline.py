@@ -1,7 +1,7 @@
 """One frame from start to end. `Enhancement.__call__` has the steps."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from torch import Tensor
 
 from spfnet_ros.arrays import Array, Color, PriorMaps
 from spfnet_ros.errors import InputError, NotFiniteError
-from spfnet_ros.frame import Frame, Result, blank_color, checked_frame
+from spfnet_ros.frame import Frame, Result, blank_color, checked_frame, one_view, require_one_view
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.network import startup_check
 from spfnet_ros.network.backend import Backend
@@ -23,6 +23,7 @@ from spfnet_ros.network.registry import load_model
 from spfnet_ros.network.runners import Runner
 from spfnet_ros.network.weights import DEFAULT_WEIGHTS
 from spfnet_ros.settings import Settings
+from spfnet_ros.stages.alignment import guiding_color, shifted
 from spfnet_ros.stages.filter.output import Filtered, filter_estimate, filter_sensor
 from spfnet_ros.stages.filter.rules import Estimate
 from spfnet_ros.stages.kernels.windows import Scale
@@ -52,11 +53,18 @@ class Enhancement:
     on_stage_done: Callable[[str], None]
 
     def __call__(
-        self, *, color: Tensor, has_color: Tensor, depth: Tensor, maps: Tensor | None = None
+        self,
+        *,
+        color: Tensor,
+        has_color: Tensor,
+        depth: Tensor,
+        warp: Tensor | None = None,
+        maps: Tensor | None = None,
     ) -> dict[str, Tensor]:
         view, settings = self.view, self.settings
 
-        color = view.rectifier.rectify_tensor(color)
+        rectified = view.rectifier.rectify_tensor(color)
+        color = rectified if warp is None else guiding_color(rectified, warp, has_color)
         self.on_stage_done("rectify")
 
         keeps_speckles = self.descriptor.is_from_paper and not settings.filter
@@ -74,7 +82,7 @@ class Enhancement:
         filtered = self.stages.filter(estimate, sensor, color, view.scale, settings)
         self.on_stage_done("filter")
 
-        return {**filtered._asdict(), "color": color, "is_finite": is_finite}
+        return {**filtered._asdict(), "color": rectified, "is_finite": is_finite}
 
     def serves(self, calibration: Calibration, engine: Engine, settings: Settings) -> bool:
         is_same_work = engine is self.engine and settings == self.settings
@@ -110,12 +118,15 @@ class Pipeline:
     ) -> Result:
         """Enhance `depth` (uint16 millimetres or float metres) with `color` (HxWx3 uint8 RGB).
 
-        Without a calibration the two images must show the same view, at any two sizes. With None
+        Without a calibration the two images must show the same view, at any resolutions. With None
         for `color`, the network still removes noise. Only SPFNet's own weights read `maps`.
         """
         return self.process_frame(checked_frame(color, depth, calibration, maps))
 
     def process_frame(self, frame: Frame) -> Result:
+        if frame.has_color and not frame.is_calibrated:
+            sizes = frame.calibration.color.size, frame.calibration.depth.size
+            require_one_view(*sizes, self.settings.registered, "Give a Calibration")
         return self.backend.run(lambda: self._run(frame, self.settings))
 
     @torch.inference_mode()
@@ -140,7 +151,8 @@ class Pipeline:
     def warm_up(self) -> None:
         """Load the kernels and start the threads, which would otherwise delay the first frame."""
         for _ in range(1 if self.descriptor.needs_maps else 2):  # SAM is slow on any frame
-            self.process(blank_color((128, 96)), np.ones((24, 32), np.float32))
+            rig = one_view(color=(128, 96), depth=(32, 24))
+            self.process(blank_color(rig.color.size), np.ones((24, 32), np.float32), rig)
 
     def report_stages(self, on_stage_done: Callable[[str], None]) -> None:
         """Call `on_stage_done` with the name of each stage as it ends, for `spfnet bench`."""
@@ -150,9 +162,11 @@ class Pipeline:
     def _run(self, frame: Frame, settings: Settings) -> Result:
         self._on_stage_done("decode")  # all that came before this call
         enhancement, runner = self._prepare(frame.calibration, settings)
+        shift, warp = frame.correction.placement(enhancement.view.camera)
         inputs = {
             "color": frame.color,
-            "has_color": np.array(frame.has_color),
+            "has_color": np.array(frame.has_color and frame.correction.uses_color),
+            "warp": warp,
             "depth": frame.depth,
         }
         if self.descriptor.needs_maps:
@@ -165,7 +179,8 @@ class Pipeline:
             raise NotFiniteError(
                 "the network gave values that are not finite. Try precision full, or other weights"
             )
-        return _result(frame, enhancement.view, planes)
+        is_dense = settings.complete or not settings.filter
+        return _moved(_result(frame, enhancement.view, planes), shift, is_dense)
 
     def _prepare(self, calibration: Calibration, settings: Settings) -> tuple[Enhancement, Runner]:
         """Build the lens tables and the runner, or keep those of the last frame if they fit."""
@@ -219,4 +234,23 @@ class Pipeline:
 def _result(frame: Frame, view: View, planes: dict[str, Array]) -> Result:
     overruled = int(planes.pop("overruled"))
     camera = view.camera if frame.is_calibrated else None
-    return Result(camera=camera, overruled=overruled, has_color=frame.has_color, **planes)
+    return Result(
+        camera=camera, overruled=overruled, has_color=frame.has_color, shift=(0, 0), **planes
+    )
+
+
+def _moved(result: Result, shift: tuple[int, int], is_dense: bool) -> Result:
+    """Move all but the colour, and the principal point with it, so that no point moves in space."""
+    if shift == (0, 0):
+        return result
+    camera = result.camera
+    return replace(
+        result,
+        depth=shifted(result.depth, shift, None if is_dense else np.nan),
+        confidence=shifted(result.confidence, shift, 0),
+        too_near=shifted(result.too_near, shift, False),
+        too_far=shifted(result.too_far, shift, False),
+        filled=shifted(result.filled, shift, is_dense),
+        camera=camera and replace(camera, cx=camera.cx + shift[0], cy=camera.cy + shift[1]),
+        shift=shift,
+    )

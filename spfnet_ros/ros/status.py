@@ -6,6 +6,7 @@ from rclpy.node import Node
 from spfnet_ros.errors import without_figures
 from spfnet_ros.messages.unpaired import explain_unpaired
 from spfnet_ros.ros import silence
+from spfnet_ros.ros.alignment import explain_misalignment
 from spfnet_ros.ros.inputs import Inputs
 from spfnet_ros.ros.ledger import WINDOW, Ledger, Publication
 
@@ -25,6 +26,7 @@ class Status:
         self._logged: dict[str, float] = {}
         self._announced = ""
         self._logged_fallbacks: set[str] = set()
+        self._logged_doubts: set[str] = set()
 
     def report_if_due(self, inputs: Inputs | None) -> None:
         """`inputs` is None while the node is unconfigured."""
@@ -62,6 +64,11 @@ class Status:
         logger, errors = self._node.get_logger(), self._errors(inputs, recent)
         for error in filter(self._is_due, errors):
             logger.error(error)
+        doubts = list(dict.fromkeys(self._ledger.doubts.events()))
+        for doubt in doubts:
+            if without_figures(doubt) not in self._logged_doubts:
+                self._logged_doubts.add(without_figures(doubt))
+                logger.warning(doubt)
         if errors:
             return DiagnosticStatus.ERROR, errors[-1]
         if not (inputs and inputs.is_active):
@@ -70,6 +77,8 @@ class Status:
             if self._is_due(warning):
                 logger.warning(warning)
             return DiagnosticStatus.WARN, warning
+        if doubts:
+            return DiagnosticStatus.WARN, ". Also, ".join(doubts)
         return DiagnosticStatus.OK, "publishing" if recent else "waiting for a frame"
 
     def _errors(self, inputs: Inputs | None, recent: list[Publication]) -> list[str]:
@@ -95,6 +104,11 @@ class Status:
             return f"{share:.0%} of frames have no colour: {self._explain_no_color(inputs, recent)}"
         losses = (silence.explain_loss(self._ledger, camera) for camera in inputs.cameras.values())
         if warning := max(losses) or silence.explain_lag(self._ledger):
+            return warning
+        topics = [
+            part.topic for each in inputs.cameras.values() for part in (each.image, each.info)
+        ]
+        if warning := explain_misalignment(recent[-1].alignment, topics):
             return warning
         if (backend := self._ledger.backend) and backend.fallbacks:
             return f"Running on {backend.description}, because {backend.fallbacks[-1]}"
