@@ -1,7 +1,8 @@
 # Every parameter at its default. Copy this, and launch with params_file:=COPY.
 /**:
   ros__parameters:
-    # Weight file, which also chooses the model. Empty takes the package's.
+    # Weight file, which also chooses the model. Empty takes the shipped one for real sensors, and
+    # bicubic the one for the paper's protocol.
     weights: ""
     # For SPFNet's own weights: an ONNX file that predicts surface normals.
     normal_model: ""
@@ -25,7 +26,7 @@
     # Farther things are marked as too far, in metres. (above 0)
     max_range: 30.0
     # The network's answer is used where it is at least this sure. (from 0 to 1)
-    min_confidence: 0.5
+    min_confidence: 0.6
     # Holes up to this many sensor pixels, and as many degrees, across are filled. (from 0 to 16)
     max_hole: 3
     # Guess depth in all holes, however large, with confidence 0. Not safe to map.

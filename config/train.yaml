@@ -1,20 +1,22 @@
-# The recipe of the shipped weights:
-#   spfnet train NYU_TRAIN_FOLDER --config config/train.yaml --out runs/default
-seed: 0
-steps: 33000
-batch: 16                # samples in a step, over all processes
+# The recipe of the shipped weights, which start from those for the paper's protocol:
+#   spfnet train NYU_TRAIN_FOLDER --weights bicubic --config config/train.yaml --out run
+seed: 1
+steps: 6974
+batch: 8                 # samples in a step, over all processes
 crop: 128                # side of a sample, in output pixels
-learning_rate: 0.003     # at its peak; it falls to zero over the last two thirds of the steps
-generated_share: 0.6     # of samples that are generated scenes, textured with the data's colour
-bicubic_share: 0.5       # of simulated samples that follow the paper's protocol, not a ToF sensor
-distillation: 0.02       # weight of the teachers' term; above 0 needs the train extra
+learning_rate: 0.0013    # at its peak; it falls to zero over the last two thirds of the steps
+generated_share: 0.85    # of samples that are generated scenes, textured with the data's colour
+bicubic_share: 0.0       # of simulated samples that follow the paper's protocol, not a ToF sensor
+rough_share: 0.62        # of simulated ToF samples whose outlines are fat, wavy and shifted
+edge_doubt: 3            # pixels round the data's depth edges that teach nothing; NYU's are ragged
+distillation: 0.0        # weight of the teachers' term; above 0 needs the train extra
 reuse: 4                 # steps that each batch serves, mirrored; 1 where workers keep up
 border: 8                # pixels cut from frames with no sensor image; NYU's colour has a white rim
 validation_share: 0.04   # the last frames by name, set aside to choose the best weights
-validation_samples: 480
-validate_every: 2000     # steps; a checkpoint is written each time
+validation_samples: 192
+validate_every: 500      # steps; a checkpoint is written each time
 workers: 1               # processes that make samples
-precision: bfloat16      # slow on a CPU that lacks it; auto is mixed on CUDA and float32 on a CPU
+precision: float32       # or bfloat16, or float16; auto is mixed on CUDA and float32 on a CPU
 compile: true            # torch.compile for the loss; needs a C++ compiler
 data_credit: "NYU Depth v2, frames 0-999 (Silberman, Hoiem, Kohli, Fergus, ECCV 2012)"
 architecture:            # channels at 1/4, 1/8 and 1/16 size and in each prior; stages at 1/8
@@ -24,3 +26,4 @@ architecture:            # channels at 1/4, 1/8 and 1/16 size and in each prior;
   prior: 8
   stages: 3
   app_ope: true          # false leaves each stage only its residual block
+  head: layers           # step, which an architecture without this line gets, reaches half as far

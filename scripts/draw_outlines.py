@@ -47,12 +47,12 @@ def main(data: Path, weights: str = "") -> None:
     )
     crops = [
         cut(chair, 730, 300, 320, 240),
-        cut(azure, 330, 400, 200, 150),
+        cut(azure, 400, 370, 240, 180),
         cut(solid, 490, 50, 480, 360),
         cut(slats, 400, 60, 480, 360),
     ]
     draw_sheet(crops).savefig(IMAGES / "outlines.png", dpi=100)
-    draw_before_and_after(cut(chair, 640, 260, 420, 420)).savefig(IMAGES / "chair.png", dpi=100)
+    draw_before_and_after(cut(chair, 700, 280, 360, 360)).savefig(IMAGES / "chair.png", dpi=100)
 
 
 def print_outline_errors(data: Path, pipeline: Pipeline, dense: Pipeline) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -21,7 +20,7 @@ from spfnet_ros.network.model import Descriptor, Engine, ModelInput
 from spfnet_ros.network.papers.frozen_models import MapMaker
 from spfnet_ros.network.registry import load_model
 from spfnet_ros.network.runners import Runner
-from spfnet_ros.network.weights import DEFAULT_WEIGHTS
+from spfnet_ros.network.weights import find_weights
 from spfnet_ros.settings import Settings
 from spfnet_ros.stages.alignment import guiding_color, shifted
 from spfnet_ros.stages.filter.output import Filtered, filter_estimate, filter_sensor
@@ -97,7 +96,7 @@ class Pipeline:
         if settings.threads:
             torch.set_num_threads(settings.threads)
             cv2.setNumThreads(settings.threads)
-        self.weights_path = Path(settings.weights or DEFAULT_WEIGHTS).expanduser()
+        self.weights_path = find_weights(settings.weights)
         self.model = load_model(self.weights_path)
         self.descriptor = self.model.descriptor
         self.backend = Backend(self.model, settings)

@@ -31,7 +31,11 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     weights: Annotated[
-        str, _about("Weight file, which also chooses the model. Empty takes the package's.")
+        str,
+        _about(
+            "Weight file, which also chooses the model. Empty takes the shipped one for "
+            "real sensors, and bicubic the one for the paper's protocol."
+        ),
     ] = ""
     normal_model: Annotated[
         str, _about("For SPFNet's own weights: an ONNX file that predicts surface normals.")
@@ -68,7 +72,7 @@ class Settings(BaseModel):
     ] = 30.0
     min_confidence: Annotated[
         float, _about("The network's answer is used where it is at least this sure.", ge=0, le=1)
-    ] = 0.5
+    ] = 0.6
     max_hole: Annotated[
         int,
         _about(

@@ -12,7 +12,7 @@ from spfnet_ros.errors import SpfnetError
 from spfnet_ros.formats.output_files import check_output, write_whole
 from spfnet_ros.network.registry import exportable, load_model
 from spfnet_ros.network.spfnet_d.export import export_whole
-from spfnet_ros.network.weights import DEFAULT_WEIGHTS
+from spfnet_ros.network.weights import find_weights
 
 _SCALE_HELP = "The output's focal length over the depth camera's. The file serves this one alone."
 
@@ -33,7 +33,7 @@ def export(
     from spfnet_ros.evaluation.export_check import check_export
 
     check_output(out, (".onnx",), force)
-    network = exportable(load_model(Path(given.get("weights", DEFAULT_WEIGHTS)).expanduser()))
+    network = exportable(load_model(find_weights(str(given.get("weights", "")))))
     model = export_whole(network, (scale, scale))
     gap = check_export(model, network, scale)
     write_whole(out, model)

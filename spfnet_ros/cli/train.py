@@ -9,7 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from spfnet_ros.cli.options import DATA_HELP, Given, with_settings
 from spfnet_ros.cli.output import console, report_device, track
 from spfnet_ros.network.device import choose_device
-from spfnet_ros.network.weights import load_weights
+from spfnet_ros.network.weights import find_weights, load_weights
 from spfnet_ros.settings import Settings
 from spfnet_ros.training.config import read_config
 from spfnet_ros.training.data import Folders
@@ -28,14 +28,14 @@ def train(
     finetune: Annotated[
         bool, typer.Option("--finetune", help="Start from the weights in the package.")
     ] = False,
-    weights: Annotated[Path | None, typer.Option(help="Start from this weight file.")] = None,
+    weights: Annotated[str, typer.Option(help="Start from this weight file, or bicubic.")] = "",
     steps: Annotated[int | None, typer.Option(min=1, help="Overrides the recipe's.")] = None,
     teacher_cache: Annotated[
         Path | None, typer.Option(help=_CACHE_HELP, show_default="OUT/teachers")
     ] = None,
 ) -> None:
     """Train or fine-tune weights on registered colour and depth."""
-    start = load_weights(weights) if weights else load_weights() if finetune else None
+    start = load_weights(find_weights(weights)) if weights or finetune else None
     recipe = read_config(config, start[0].architecture if start else None)
     recipe = recipe.model_copy(update={"steps": steps or recipe.steps})
     choice = choose_device(Settings(**given).device)

@@ -86,7 +86,7 @@ def evaluate(
             others = baselines(scene.color, sensor, pipeline.settings.complete)
             if degradation.is_filtered and not pipeline.settings.complete:
                 blank = Scene(np.full_like(scene.color, _GREY), scene.depth)
-                others["colour-blind"] = color_blind(sensor, size_of(scene.color))
+                others["blind filter"] = color_blind(sensor, size_of(scene.color))
                 if not pipeline.descriptor.needs_maps:  # they would still show the scene
                     others["blank colour"] = _run(pipeline, entry, frame, blank, sensor)
         card.add(depths | others, scene.depth)

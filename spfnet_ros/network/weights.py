@@ -14,6 +14,7 @@ from spfnet_ros.network.spfnet_d.network import Architecture, SpfnetD
 from spfnet_ros.network.tensor_files import Tensors, fill, read_tensors
 
 DEFAULT_WEIGHTS = Path(__file__).parent.parent / "weights" / "spfnet_d.safetensors"
+_SHIPPED = {"": DEFAULT_WEIGHTS, "bicubic": DEFAULT_WEIGHTS.with_stem("bicubic")}
 FORMAT_VERSIONS = "1", "2"  # 2 adds the layer head
 
 Trainable = SpfnetD | FullSpfnetD
@@ -33,6 +34,11 @@ class _Metadata(BaseModel):
     architecture: str
     provenance: str
     sha256: str
+
+
+def find_weights(name: str) -> Path:
+    """The file for the `weights` setting. A file of one's own called bicubic is ./bicubic."""
+    return _SHIPPED.get(name) or Path(name).expanduser()
 
 
 def build_network(architecture: AnyArchitecture) -> Trainable:

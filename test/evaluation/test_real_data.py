@@ -10,6 +10,7 @@ from support.scenes import enlarged, rays
 
 from spfnet_ros import Calibration, Camera, Pipeline, Settings
 from spfnet_ros.datasets.layouts import find_entries
+from spfnet_ros.evaluation.outlines import score_outlines
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.scoring import evaluate
 from spfnet_ros.geometry.transforms import matrix_to_pose
@@ -77,7 +78,7 @@ def test_a_phone_lidar_frame_keeps_its_surfaces(pipeline, data, index):
 @pytest.mark.usefixtures("without_joint_bilateral")
 def test_the_papers_protocol(data, name, scale, published_bicubic, most):
     engine = "auto" if name == "lu6" else "torch"  # OpenVINO would compile for each of many sizes
-    pipeline = Pipeline(Settings(filter=False, engine=engine))
+    pipeline = Pipeline(Settings(weights="bicubic", filter=False, engine=engine))
     entries = find_entries(data / name, "test")
     scores = evaluate(pipeline, entries, scale, Degradation.BICUBIC).methods
     assert scores["bicubic"].rmse == pytest.approx(published_bicubic, abs=0.01)
@@ -91,3 +92,34 @@ def test_simulated_tof_on_sharp_scenes(pipeline, data):
     assert scores["model"].mae <= 0.33 * scores["nearest"].mae
     assert scores["model"].coverage >= 0.95
     assert scores["model"].flying <= 0.1 * scores["nearest"].flying
+
+
+@pytest.mark.usefixtures("without_joint_bilateral")
+def test_colour_mends_a_rough_sensors_outlines(pipeline, data):
+    entries = find_entries(data / "middlebury2014", "test")
+    scores = evaluate(pipeline, entries, 4, Degradation.TOF_ROUGH).methods
+    assert scores["model"].mae <= 0.55 * scores["blind filter"].mae
+    assert scores["model"].coverage >= 0.94
+    assert scores["blank colour"].mae <= 1.1 * scores["blind filter"].mae
+
+
+def test_the_outlines_of_a_real_chair_follow_its_colour(pipeline, data):
+    model = {"model": lambda color, sensor: pipeline.process(color, sensor).depth}
+    assert score_outlines(data / "chair_outlines", data / "chair_scan", model)["model"] <= 0.42
+
+
+@pytest.mark.parametrize("frame", ["00", "45"])
+def test_print_on_a_real_board_does_not_become_relief(pipeline, data, frame):
+    folder = data / "printed_board"
+    color, sensor = read_pair(folder / f"{frame}_color.jpg", folder / f"{frame}_depth.png")
+    rows, columns = cv2.imread(str(folder / f"{frame}_board.png"), cv2.IMREAD_GRAYSCALE).nonzero()
+    places = np.column_stack([rows, columns, np.ones_like(rows)])
+
+    def distance_from_a_plane(depth):
+        metres = depth[rows, columns].astype(float)  # a plane is linear in inverse depth
+        return np.std(metres - 1 / (places @ np.linalg.lstsq(places, 1 / metres, rcond=None)[0]))
+
+    ours = distance_from_a_plane(pipeline.process(color, sensor).depth)
+    sensors = distance_from_a_plane(enlarged(sensor / 1000, 1280, 960))
+    print(f"{1000 * ours:.2f} mm from a plane, against the sensor's {1000 * sensors:.2f}")
+    assert ours <= sensors

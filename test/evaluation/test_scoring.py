@@ -104,7 +104,7 @@ def test_eval_prints_json_with_the_models_rmse_on_top(run, folder, degrade, scal
     assert (report["images"], report["filter"]) == (3, degrade == "tof")
     assert report["rmse"] == report["methods"]["model"]["rmse"]
     assert report["rmse"] < report["methods"]["bicubic"]["rmse"]
-    without_color = ["colour-blind", "blank colour"] if degrade == "tof" else []
+    without_color = ["blind filter", "blank colour"] if degrade == "tof" else []
     assert list(report["on_model_pixels"]) == [
         "nearest",
         "bicubic",
@@ -139,7 +139,7 @@ def test_the_table_shows_every_measure_whole_in_80_columns(folder, monkeypatch):
     table = spfnet("eval", folder, "--degrade", "tof").stdout
     for heading in ("RMSE", "MAE", " MSE", "REL", "delta 3", "flying", "coverage"):
         assert table.count(heading) == 2
-    assert "joint bilateral" in table
+    assert {"bilateral", "blind", "blank"} <= set(table.split())
     assert "…" not in table
 
 

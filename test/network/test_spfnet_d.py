@@ -61,8 +61,9 @@ def test_three_stages_embed_normal_then_semantic_then_rgb():
 
 def test_every_parameter_shapes_the_output():
     network, _ = load_weights()
-    prediction = network(random_planes())
-    (prediction.log_depth + prediction.log_error).square().sum().backward()
+    planes = random_planes()
+    head, _, stray = network.encode(planes)  # the estimate of the stray has a loss of its own
+    (sum(network.decode(head, planes)).square().sum() + stray.sum()).backward()
     assert [name for name, value in network.named_parameters() if not value.grad.any()] == []
 
 

@@ -18,8 +18,8 @@ from support.training import TINY, needs_muon, tiny_trainer, write_recipe
 from spfnet_ros import Pipeline, Settings
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.network.spfnet_d.network import Architecture
-from spfnet_ros.network.weights import load_weights
-from spfnet_ros.training.config import read_config
+from spfnet_ros.network.weights import find_weights, load_weights
+from spfnet_ros.training.config import TrainingConfig, read_config
 
 pytestmark = needs_muon
 
@@ -29,11 +29,14 @@ def parameters(run):
     return torch.cat([tensor.flatten() for tensor in checkpoint["objective"].values()])
 
 
-def test_the_shipped_recipe_is_the_one_that_the_shipped_weights_record():
-    recorded = load_weights()[1].model_dump()
-    assert recorded["config"] == read_config(ROOT / "config" / "train.yaml").model_dump()
-    assert recorded["config"]["distillation"] > 0
-    assert recorded["started_from"] is None
+def test_the_shipped_recipes_are_those_that_the_shipped_weights_record():
+    default, bicubic = (
+        load_weights(find_weights(name))[1].model_dump() for name in ("", "bicubic")
+    )
+    assert default["config"] == read_config(ROOT / "config" / "train.yaml").model_dump()
+    assert default["started_from"]["started_from"] == bicubic
+    recorded = TrainingConfig(**bicubic["config"], rough_share=0)
+    assert recorded == read_config(ROOT / "config" / "train_bicubic.yaml")
 
 
 def test_train_writes_weights_that_learned_and_pictures_of_it(folder, tmp_path):
@@ -91,7 +94,7 @@ def test_two_processes_train_what_one_does(folder, tmp_path):
     next(tiny_trainer(folder, tmp_path / "start", steps=8).run())
     list(tiny_trainer(folder, tmp_path / "one", steps=8).run())
     start, one, two = (parameters(tmp_path / name) for name in ("start", "one", "two"))
-    assert (two - one).norm() < 0.1 * (one - start).norm()  # Muon rounds to bfloat16
+    assert (two - one).norm() < 0.1 * (one - start).norm()
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,9 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     stands = (is_pinned & (is_in_front | surfaces.thin | ~agrees)) | (agrees & ~by_edge)
 
     # 3. Against a hole, the outline of the thing in front follows the colour too.
-    if estimate.presence is not None:
+    if estimate.presence is None:  # such a model doubts every edge, so the near side stays
+        stands |= surfaces.solid & is_in_front
+    else:
         is_open = ~window_any(surfaces.observed, reach.outline)
         by_open_space = window_any(is_open, reach.twice) & estimate.has_contrast
         may_grow = (by_open_space | by_color_edge) & less(answer - nearest, least_edge)
