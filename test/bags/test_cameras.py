@@ -124,12 +124,13 @@ def ifm_events(namespace):
     ]
 
 
-def test_a_preset_serves_both_bag_tools_in_any_namespace(enhance, run, tmp_path):
+def test_a_preset_serves_every_bag_tool_in_any_namespace(enhance, run, tmp_path):
     printed, found = enhance(ifm_events("/front"), "--camera", "ifm_o3r")
     assert "0 without colour" in printed
     assert np.nanmax(np.abs(decode_depth(found[OUTPUT][0]) - 3)) < 0.015
     report = json.loads(run("eval", "in0", "--camera", "ifm_o3r", "--json").out)
     assert len(report["frames"]) == 1
+    assert json.loads(run("calibrate", "in0", "--camera", "ifm_o3r", "--json").out)["frames"] == 1
     printed = enhance(ifm_events("/front"), "--camera", "ifm_o3r", "--sync-tolerance", 0.01)[0]
     assert "1 without colour" in printed
 
