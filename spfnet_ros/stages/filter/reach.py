@@ -25,7 +25,8 @@ class Reach(NamedTuple):
 
     scale: Scale
     half_pixel: Radius
-    outline: Radius  # the farthest that an outline may move
+    pixel: Radius
+    outline: Radius  # the farthest that a surface may be brought
     twice: Radius
     search: Radius  # from a reading on a fat outline to the inside of its thing
 
@@ -37,7 +38,7 @@ class Reach(NamedTuple):
             x, y = (max(1, round(sensor_pixels * ratio)) for ratio in scale)
             return x, y
 
-        return cls(scale, (half_x, half_y), *map(radius, (_OUTLINE, 2 * _OUTLINE, _SEARCH)))
+        return cls(scale, (half_x, half_y), *map(radius, (1, _OUTLINE, 2 * _OUTLINE, _SEARCH)))
 
 
 def lies_on_a_surface(answer: Tensor, surface: Tensor, slack: Tensor, reach: Reach) -> Tensor:

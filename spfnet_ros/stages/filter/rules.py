@@ -50,7 +50,8 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     nearest = window_min(nan_outside(anchor, surfaces.rim), reach.outline)
     farthest = window_max(nan_outside(trusted, surfaces.rim), reach.outline)
     least_edge = JUMP + _EDGE_SLACKS * surfaces.slack
-    by_edge = more(farthest - nearest, least_edge)
+    # The rim and one more pixel: an outline moves two pixels into a surface at most.
+    by_edge = more(farthest - nearest, least_edge) & window_any(surfaces.rim, reach.pixel)
     is_in_front = less(anchor - nearest, least_edge)
     by_color_edge = by_edge & estimate.has_contrast
     is_sure = at_least(estimate.confidence, min_confidence)
