@@ -100,6 +100,7 @@ def test_colour_mends_a_rough_sensors_outlines(pipeline, data):
     scores = evaluate(pipeline, entries, 4, Degradation.TOF_ROUGH).methods
     assert scores["model"].mae <= 0.55 * scores["blind filter"].mae
     assert scores["model"].coverage >= 0.94
+    assert scores["model"].flying <= 0.006
     assert scores["blank colour"].mae <= 1.1 * scores["blind filter"].mae
 
 

@@ -21,6 +21,7 @@ from spfnet_ros.stages.kernels.windows import Scale, window_any, window_max, win
 
 SENSOR_CONFIDENCE = 0.5  # reported where the sensor's reading stands in for the network's
 _CLEAR_ODDS = 0.7  # log odds of 2 to 1. Short of them, an outline against a hole stays.
+_COARSE_SCALE = 6  # output pixels to a sensor pixel, from which a move needs no extra confidence
 _EDGE_SLACKS = 2  # an edge is higher than slope or noise explains
 
 
@@ -62,6 +63,7 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     is_pinned |= surfaces.thin & ~estimate.has_contrast
     agrees = at_most((answer - anchor).abs_(), surfaces.slack + TOLERANCE)
     moves = lies_on_a_surface(answer, trusted, surfaces.slack, reach) & ~is_pinned & ~surfaces.line
+    moves &= agrees | at_least(estimate.confidence, _confidence_to_move(min_confidence, scale))
     accepted = surfaces.observed & (agrees | moves) & is_sure
 
     # 2. Doubt makes a pixel unknown only at an edge, where it may mean the whole step. A doubtful
@@ -96,3 +98,8 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
         confidence=where(accepted & ~is_overruled, estimate.confidence, SENSOR_CONFIDENCE),
         overruled=(is_overruled | (surfaces.observed & ~agrees & ~moves)).count_nonzero(),
     )
+
+
+def _confidence_to_move(min_confidence: float, scale: Scale) -> float:
+    """A wrong move invents a point, and a fine sensor pays for caution with only a thin gap."""
+    return 1 - (1 - min_confidence) * min(max(scale) / _COARSE_SCALE, 1)
