@@ -14,7 +14,8 @@ def test_alignment_absorbs_decimation_that_is_reported_as_binning():
     true = replace(RIG, depth=sensor)
     told = replace(RIG, depth=replace(sensor, cx=sensor.cx - 3 / 8, cy=sensor.cy - 3 / 8))
     images, truth = shoot(scene, true), draw(scene, RIG.color, np.eye(4))[1]
-    stream = Stream(Settings(engine="torch"))
+    # The default weights mend part of the shift themselves, which would hide what alignment does.
+    stream = Stream(Settings(engine="torch", weights="bicubic"))
     refined, plain = (
         np.mean(np.abs(each.process(*images, told).depth / truth - 1) > 0.03)
         for each in (stream, stream.pipeline)
