@@ -35,7 +35,8 @@ def test_every_figure_is_there(run, tmp_path):
         assert {"decode", "message", "whole"} < case["stages_ms"].keys()
         assert case["matrix_product_ms"] > 0
         assert case["peak_memory_mb"] > 100
-    assert cases[2]["gflop"] == pytest.approx(4 * cases[0]["gflop"])
+    once_a_frame = 1e-6  # the layers that read the whole frame's mean do not grow with it
+    assert cases[2]["gflop"] == pytest.approx(4 * cases[0]["gflop"], abs=once_a_frame)
     assert cases[0]["gflop"] == pytest.approx(4.7 / 50, rel=0.02)
     live = found["live"]
     assert 0 < live["outside_pipeline_ms"] < live["publish_to_receive_ms"]["median"]

@@ -94,7 +94,7 @@ def test_the_newest_frame_wins_while_the_executor_keeps_listening(bench):
     rig = replace(RIG, color=pinhole(1280, 960))
     driver = Driver(bench, *capture([Panel(2)], rig), rig, REGISTERED)
     bench.listen("depth/image")
-    bench.start(device="cpu")
+    bench.start(device="cpu", color_timeout=0.0)  # a frame without colour would lose to any other
     bench.frame(driver)
     # One colour frame and a burst of depth frames round its stamp: far faster than the network.
     driver.stamp += 10**10

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from spfnet_ros.stages.kernels.masks import at_most
 from spfnet_ros.stages.kernels.windows import Neighbours, Scale
 
 TOLERANCE = 0.006  # log depth that an answer may be off a surface, on top of the surface's slack
@@ -15,6 +14,7 @@ TOLERANCE = 0.006  # log depth that an answer may be off a surface, on top of th
 # In sensor pixels. An outline that is two off has mixed pixels between it and the surface behind.
 _OUTLINE, _SEARCH = 2.5, 3
 _MOST_SLACK = 0.02  # of a neighbour: among sixteen, the noisiest would let anything pass
+_NO_SURFACE = 100.0  # log metres, far from any answer
 _DIRECTIONS = [step for step in product((-1, 0, 1), repeat=2) if any(step)]
 
 Radius = tuple[int, int]
@@ -41,17 +41,21 @@ class Reach(NamedTuple):
         return cls(scale, (half_x, half_y), *map(radius, (1, _OUTLINE, 2 * _OUTLINE, _SEARCH)))
 
 
-def lies_on_a_surface(answer: Tensor, surface: Tensor, slack: Tensor, reach: Reach) -> Tensor:
-    """Tell whether `answer` matches a surface one or two sensor pixels away, in eight directions.
+def offset_from_a_surface(answer: Tensor, surface: Tensor, slack: Tensor, reach: Reach) -> Tensor:
+    """Return how far `answer` lies behind the surface that it matches best, beyond its slack.
 
-    Both depths are HxW log metres, and `surface` is NaN where there is none.
+    The surfaces are one or two sensor pixels away, in eight directions. All depths are HxW log
+    metres, and `surface` is NaN where there is none.
     """
-    depths = Neighbours(surface.nan_to_num(math.inf), max(reach.outline), math.inf)
+    depths = Neighbours(surface.nan_to_num(_NO_SURFACE), max(reach.outline), _NO_SURFACE)
     slacks = Neighbours(slack.nan_to_num().clamp_(max=_MOST_SLACK), max(reach.outline), 0.0)
-    least_miss = torch.full_like(answer, math.inf)
+    least_miss, side = torch.full_like(answer, _NO_SURFACE), torch.zeros_like(answer)
     for step_x, step_y in {reach.outline, tuple(math.ceil(far / 2) for far in reach.outline)}:
         for x, y in _DIRECTIONS:
             offset = x * step_x, y * step_y
-            miss = (answer - depths.at(*offset)).abs_().sub_(slacks.at(*offset))
+            difference = answer - depths.at(*offset)
+            miss = difference.abs().sub_(slacks.at(*offset))
+            is_better = (least_miss - miss).sign_().clamp_(min=0)  # as floats, which is faster
+            side.lerp_(difference, is_better)
             torch.minimum(least_miss, miss, out=least_miss)
-    return at_most(least_miss, TOLERANCE)
+    return least_miss.clamp_(min=0).copysign_(side)

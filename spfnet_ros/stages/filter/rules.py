@@ -5,7 +5,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from spfnet_ros.stages.filter.links import JUMP
-from spfnet_ros.stages.filter.reach import TOLERANCE, Reach, lies_on_a_surface
+from spfnet_ros.stages.filter.reach import TOLERANCE, Reach, offset_from_a_surface
 from spfnet_ros.stages.filter.surfaces import Surfaces
 from spfnet_ros.stages.filter.survival import Survival, middle_of
 from spfnet_ros.stages.kernels.masks import (
@@ -62,7 +62,9 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     is_pinned = surfaces.solid & (~by_color_edge | surfaces.line)
     is_pinned |= surfaces.thin & ~estimate.has_contrast
     agrees = at_most((answer - anchor).abs_(), surfaces.slack + TOLERANCE)
-    moves = lies_on_a_surface(answer, trusted, surfaces.slack, reach) & ~is_pinned & ~surfaces.line
+    offset = offset_from_a_surface(answer, trusted, surfaces.slack, reach)
+    is_on_a_surface = at_most(offset.abs(), TOLERANCE)
+    moves = is_on_a_surface & ~is_pinned & ~surfaces.line
     moves &= agrees | at_least(estimate.confidence, _confidence_to_move(min_confidence, scale))
     accepted = surfaces.observed & (agrees | moves) & is_sure
 
@@ -85,7 +87,8 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     is_smooth = less((estimate.interpolated - anchor).abs_(), surfaces.slack)
     reading = where(is_smooth, estimate.interpolated, anchor)
     refined = answer.clamp(anchor - surfaces.slack, anchor + surfaces.slack)
-    log_depth = where(accepted, where(agrees & surfaces.solid, refined, answer), reading)
+    moved = where(is_on_a_surface, answer - offset, answer)  # range comes from the sensor
+    log_depth = where(accepted, where(agrees & surfaces.solid, refined, moved), reading)
     survival = Survival(anchor, surfaces, reach)
     is_lost = survival.is_lost(nan_outside(log_depth, accepted | stands | agrees))
     is_hidden = survival.is_lost(nan_outside(log_depth, accepted | stands)) & agrees
