@@ -111,6 +111,7 @@ class View:
         in_view = Surfaces(
             anchor=sightlines.depth(nan_outside(surfaces.anchor, ~left_open)),
             slack=sightlines.sample(surfaces.slack),
+            leeway=sightlines.sample(surfaces.leeway),
             observed=sightlines.sample(surfaces.observed & ~left_open, False),
             solid=sightlines.sample(surfaces.solid, False),
             thin=sightlines.sample(surfaces.thin, False),

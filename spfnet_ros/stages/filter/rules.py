@@ -87,6 +87,8 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     is_smooth = less((estimate.interpolated - anchor).abs_(), surfaces.slack)
     reading = where(is_smooth, estimate.interpolated, anchor)
     refined = answer.clamp(anchor - surfaces.slack, anchor + surfaces.slack)
+    quiet = refined.clamp(reading - surfaces.leeway, reading + surfaces.leeway)
+    refined = where(is_smooth, quiet, refined)
     moved = where(is_on_a_surface, answer - offset, answer)  # range comes from the sensor
     log_depth = where(accepted, where(agrees & surfaces.solid, refined, moved), reading)
     survival = Survival(anchor, surfaces, reach)

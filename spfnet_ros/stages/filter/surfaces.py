@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.stages.filter.holes import small_holes
+from spfnet_ros.stages.filter.leeway import find_leeway
 from spfnet_ros.stages.filter.limits import Limits
 from spfnet_ros.stages.filter.lines import find_lines
 from spfnet_ros.stages.filter.links import JUMP, link_along
@@ -29,6 +30,7 @@ class Surfaces(NamedTuple):
 
     anchor: Tensor  # metres at which a surface is known to lie; NaN at mixed pixels and holes
     slack: Tensor  # how far the output may be from the anchor, in log depth
+    leeway: Tensor  # how far it may be from the interpolated readings, where those are smooth
     observed: Tensor  # bool: measured, or in a small hole
     solid: Tensor  # bool: measured, and two or more pixels wide both ways
     thin: Tensor  # bool: part of a near thing that is too narrow to have an inside
@@ -66,14 +68,16 @@ def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: i
     low, high = window_min(anchor, reach), window_max(anchor, reach)
     spread = (high / low).nan_to_num_(2.0).log_()  # 2 where all is hole: log is slow on NaN
     enclosed = fillable & less(spread, 2 * JUMP)
+    rim = across.rim | down.rim | ~unmixed
     return Surfaces(
         anchor=where(enclosed, (low + high) / 2, anchor),
         slack=where(enclosed, _TOLERANCE + spread / 2, slack),
+        leeway=where(rim, slack, find_leeway(depth, ~rim)),
         observed=measured | fillable,
         solid=solid,
         thin=thin,
         line=lines,
-        rim=across.rim | down.rim | ~unmixed,
+        rim=rim,
     )
 
 
