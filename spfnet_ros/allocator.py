@@ -13,3 +13,9 @@ def keep_freed_memory() -> None:
         mallopt(_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
         mallopt(_TRIM_THRESHOLD, 1 << 30)
         mallopt(_TOP_PAD, 64 << 20)  # the size of a thread's heaps, which it then keeps
+
+
+def release_freed_memory() -> None:
+    """After a change of image size, the blocks that were kept no longer fit and would pile up."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -3,6 +3,7 @@
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from spfnet_ros.allocator import release_freed_memory
 from spfnet_ros.errors import without_figures
 from spfnet_ros.messages.unpaired import explain_unpaired
 from spfnet_ros.ros import silence
@@ -149,6 +150,7 @@ class Status:
         text = "Publishing {}x{} in frame {!r}".format(*latest.size, latest.frame_id)
         if text != self._announced:
             self._node.get_logger().info(text)
+            release_freed_memory()
         self._announced = text
 
     def _is_due(self, text: str) -> bool:
