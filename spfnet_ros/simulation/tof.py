@@ -11,6 +11,7 @@ from spfnet_ros.simulation.randomness import smooth_noise
 from spfnet_ros.simulation.resampling import resize_nearest
 
 _EDGE_SPREAD = 0.03  # deviation within a pixel, as a share of range, that makes it an edge pixel
+_LEAST_JUMP = 0.1  # in the log of the return, between neighbours, that can cause a glint
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class TofSensor:
     overshoot: float = 0.0  # deviation of an edge pixel's error, in deviations of depth within it
     edge_band: float = 0.0  # share of the outlines along which the sensor drops every reading
     band_width: int = 1  # sensor pixels
+    fraying: float = 0.0  # sensor pixels: the chance of a dropout fades over this from an outline
+    glints: float = 0.0  # deviation, as a share of range, of readings where the return jumps
 
     def measure(self, scene: Scene, size: Size, random: np.random.Generator) -> Depth:
         known = np.isfinite(scene.depth)
@@ -66,6 +69,15 @@ class TofSensor:
             band = cv2.dilate(is_edge.view(np.uint8), np.ones((self.band_width,) * 2, np.uint8))
             patches = smooth_noise(size, 8, random)
             dropped |= (band > 0) & (patches <= np.quantile(patches, self.edge_band))
+        if self.fraying:
+            inside = (seen & ~is_edge).view(np.uint8)
+            distance = cv2.distanceTransform(inside, cv2.DIST_L2, 3).clip(max=max(size))
+            chance = np.exp(-distance / self.fraying) * (0.7 + 0.4 * smooth_noise(size, 8, random))
+            dropped |= random.random(reading.shape) < chance
+        if self.glints:
+            jump = cv2.morphologyEx(np.log(signal), cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+            is_hit = random.random(reading.shape) < np.minimum(jump - _LEAST_JUMP, 0.7)
+            reading *= np.exp(self.glints * random.standard_normal(reading.shape) * is_hit)
         reading[dropped | ~seen] = np.nan
         return reading
 

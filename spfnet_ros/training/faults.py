@@ -33,7 +33,7 @@ def random_scale(random: np.random.Generator, *, bicubic: bool) -> float:
     if bicubic:
         return float(random.choice([4, 8, 16], p=[0.36, 0.33, 0.31]))
     if random.random() < 0.5:
-        return float(random.choice([1, 2, 4, 8, 16], p=[0.09, 0.11, 0.42, 0.32, 0.06]))
+        return float(random.choice([1, 2, 4, 8, 16], p=[0.11, 0.13, 0.44, 0.28, 0.04]))
     return log_uniform(random, 1, 12)
 
 
@@ -62,7 +62,7 @@ def observe_tof(
     if kind < 0.04:
         exact = np.where(np.isinf(believed.depth), np.float32(np.nan), believed.depth)
         readings = resize_nearest(resize_nearest(exact, size), full)
-    elif kind < 0.18 and not np.isinf(scene.depth).any():
+    elif kind < 0.22 and not np.isinf(scene.depth).any():
         angle = (0, np.pi / 2, random.uniform(0, np.pi))[random.integers(3)]
         reach = log_uniform(random, 3, 60) * np.nanquantile(scene.depth[::4, ::4], 0.1)
         parallax = reach * np.cos(angle), reach * np.sin(angle)
@@ -105,12 +105,13 @@ def _random_sensor(random: np.random.Generator, *, rough: bool) -> TofSensor:
     def sometimes(value: float, if_clean: float, if_rough: float) -> float:
         return value * (random.random() < (if_rough if rough else if_clean))
 
+    widest_blur = 1.3 if rough and random.random() < 0.25 else 0.75
     return TofSensor(
         noise=sometimes(log_uniform(random, 0.0015, 0.018), 0.96, 0.92),
         dropouts=sometimes(log_uniform(random, 0.005, 0.1), 0.8, 0.55),
         edge_dropouts=log_uniform(random, 1, 40),
         falloff=(0, 1, 2, 2, 2, 2)[random.integers(6)],
-        blur=sometimes(random.uniform(0.1, 0.75), 0.08, 0.45),
+        blur=sometimes(random.uniform(0.1, widest_blur), 0.08, 0.45),
         saturation=sometimes(log_uniform(random, 0.01, 0.2), 0.1, 0.1),
         multipath=sometimes(log_uniform(random, 0.001, 0.006), 0.06, 0.06),
         mixes=not sometimes(1, 0.04, 0.25),
@@ -118,6 +119,8 @@ def _random_sensor(random: np.random.Generator, *, rough: bool) -> TofSensor:
         overshoot=sometimes(random.uniform(0.3, 1.5), 0.03, 0.12),
         edge_band=sometimes(min(1.0, random.uniform(0.3, 1.4)), 0.08, 0.2),
         band_width=(1, 1, 1, 2, 2, 3)[random.integers(6)],
+        fraying=sometimes(log_uniform(random, 0.5, 2), 0.14, 0.14),
+        glints=sometimes(log_uniform(random, 0.03, 0.15), 0.03, 0.09),
     )
 
 
