@@ -15,6 +15,7 @@ _CAMOUFLAGE_SHARE = 0.07  # shapes that show in depth alone
 _LOOKALIKE_SHARE = 0.25  # shapes of the same paint as the last, told apart by their shading
 _RIM_SHARE = 0.3  # shapes with a frame or a side face of another paint
 _PATTERN_SHARE = 0.2  # paints with grain, stripes or print
+_FLOOR_SHARE = 0.1  # scenes whose background meets a floor that is seen at a grazing angle
 _BLACK_SHARE = 0.1  # shapes that return no light, in a scene that has voids
 
 
@@ -32,6 +33,8 @@ def generate_scene(
     some shapes return no light, and their depth is +inf.
     """
     log_depth = np.log(np.float32(random.uniform(2, 8))) + _surface(side, random)
+    if random.random() < _FLOOR_SHARE:
+        log_depth = np.minimum(log_depth, _floor(side, float(log_depth.mean()), random))
     color = paint = _texture(photo(), random)
     is_void = np.full((side, side), voids and random.random() < 0.75)
     largest_step, shadow = log_uniform(random, 0.09, 1.3), random.uniform(-0.3, 0.5)
@@ -65,6 +68,13 @@ def generate_scene(
                 darkness = shadow * np.abs(halo - alpha * random.uniform(0.8, 1))
                 color = cv2.blendLinear(np.zeros_like(color), color, darkness, 1 - darkness)
     return Scene(color, np.where(is_void, np.float32(np.inf), np.exp(log_depth)))
+
+
+def _floor(side: int, wall: float, random: np.random.Generator) -> Array:
+    """Log depth of a plane that meets the log depth `wall` along a line, as a low robot sees it."""
+    axis = np.linspace(-0.5, 0.5, side, dtype=np.float32)
+    below = axis[:, None] + float(random.normal(0, 0.15)) * axis + float(random.uniform(-0.3, 0.3))
+    return wall - np.log(np.maximum(1 + log_uniform(random, 1.5, 20) * below, 0.1))
 
 
 def _side_face(alpha: Array, random: np.random.Generator) -> Array:
