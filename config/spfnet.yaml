@@ -15,6 +15,8 @@
     engine: "auto"
     # auto lets convolutions run in 16 bits where that is faster. Depth stays float32. (auto, full)
     precision: "auto"
+    # On a CPU, run the stages round the network as compiled code, not in torch.
+    compiled_kernels: true
     # CPU threads for a frame. 0 takes one for each core. (from 0 to 256)
     threads: 0
     # Wider colour images are reduced to this many pixels. (from 16 to 8192)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,26 +14,16 @@ from spfnet_ros.frame import Frame, Result, blank_color, checked_frame, one_view
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.network import startup_check
 from spfnet_ros.network.backend import Backend
-from spfnet_ros.network.inputs import NetworkInput, prepare
 from spfnet_ros.network.model import Descriptor, Engine, ModelInput
 from spfnet_ros.network.papers.frozen_models import MapMaker
 from spfnet_ros.network.registry import load_model
 from spfnet_ros.network.runners import Runner
 from spfnet_ros.network.weights import find_weights
+from spfnet_ros.seams import CpuKernels, Stages
 from spfnet_ros.settings import Settings
 from spfnet_ros.stages.alignment import guiding_color, shifted
-from spfnet_ros.stages.filter.output import Filtered, filter_estimate, filter_sensor
-from spfnet_ros.stages.filter.rules import Estimate
-from spfnet_ros.stages.kernels.windows import Scale
-from spfnet_ros.stages.view import Guide, Registered, View
-
-
-class Stages(NamedTuple):
-    """The three places where another implementation can stand in for torch's."""
-
-    registration: Callable[[Calibration, Settings, torch.device], View] = View
-    network_input: Callable[[Tensor, Tensor, Scale], NetworkInput] = prepare
-    filter: Callable[[Estimate, Registered, Tensor, Scale, Settings], Filtered] = filter_estimate
+from spfnet_ros.stages.filter.output import filter_sensor
+from spfnet_ros.stages.view import Guide, View
 
 
 @dataclass
@@ -74,24 +63,32 @@ class Enhancement:
         self.on_stage_done("prepare")
 
         inputs = ModelInput(color, sensor.depth, view.scale, planes, maps, settings.network_range)
-        estimate = self.engine(inputs).as_estimate(inputs)
-        is_finite = estimate.is_finite()
+        estimate = self.stages.network(self.engine, inputs)
         self.on_stage_done("network")
 
         filtered = self.stages.filter(estimate, sensor, color, view.scale, settings)
         self.on_stage_done("filter")
 
-        return {**filtered._asdict(), "color": rectified, "is_finite": is_finite}
+        return {**filtered._asdict(), "color": rectified, "is_finite": estimate.is_finite}
 
-    def serves(self, calibration: Calibration, engine: Engine, settings: Settings) -> bool:
-        is_same_work = engine is self.engine and settings == self.settings
+    def serves(
+        self, calibration: Calibration, engine: Engine, stages: Stages, settings: Settings
+    ) -> bool:
+        is_same_work = engine is self.engine and (stages, settings) == (self.stages, self.settings)
         return is_same_work and self.view.has_cameras_of(calibration)
 
 
 class Pipeline:
     """Enhances single frames. No result depends on the frames before it."""
 
-    def __init__(self, settings: Settings | None = None, stages: Stages | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        stages: Stages | None = None,
+        *,
+        waits_for_kernels: bool = True,
+    ) -> None:
+        """Without `waits_for_kernels`, a first start runs slowly while they are being compiled."""
         self.settings = settings = settings or Settings()
         if settings.threads:
             torch.set_num_threads(settings.threads)
@@ -100,13 +97,16 @@ class Pipeline:
         self.model = load_model(self.weights_path)
         self.descriptor = self.model.descriptor
         self.backend = Backend(self.model, settings)
-        self._stages = stages or Stages()
+        self.kernels = CpuKernels(settings.compiled_kernels, waits_for_kernels)
+        self._given_stages = stages
         self._on_stage_done: Callable[[str], None] = lambda stage: None
         self._map_maker: MapMaker | None = None
         self._abandoned: list[object] = []
         self._prepared: tuple[Enhancement, Runner] | None = None
         if self.backend.plan.uses_gpu:
             self._check_gpu()
+        if self.backend.plan.uses_gpu:  # if it fails later, the robot must not be blind meanwhile
+            self.kernels.waits = False
 
     def process(
         self,
@@ -187,24 +187,32 @@ class Pipeline:
         last, self._prepared = self._prepared, None  # a failure must not leave half of them
         if last and last[1].is_asynchronous and self.backend.gpu_failure:
             self._abandoned.append(last)  # to free memory on a broken GPU can abort the process
-        if last and last[0].serves(calibration, self.backend.engine, settings):
+        stages = self._stages()
+        if last and last[0].serves(calibration, self.backend.engine, stages, settings):
             enhancement, runner = last
             if not enhancement.view.set_transform(calibration.depth_to_color):
                 runner = self.backend.runner(enhancement)  # a graph would read the old tables
         else:
-            enhancement = self._new_enhancement(calibration, settings)
+            enhancement = self._new_enhancement(calibration, stages, settings)
             runner = self.backend.runner(enhancement)
         self._prepared = enhancement, runner
         return self._prepared
 
-    def _new_enhancement(self, calibration: Calibration, settings: Settings) -> Enhancement:
+    def _stages(self) -> Stages:
+        if self._given_stages or not self.backend.runs_stages_on_cpu:
+            return self._given_stages or Stages()
+        return self.kernels.stages_for(self.backend.engine)
+
+    def _new_enhancement(
+        self, calibration: Calibration, stages: Stages, settings: Settings
+    ) -> Enhancement:
         device = self.backend.plan.device
         return Enhancement(
-            self._stages.registration(calibration, settings, device),
+            stages.registration(calibration, settings, device),
             self.backend.engine,
             self.descriptor,
             settings,
-            self._stages,
+            stages,
             # A GPU only queues the work, so the end of a stage means nothing there.
             self._on_stage_done if device.type == "cpu" else lambda stage: None,
         )
@@ -213,7 +221,7 @@ class Pipeline:
         """Step down until the GPU gives what the CPU gives in float32, or is no longer used."""
         settings = startup_check.settings_like(self.settings)
         on_cpu = {"device": "cpu", "engine": "torch", "precision": "full"}
-        reference = Pipeline(settings.model_copy(update=on_cpu))
+        reference = Pipeline(settings.model_copy(update=on_cpu), Stages())
         frames = startup_check.make_frames()
         expected = [reference.process_frame(frame) for frame in frames]
 

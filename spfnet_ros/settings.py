@@ -15,7 +15,7 @@ WIDEST_OUTPUT = 8192  # pixels
 
 ENGINE_SETTINGS = (  # fixed once loaded
     *("weights", "normal_model", "semantic_model"),
-    *("device", "engine", "precision", "threads"),
+    *("device", "engine", "precision", "compiled_kernels", "threads"),
 )
 
 _TRUTH = {"true": True, "false": False}
@@ -54,6 +54,9 @@ class Settings(BaseModel):
         Literal["auto", "full"],
         _about("auto lets convolutions run in 16 bits where that is faster. Depth stays float32."),
     ] = "auto"
+    compiled_kernels: Annotated[
+        bool, _about("On a CPU, run the stages round the network as compiled code, not in torch.")
+    ] = True
     threads: Annotated[
         int, _about("CPU threads for a frame. 0 takes one for each core.", ge=0, le=256)
     ] = 0

@@ -37,8 +37,8 @@ class Stream:
     when a frame comes without them. It also learns how far the depth lies from the colour image.
     """
 
-    def __init__(self, settings: Settings | None = None) -> None:
-        self.pipeline = Pipeline(settings)
+    def __init__(self, settings: Settings | None = None, *, waits_for_kernels: bool = True) -> None:
+        self.pipeline = Pipeline(settings, waits_for_kernels=waits_for_kernels)
         self.reset()
 
     def reset(self) -> None:

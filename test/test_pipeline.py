@@ -102,7 +102,7 @@ def test_another_implementation_can_stand_at_each_seam():
 
     network_input = Mock(wraps=Stages().network_input)
     pipeline = Pipeline(
-        Settings(engine="torch"), Stages(FartherView, network_input, halving_filter)
+        Settings(engine="torch"), Stages(FartherView, network_input, filter=halving_filter)
     )
     result = pipeline.process(flat_color(64, 48), np.ones((12, 16), np.float32))
     assert np.abs(result.depth - 2).max() < 0.01

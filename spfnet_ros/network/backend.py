@@ -39,6 +39,11 @@ class Backend:
         return self._plans[0]
 
     @property
+    def runs_stages_on_cpu(self) -> bool:
+        """Whether all but the engine runs there. ONNX Runtime may use a GPU all the same."""
+        return self.plan.device.type == "cpu"
+
+    @property
     def device_description(self) -> str:
         has_left_the_gpu = self.plan.device != self._requested.device
         return "cpu (torch failed on the GPU)" if has_left_the_gpu else self._requested.description
@@ -48,7 +53,7 @@ class Backend:
         return f"{self.device_description} through {self.engine.description}"
 
     def runner(self, function: TensorFunction) -> Runner:
-        if self.plan.device.type == "cpu":
+        if self.runs_stages_on_cpu:
             return HostRunner(function)
         return DeviceRunner(function, self.plan.device, self.plan.uses_graph)
 

@@ -11,8 +11,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.network.cues import CELL, channel_dot, color_edges, fit_to_color, gather_readings
-from spfnet_ros.stages.kernels.masks import as_float, is_known, more
+from spfnet_ros.network.cues import (
+    CELL,
+    channel_dot,
+    color_edges,
+    fit_to_color,
+    gather_readings,
+    window_in_cells,
+)
+from spfnet_ros.stages.kernels.masks import is_known
 from spfnet_ros.stages.kernels.windows import (
     Scale,
     block_mean,
@@ -30,12 +37,14 @@ STEP_DETAIL, STEP_CELLS = 4, 6  # the first of them, which a network with the st
 DEPTH_PLANES = DETAIL * CELL**2 + DEPTH_CELLS
 
 _LARGEST_SCALE_HINT = 16.0
-_CONTRAST_WINDOW = 3.0  # sensor pixels
-_DEPTH_CONTRAST_FLOOR = 1e-3  # log depth: 0.1 %
-_COLOR_CONTRAST_FLOOR = 0.01  # of full brightness
+CONTRAST_WINDOW = 3.0  # sensor pixels
+DEPTH_CONTRAST_FLOOR = 1e-3  # log depth: 0.1 %
+COLOR_CONTRAST_FLOOR = 0.01  # of full brightness
 _LEAST_COLOR_CONTRAST = 0.006  # deviation, of full brightness
-_ROUGHNESS_WINDOW = 5  # probes
-_ROUGHNESS_FLOOR = 1e-4  # log depth
+# The same as the network reads it, with the floor that `prepare` adds.
+LEAST_CONTRAST_INPUT = math.log(math.hypot(COLOR_CONTRAST_FLOOR, _LEAST_COLOR_CONTRAST)) + 3
+ROUGHNESS_WINDOW = 5  # probes
+ROUGHNESS_FLOOR = 1e-4  # log depth
 
 
 class NetworkInput(NamedTuple):
@@ -57,8 +66,9 @@ class NetworkInput(NamedTuple):
     tap_weights: Tensor
     extremes: Tensor
 
-    def for_trunk(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        return self.texture, self.detail, self.color_cells, self.depth_cells
+    def for_trunk(self) -> tuple[Tensor, Tensor]:
+        """N x H/4 x W/4 x COLOR_PLANES and the same of DEPTH_PLANES: all values of each cell."""
+        return _by_cell(self.texture, self.color_cells), _by_cell(self.detail, self.depth_cells)
 
     def color(self) -> Tensor:
         """The colour image again, Nx3xHxW from 0 to 1."""
@@ -67,8 +77,7 @@ class NetworkInput(NamedTuple):
 
     def has_contrast(self) -> Tensor:
         """Nx1xHxW bool: the colour varies enough within about a sensor pixel to show an outline."""
-        least = math.log(math.hypot(_COLOR_CONTRAST_FLOOR, _LEAST_COLOR_CONTRAST)) + 3
-        return more(_per_pixel(self.color_cells[:, 3:]), least)
+        return _per_pixel(self.color_cells[:, 3:]) > LEAST_CONTRAST_INPUT
 
     def sensor(self) -> Tensor:
         """The sensor's readings again, Nx1xHxW log metres with NaN unknown."""
@@ -83,21 +92,20 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
     """
     scale = (max(scale[0], 1.0), max(scale[1], 1.0))
     height, width = depth.shape
-    padding = (0, _short_of_multiple(width), 0, _short_of_multiple(height))
+    padding = (0, short_of_multiple(width), 0, short_of_multiple(height))
     rgb = functional.pad(color.permute(2, 0, 1).contiguous()[None].float(), padding, "replicate")
     rgb /= 255
     measured = functional.pad(depth.log()[None, None], padding, mode="replicate")
 
     filled = fill_holes(measured)
     smooth = box_blur(filled, scale)  # a box over blocks of its own size interpolates linearly
-    reach = (max(2, math.ceil(scale[0])), max(2, math.ceil(scale[1])))
-    near = torch.minimum(window_min(measured, reach), smooth)
-    far = torch.maximum(window_max(measured, reach), smooth)
+    near = torch.minimum(window_min(measured, step_reach(scale)), smooth)
+    far = torch.maximum(window_max(measured, step_reach(scale)), smooth)
 
     relief = smooth - _per_pixel(_local_mean(smooth, scale))
     steps = filled - smooth
-    depth_variance = _local_mean((relief * relief).addcmul_(steps, steps), scale)
-    cell_contrast = (depth_variance + _DEPTH_CONTRAST_FLOOR**2).sqrt()
+    depth_variance = _local_mean(relief.square() + steps.square(), scale)
+    cell_contrast = (depth_variance + DEPTH_CONTRAST_FLOOR**2).sqrt()
     contrast = _per_pixel(cell_contrast)
     relief /= contrast
     steps /= contrast
@@ -105,7 +113,7 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
     mean_color = _local_mean(rgb, scale)
     texture = rgb - _per_pixel(mean_color)
     color_variance = _local_mean(channel_dot(texture, texture), scale) / 3
-    color_contrast = (color_variance + _COLOR_CONTRAST_FLOOR**2).sqrt()
+    color_contrast = (color_variance + COLOR_CONTRAST_FLOOR**2).sqrt()
     pixel_contrast = _per_pixel(color_contrast)
     texture /= pixel_contrast
 
@@ -113,8 +121,7 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
     correlation = _local_mean(texture * relief, scale)
     predicted_relief = channel_dot(texture, _per_pixel(correlation / 3))
 
-    scale_hint = math.log(min(math.sqrt(scale[0] * scale[1]), _LARGEST_SCALE_HINT) / 4)
-    holes = as_float(~is_known(measured))
+    holes = (~is_known(measured)).float()
     fit = fit_to_color(rgb, filled, holes, scale)
     edges = color_edges(rgb, pixel_contrast)
     detail = torch.cat([relief, 2 * steps, predicted_relief, holes, fit.pixels, edges], 1)
@@ -125,7 +132,7 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
         correlation,
         cell_contrast.log() / 2 + 2,
         _log_roughness(filled, scale) / 1.5 + 5,
-        torch.full_like(cell_contrast, scale_hint),
+        torch.full_like(cell_contrast, scale_hint(scale)),
         fit.cells,
         (to_extremes / 4).tanh(),
     ]
@@ -133,7 +140,16 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
     return NetworkInput(texture, detail, *cells, smooth, near, far, contrast, *readings)
 
 
-def _short_of_multiple(extent: int) -> int:
+def scale_hint(scale: Scale) -> float:
+    return math.log(min(math.sqrt(scale[0] * scale[1]), _LARGEST_SCALE_HINT) / 4)
+
+
+def step_reach(scale: Scale) -> tuple[int, int]:
+    """The radius, in output pixels, within which the step head finds its two surfaces."""
+    return max(2, math.ceil(scale[0])), max(2, math.ceil(scale[1]))
+
+
+def short_of_multiple(extent: int) -> int:
     """No negative number goes into the remainder, on which ONNX engines disagree."""
     return SIZE_MULTIPLE - 1 - (extent - 1) % SIZE_MULTIPLE
 
@@ -150,15 +166,19 @@ def _log_roughness(depth: Tensor, scale: Scale) -> Tensor:
         length = probes.shape[axis] - 2 * step
         before, centre, after = (probes.narrow(axis, n * step, length) for n in range(3))
         probes = before + after - 2 * centre
-    window = _ROUGHNESS_WINDOW * step_x, _ROUGHNESS_WINDOW * step_y
-    return box_blur((probes.abs() / 6 + _ROUGHNESS_FLOOR).log(), window)  # 6: the mask's norm
+    window = ROUGHNESS_WINDOW * step_x, ROUGHNESS_WINDOW * step_y
+    return box_blur((probes.abs() / 6 + ROUGHNESS_FLOOR).log(), window)  # 6: the mask's norm
 
 
 def _local_mean(image: Tensor, scale: Scale) -> Tensor:
     """Mean over a few sensor pixels, one value per cell."""
-    side_x, side_y = (max(3.0, _CONTRAST_WINDOW * ratio / CELL) for ratio in scale)
-    return box_blur(block_mean(image, CELL), (side_x, side_y))
+    return box_blur(block_mean(image, CELL), window_in_cells(CONTRAST_WINDOW, scale))
 
 
 def _per_pixel(cells: Tensor) -> Tensor:
     return enlarged(cells, CELL)
+
+
+def _by_cell(pixels: Tensor, cells: Tensor) -> Tensor:
+    planes = torch.cat([functional.pixel_unshuffle(pixels, CELL), cells], 1)
+    return planes.permute(0, 2, 3, 1).contiguous()

@@ -66,8 +66,10 @@ class Prediction(NamedTuple):
         planes = inputs.planes
         padded = self.log_depth, self.confidence(), planes.smooth, planes.has_contrast()
         crop = 0, 0, slice(height), slice(width)
+        log_depth, confidence, interpolated, has_contrast = (plane[crop] for plane in padded)
         presence = None if self.presence is None else self.presence[crop]
-        return Estimate(*(plane[crop] for plane in padded))._replace(presence=presence)
+        is_finite = (log_depth.sum() + confidence.sum()).isfinite()
+        return Estimate(log_depth, confidence, interpolated, has_contrast, presence, is_finite)
 
 
 class Model(Protocol):

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from std_msgs.msg import Header
 
-from spfnet_ros.arrays import size_of
+from spfnet_ros.allocator import release_freed_memory
+from spfnet_ros.arrays import Size, size_of
 from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.messages.readings import explain_empty_result
 from spfnet_ros.messages.rig import MessageFrame
@@ -21,9 +22,10 @@ from spfnet_ros.stream import Stream
 class Enhancer:
     def __init__(self, settings: NodeSettings, publishers: Publishers, ledger: Ledger) -> None:
         self._publishers, self._ledger = publishers, ledger
-        self.stream = Stream(settings)
+        self.stream = Stream(settings, waits_for_kernels=False)
         self.stream.pipeline.warm_up()
-        ledger.backend = self.stream.pipeline.backend
+        ledger.backend, ledger.kernels = self.stream.pipeline.backend, self.stream.pipeline.kernels
+        self._last_size: Size | None = None
 
     def handle(self, messages: MessageFrame) -> None:
         try:
@@ -36,6 +38,9 @@ class Enhancer:
             self._ledger.refused(Drop.FAILED, describe_error(error))
         else:
             self._ledger.published(publication)
+            if publication.size != self._last_size:
+                self._last_size = publication.size
+                release_freed_memory()
 
     @staticmethod
     def free_memory() -> None:

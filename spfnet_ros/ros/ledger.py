@@ -16,6 +16,7 @@ from spfnet_ros.messages.rig import SIDES, Side
 from spfnet_ros.messages.unpaired import Timeline, clock_skew
 from spfnet_ros.network.backend import Backend
 from spfnet_ros.ros.alignment import alignment_values
+from spfnet_ros.seams import CpuKernels
 
 WINDOW = 3.0  # seconds that rates are taken over, and of silence that call for an explanation
 
@@ -85,6 +86,7 @@ class Ledger:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.backend: Backend | None = None
+        self.kernels: CpuKernels | None = None
         self.images = {side: Recent[Arrival](clock) for side in SIDES}  # without their messages
         self.infos = {side: Recent[None](clock) for side in SIDES}
         self.deliveries = Recent[None](clock)  # of frames to the inference thread
@@ -141,6 +143,12 @@ class Ledger:
         recent = self.publications.events()
         return sum(not each.had_color for each in recent) / max(len(recent), 1)
 
+    def fallbacks(self) -> list[str]:
+        """Say why each faster way to run a frame was given up."""
+        backend, kernels = self.backend, self.kernels
+        failures = [kernels.failure] if kernels and kernels.failure else []
+        return [*(backend.fallbacks if backend else ()), *failures]
+
     def values(self) -> dict[str, str]:
         """Return the diagnostics' values, as docs/reference/node.md lists them."""
         with self._lock:
@@ -157,8 +165,10 @@ class Ledger:
         values = {}
         if backend := self.backend:
             values = {"device": backend.device_description, "engine": backend.engine.description}
-            if backend.fallbacks:
-                values["fallbacks"] = "; ".join(backend.fallbacks)
+        if kernels := self.kernels:
+            values["kernels"] = kernels.state
+        if fallbacks := self.fallbacks():
+            values["fallbacks"] = "; ".join(fallbacks)
         values |= {f"{side}_hz": f"{self.images[side].rate():.1f}" for side in SIDES}
         values["output_hz"] = f"{self.publications.rate():.1f}"
         colors, depths = self.timelines()

@@ -131,7 +131,8 @@ class SpfnetNode(LifecycleNode):
         for part in (self._inputs, self._outputs):
             if part:
                 part.close()
-        self._inputs = self._outputs = self._enhancer = self._ledger.backend = None
+        self._inputs = self._outputs = self._enhancer = None
+        self._ledger.backend = self._ledger.kernels = None
         self._worker.call(Enhancer.free_memory)
 
     def _tick(self) -> None:

@@ -3,13 +3,13 @@
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from spfnet_ros.allocator import release_freed_memory
 from spfnet_ros.errors import without_figures
 from spfnet_ros.messages.unpaired import explain_unpaired
 from spfnet_ros.ros import silence
 from spfnet_ros.ros.alignment import explain_misalignment
 from spfnet_ros.ros.inputs import Inputs
 from spfnet_ros.ros.ledger import WINDOW, Ledger, Publication
+from spfnet_ros.seams import COMPILING
 
 _PERIOD = 1.0  # seconds between two reports
 _REPEAT = 10.0  # seconds between two logs of one message
@@ -25,7 +25,7 @@ class Status:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._next_report = ledger.clock() + _PERIOD
         self._logged: dict[str, float] = {}
-        self._announced = ""
+        self._announced = self._kernel_state = ""
         self._logged_fallbacks: set[str] = set()
         self._logged_doubts: set[str] = set()
 
@@ -54,11 +54,17 @@ class Status:
         self._publisher.publish(message)
 
     def log_fallbacks(self) -> None:
-        """Log, once each, why a faster way to run the network was given up."""
-        for cause in self._ledger.backend.fallbacks if self._ledger.backend else ():
+        """Log, once each, why a faster way to run a frame was given up or is not ready yet."""
+        for cause in self._ledger.fallbacks():
             if cause not in self._logged_fallbacks:
                 self._logged_fallbacks.add(cause)
                 self._node.get_logger().warning(f"Falling back, because {cause}")
+        state = self._ledger.kernels.state if self._ledger.kernels else ""
+        if state == "compiling" and self._kernel_state != state:
+            self._node.get_logger().info(f"{COMPILING}. Until then, frames take longer")
+        elif state == "compiled" and self._kernel_state == "compiling":
+            self._node.get_logger().info("The CPU kernels are compiled, and now in use")
+        self._kernel_state = state
 
     def _assess(self, inputs: Inputs | None, recent: list[Publication]) -> tuple[bytes, str]:
         """Choose the level and the message, and log those that are not OK."""
@@ -111,8 +117,8 @@ class Status:
         ]
         if warning := explain_misalignment(recent[-1].alignment, topics):
             return warning
-        if (backend := self._ledger.backend) and backend.fallbacks:
-            return f"Running on {backend.description}, because {backend.fallbacks[-1]}"
+        if (backend := self._ledger.backend) and (causes := self._ledger.fallbacks()):
+            return f"Running on {backend.description}, because {causes[-1]}"
         return ""
 
     def _explain_no_color(self, inputs: Inputs, recent: list[Publication]) -> str:
@@ -150,7 +156,6 @@ class Status:
         text = "Publishing {}x{} in frame {!r}".format(*latest.size, latest.frame_id)
         if text != self._announced:
             self._node.get_logger().info(text)
-            release_freed_memory()
         self._announced = text
 
     def _is_due(self, text: str) -> bool:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.stages.kernels.masks import as_float, is_known, where
+from spfnet_ros.stages.kernels.masks import is_known
 from spfnet_ros.stages.kernels.windows import Neighbours, block_mean
 
 _COLOR_DEVIATION = 6.0  # 8-bit levels between neighbours
@@ -26,7 +26,7 @@ def _spread(image: Tensor, guide: Tensor, sweeps: int) -> Tensor:
     if height == width == 1:
         return image
     known = is_known(image)
-    planes = torch.cat([image.nan_to_num(0.0), as_float(known), guide], 1)
+    planes = torch.cat([image.nan_to_num(0.0), known.float(), guide], 1)
     halved = block_mean(functional.pad(planes, (0, width % 2, 0, height % 2), "replicate"), 2)
     total, share, coarse_guide = halved.split([1, 1, 3], 1)
     coarse = _spread(total / share, coarse_guide, min(2 * sweeps, _MOST_SWEEPS))
@@ -38,10 +38,10 @@ def _spread(image: Tensor, guide: Tensor, sweeps: int) -> Tensor:
         (-gaps / (2 * _COLOR_DEVIATION**2)).clamp(min=-20).exp() + _LEAST_WEIGHT
     ).nan_to_num()
     weights /= weights.sum(1, True)
-    guess = where(known, image, guess)
+    guess = torch.where(known, image, guess)
     for _ in range(sweeps):
         around, mean = Neighbours(guess, 1, 0.0), torch.zeros_like(guess)
         for side, weight in zip(_SIDES, weights.split(1, 1), strict=True):
             mean.addcmul_(around.at(*side), weight)
-        guess = where(known, image, mean.add_(guess).mul_(0.5))  # undamped, a chequer would stay
+        guess = torch.where(known, image, (mean + guess) / 2)  # undamped, a chequer would stay
     return guess

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.arrays import Array, Color, Size
+from spfnet_ros.arrays import Array, Color, Size, size_of
 from spfnet_ros.geometry.cameras import Camera
 
 
@@ -36,8 +36,9 @@ class ColorRectifier:
 
     def rectify(self, color: Color) -> Color:
         """Return a new image, black where the raw one does not reach."""
-        # Reducing first averages the fine detail that remap alone would alias.
-        color = cv2.resize(color, self.camera.size, interpolation=cv2.INTER_AREA)
+        if size_of(color) != self.camera.size or not self._maps:
+            # Reducing first averages the fine detail that remap alone would alias.
+            color = cv2.resize(color, self.camera.size, interpolation=cv2.INTER_AREA)
         return cv2.remap(color, *self._maps, cv2.INTER_LINEAR) if self._maps else color
 
     def torch_version(self, device: torch.device) -> Callable[[Tensor], Tensor]:

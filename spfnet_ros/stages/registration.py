@@ -18,13 +18,12 @@ from torch.nn import functional
 from spfnet_ros.arrays import Array
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.stages.kernels.masks import (
-    more,
     places_to_check,
 )
 from spfnet_ros.stages.kernels.windows import Scale, window_min
 
 _NEAREST_SURFACE = 0.1  # metres; the grid's margin holds the parallax of anything this near
-_SAME_SURFACE = 0.1  # share of depth by which the two sides of a crack may differ
+SAME_SURFACE = 0.1  # share of depth by which the two sides of a crack may differ
 _MARGIN_STEP = 32  # cells; margins are whole steps, so that most translations share one grid
 # A smaller shift in metres, or turn in radians, is rounding in TF. It moves a point at
 # `_NEAREST_SURFACE` by about a thousandth of a pixel at most.
@@ -35,7 +34,7 @@ _INFINITY_BITS = 0x7F800000  # +inf as float32
 class Sightlines(NamedTuple):
     """For each output pixel, the sensor pixel that it sees."""
 
-    source: Tensor  # HxW, row-major number of the sensor pixel; one past the last for none
+    source: Tensor  # HxW int32, row-major number of the sensor pixel; one past the last for none
     gain: Tensor  # HxW, with offset: colour-frame z = gain * sensor z + offset
     offset: Tensor | None  # metres; None where the two cameras share their centre
 
@@ -67,16 +66,16 @@ class Registration:
         self, sensor: Camera, output: Camera, sensor_to_output: Array, device: torch.device
     ) -> None:
         """`output` is a pinhole. `sensor_to_output` is a 4x4 matrix."""
-        self._sensor, self._output, self._device = sensor, output, device
-        self._crack = max(scale_between(sensor, output)) / 4  # output pixels
+        self._sensor, self.output, self._device = sensor, output, device
+        self.crack = max(scale_between(sensor, output)) / 4  # output pixels
         self._nothing = sensor.width * sensor.height
         # A tensor, so that a CUDA graph reads new values: x, y and z in metres, then the
         # parallax in pixels of a point at one metre.
-        self._translation = torch.zeros(4, device=device)
+        self.translation = torch.zeros(4, device=device)
         self._transform = np.full((4, 4), np.nan)
         self._layout: tuple[Camera, Camera] | None = None  # the grid, before and after cropping
         self._rotation = np.full((3, 3), np.nan)  # that the cells were looked up for
-        self._has_parallax = False
+        self.has_parallax = False
         self.set_transform(sensor_to_output)
 
     def set_transform(self, sensor_to_output: Array) -> bool:
@@ -86,12 +85,12 @@ class Registration:
         self._transform = sensor_to_output
         rotation, translation = sensor_to_output[:3, :3], sensor_to_output[:3, 3].tolist()
         baseline = math.hypot(*translation)
-        self._translation.copy_(torch.tensor([*translation, self._output.fx * baseline]))
+        self.translation.copy_(torch.tensor([*translation, self.output.fx * baseline]))
 
-        had_parallax, self._has_parallax = self._has_parallax, baseline > _LEAST_MOTION
-        whole_grid = _widened(self._output, translation) if self._has_parallax else self._output
+        had_parallax, self.has_parallax = self.has_parallax, baseline > _LEAST_MOTION
+        whole_grid = _widened(self.output, translation) if self.has_parallax else self.output
         has_turned = not np.abs(rotation - self._rotation).max() <= _LEAST_MOTION
-        if had_parallax != self._has_parallax:
+        if had_parallax != self.has_parallax:
             self._layout = None
         if self._layout and self._layout[0] == whole_grid and not has_turned:
             return True
@@ -100,20 +99,20 @@ class Registration:
     def _look_up_cells(self, whole_grid: Camera, rotation: Array) -> bool:
         grid, self._rotation = whole_grid, rotation
         source, gain = _look_up(self._sensor, grid, rotation)
-        if self._has_parallax:
+        if self.has_parallax:
             grid, window = _cropped(grid, source < self._nothing)
             source, gain = source[window], gain[window]
         cells = Sightlines(
             torch.tensor(source, device=self._device),
             torch.tensor(gain, dtype=torch.float32, device=self._device),
-            self._translation[2] if self._has_parallax else None,
+            self.translation[2] if self.has_parallax else None,
         )
         if self._layout == (whole_grid, grid):
-            self._cells.source.copy_(cells.source)
-            self._cells.gain.copy_(cells.gain)
+            self.cells.source.copy_(cells.source)
+            self.cells.gain.copy_(cells.gain)
             return True
-        self._layout, self._grid = (whole_grid, grid), grid
-        self._cells: Sightlines = cells
+        self._layout, self.grid = (whole_grid, grid), grid
+        self.cells: Sightlines = cells
         self._cell_numbers = torch.arange(source.size, device=self._device)
         self._x, self._y = (
             torch.tensor(ray, dtype=torch.float32, device=self._device) for ray in grid.rays()
@@ -122,20 +121,20 @@ class Registration:
 
     def trace(self, depth: Tensor) -> Sightlines:
         """`depth` places each sensor pixel, in metres along the sensor's own axis."""
-        if not self._has_parallax:
-            return self._cells
-        cell_depth = self._cells.depth(depth)
+        if not self.has_parallax:
+            return self.cells
+        cell_depth = self.cells.depth(depth)
         cells, nearest = self._splat(cell_depth)
         self._close_cracks(cells, nearest, cell_depth)
-        source = _take_or(self._cells.source, cells, self._nothing)
-        return Sightlines(source, _take_or(self._cells.gain, cells, math.nan), self._cells.offset)
+        source = _take_or(self.cells.source, cells, self._nothing)
+        return Sightlines(source, _take_or(self.cells.gain, cells, math.nan), self.cells.offset)
 
     def _splat(self, depth: Tensor) -> tuple[Tensor, Tensor]:
         """Find the cell that wins each output pixel, and its depth.
 
         Where none lands, that is one past the last cell, and +inf.
         """
-        output, (tx, ty, tz, _) = self._output, self._translation
+        output, (tx, ty, tz, _) = self.output, self.translation
         inverse = depth.reciprocal()
         # A cell with no depth lands on the top border. It keeps its column there, because a GPU's
         # threads would queue for a single place.
@@ -158,10 +157,10 @@ class Registration:
         a shadow, or from just past a silhouette, finds another, and the pixel stays as it is.
         A gap under a quarter of a sensor pixel is too narrow to be told from a crack.
         """
-        output, grid = self._output, self._grid
-        tx, ty, tz, parallax_at_one_metre = self._translation
-        rim = window_min(nearest, (math.ceil(self._crack),) * 2)
-        is_gap = more(nearest, rim * (1 + _SAME_SURFACE / 4)).flatten()
+        output, grid = self.output, self.grid
+        tx, ty, tz, parallax_at_one_metre = self.translation
+        rim = window_min(nearest, (math.ceil(self.crack),) * 2)
+        is_gap = (nearest > rim * (1 + SAME_SURFACE / 4)).flatten()
         pixels = places_to_check(is_gap)
         rows, columns = pixels // output.width, pixels % output.width
         guess = rim.flatten()[pixels]
@@ -172,8 +171,8 @@ class Registration:
         cell = (row.long() * grid.width + column.long()).where(is_crack, 0)
         found = cell_depth.flatten()[cell]
         parallax = parallax_at_one_metre * (1 / found - 1 / guess).abs()
-        is_crack &= ((found / guess - 1).abs() < _SAME_SURFACE) | (parallax < self._crack)
-        is_crack &= is_gap[pixels] & (found * (1 + _SAME_SURFACE / 4) < nearest.flatten()[pixels])
+        is_crack &= ((found / guess - 1).abs() < SAME_SURFACE) | (parallax < self.crack)
+        is_crack &= is_gap[pixels] & (found * (1 + SAME_SURFACE / 4) < nearest.flatten()[pixels])
         cells.view(-1).scatter_(0, pixels, cell.where(is_crack, cells.view(-1)[pixels]))
 
 
@@ -246,7 +245,7 @@ def _look_up(sensor: Camera, grid: Camera, rotation: Array) -> tuple[Array, Arra
     column, row = (np.floor(place + 0.5 + 1e-7) for place in sensor.project(x, y))
     inside = (column >= 0) & (column < sensor.width) & (row >= 0) & (row < sensor.height)
     source = np.where(inside, row * sensor.width + column, sensor.width * sensor.height)
-    return source.astype(np.int64), np.broadcast_to(gain, source.shape)
+    return source.astype(np.int32), np.broadcast_to(gain, source.shape)
 
 
 def _cropped(grid: Camera, sees: Array) -> tuple[Camera, tuple[slice, slice]]:
@@ -266,4 +265,4 @@ def _cropped(grid: Camera, sees: Array) -> tuple[Camera, tuple[slice, slice]]:
 def _take_or(plane: Tensor, numbers: Tensor, outside: float) -> Tensor:
     """`numbers` are HxW and row-major. One past the last gives `outside`."""
     values = functional.pad(plane.flatten(), (0, 1), value=outside)
-    return values.expand(len(numbers), -1).gather(1, numbers)  # by rows, to use all threads
+    return values.index_select(0, numbers.flatten()).view(numbers.shape)

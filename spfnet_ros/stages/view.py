@@ -16,28 +16,37 @@ from spfnet_ros.stages.filter.dark_things import DropoutFinder, parallax_search
 from spfnet_ros.stages.filter.limits import limits_for
 from spfnet_ros.stages.filter.speckles import remove_speckles
 from spfnet_ros.stages.filter.surfaces import (
+    OBSERVED,
     Surfaces,
     find_surfaces,
     placement,
     reduction_rank,
 )
-from spfnet_ros.stages.kernels.masks import is_known, less, more, nan_outside, where
+from spfnet_ros.stages.kernels.masks import is_known, nan_outside
 from spfnet_ros.stages.kernels.windows import window_any
 from spfnet_ros.stages.rectification import ColorRectifier
 from spfnet_ros.stages.registration import Registration, Sightlines, scale_between
 
 _SCALE_LIMIT = 256  # far past any real pair of cameras
 _MOST_SIGHTLINES = 70_000_000
-_NEAR_BY = 0.3  # metres: about where depth cameras begin to report -inf
-_FAR_AWAY = 1000.0
+NEAR_BY = 0.3  # metres: about where depth cameras begin to report -inf
+FAR_AWAY = 1000.0
 
 
 class Registered(NamedTuple):
-    """The sensor's frame at the output's size, in the colour camera's frame."""
+    """The sensor's frame, and how the output sees it."""
 
-    depth: Tensor  # HxW metres: the reading that covers each pixel, or NaN
-    raw: Tensor  # the same along the sensor's own axis, with its speckles and its infinities
-    surfaces: Surfaces
+    depth: Tensor  # HxW metres in the colour camera's frame: each pixel's reading, or NaN
+    sightlines: Sightlines
+    readings: Tensor  # at the sensor's size, with its speckles and its infinities
+    surfaces: Surfaces  # at the sensor's size
+
+    def surfaces_in_view(self) -> Surfaces:
+        anchor, slack, leeway, kind = self.surfaces
+        sample = self.sightlines.sample
+        return Surfaces(
+            self.sightlines.depth(anchor), sample(slack, 0), sample(leeway), sample(kind, 0)
+        )
 
 
 class Guide(NamedTuple):
@@ -97,7 +106,7 @@ class View:
         sightlines = self._trace(readings, depth, surfaces)
         depth_in_view = sightlines.depth(depth)
 
-        left_open = small_holes = surfaces.observed & missing
+        left_open = small_holes = surfaces.is_any(OBSERVED) & missing
         if guide is not None:
             in_hole, is_measured = sightlines.sample(small_holes, False), is_known(depth_in_view)
             dropouts = self._find_dropouts(
@@ -108,24 +117,17 @@ class View:
             for _ in range(self._limits.max_hole):
                 doubtful = window_any(doubtful, (1, 1)) & missing
             left_open = small_holes & (doubtful | ~guide.is_real)
-        in_view = Surfaces(
-            anchor=sightlines.depth(nan_outside(surfaces.anchor, ~left_open)),
-            slack=sightlines.sample(surfaces.slack),
-            leeway=sightlines.sample(surfaces.leeway),
-            observed=sightlines.sample(surfaces.observed & ~left_open, False),
-            solid=sightlines.sample(surfaces.solid, False),
-            thin=sightlines.sample(surfaces.thin, False),
-            line=sightlines.sample(surfaces.line, False),
-            rim=sightlines.sample(surfaces.rim, True),
+        surfaces = surfaces._replace(
+            anchor=nan_outside(surfaces.anchor, ~left_open), kind=surfaces.kind * ~left_open
         )
-        return Registered(depth_in_view, sightlines.sample(readings), in_view)
+        return Registered(depth_in_view, sightlines, readings, surfaces)
 
     def _trace(self, readings: Tensor, depth: Tensor, surfaces: Surfaces) -> Sightlines:
-        too_near = less(readings, self._settings.min_range)
-        too_far = more(readings, self._settings.max_range)
+        too_near = readings < self._settings.min_range
+        too_far = readings > self._settings.max_range
         # An infinite reading has no parallax, and a very near one's would carry it out of the view.
         is_mark = too_near | (too_far & ~is_known(depth))
-        places = where(is_mark, readings.clamp(_NEAR_BY, _FAR_AWAY), placement(depth, surfaces))
+        places = torch.where(is_mark, readings.clamp(NEAR_BY, FAR_AWAY), placement(depth, surfaces))
         sightlines = self._registration.trace(places)
         if self._oversampling == 1:
             return sightlines

@@ -52,9 +52,10 @@ def test_every_figure_is_there(run, tmp_path):
     [
         ("decode", "spfnet_ros.messages.decoding.as_depth"),
         ("rectify", "spfnet_ros.stages.rectification.ColorRectifier.rectify"),
-        ("register", "spfnet_ros.stages.view.View.register"),
-        ("network", "spfnet_ros.network.engines.base.TrunkEngine.__call__"),
-        ("filter", "spfnet_ros.stages.filter.output.judge"),
+        ("register", "spfnet_ros.compiled.view.view.survey"),
+        ("prepare", "spfnet_ros.compiled.network.inputs.prepare"),
+        ("network", "spfnet_ros.network.engines.torch_engine.TorchEngine.head"),
+        ("filter", "spfnet_ros.compiled.filter.rules.refine"),
         ("message", "spfnet_ros.messages.outputs.MessageBuilder.outputs"),
     ],
 )

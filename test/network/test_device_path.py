@@ -15,7 +15,6 @@ from spfnet_ros import Pipeline, Settings
 from spfnet_ros.network.engines.torch_engine import TorchEngine
 from spfnet_ros.pipeline import Enhancement, Stages
 from spfnet_ros.stages import registration
-from spfnet_ros.stages.kernels import masks
 from spfnet_ros.stages.rectification import ColorRectifier
 from spfnet_ros.stages.view import View
 
@@ -113,23 +112,6 @@ def test_rectifying_a_tensor_is_opencvs(camera, size):
     gaps = np.abs(found.astype(int) - rectifier.rectify(color))
     assert gaps.mean() < 0.3
     assert gaps.max() <= 1
-
-
-def test_the_fast_masks_are_torchs_own():
-    values = torch.tensor([-torch.inf, -1, -0.0, 0, 1e-40, 2, torch.inf, torch.nan])
-    left, right = values.repeat(40, 5), values.repeat(40, 5).T
-    mask = torch.rand(40, 40, generator=torch.Generator().manual_seed(0)) < 0.5
-    for other in (right, 2.0):
-        for found, expected in (
-            (masks.less(left, other), left < other),
-            (masks.more(left, other), left > other),
-            (masks.at_most(left, other), left <= other),
-            (masks.at_least(left, other), left >= other),
-            (masks.where(mask, left, other), left.where(mask, other)),
-            (masks.nan_outside(left, mask), left.where(mask, torch.nan)),
-            (masks.is_known(right), ~right.isnan()),
-        ):
-            torch.testing.assert_close(found, expected, rtol=0, atol=0, equal_nan=True)
 
 
 @pytest.mark.gpu

@@ -128,7 +128,7 @@ def test_the_engines_keep_their_telemetry_off_and_take_the_thread_count(tmp_path
     assert not list(tmp_path.iterdir())  # each would leave an identifier here
 
 
-def test_the_exported_file_gives_the_pipelines_dense_answer(run, exact, tmp_path):
+def test_the_exported_file_gives_the_pipelines_dense_answer(run, tmp_path):
     on_cpu("onnxruntime", "full")
     from spfnet_ros.network.engines.onnx_runtime import CPU, open_session
 
@@ -137,7 +137,7 @@ def test_the_exported_file_gives_the_pipelines_dense_answer(run, exact, tmp_path
     color, sensor = SCENE.color[:111, :150].copy(), SCENE.sensor[:37, :50]
     enlarged = np.nan_to_num(resize_nearest(sensor, (150, 111)))
     depth, confidence = session.run(["depth", "confidence"], {"color": color, "sensor": enlarged})
-    expected = exact.process(color, sensor)
+    expected = on_cpu("torch", "full", filter=False, compiled_kernels=False).process(color, sensor)
     np.testing.assert_allclose(depth, expected.depth, rtol=1e-4)
     np.testing.assert_allclose(confidence, expected.confidence, atol=1e-3)
     assert "--force" in run("export", "-o", "net.onnx", status=1).err

@@ -23,6 +23,11 @@ THIN_THINGS = {
 }
 
 
+@pytest.fixture
+def pipeline(each_path):
+    return each_path
+
+
 def measured(depth, seed=0):
     noise = np.random.default_rng(seed).standard_normal(depth.shape)
     return (depth * (1 + 0.005 * noise)).astype(np.float32)

@@ -72,7 +72,9 @@ def pretend_to_have_a_gpu(monkeypatch):
     monkeypatch.setattr(choice, "has_nvidia_gpu", lambda: False)
     monkeypatch.setattr(runners, "capture_graph", record_graph)
     monkeypatch.setattr(backend.Backend, "runner", gpu_runner)
-    monkeypatch.setattr(masks, "_is_plain", lambda tensor: bool(on_gpu) or masks.is_exporting())
+    on_cpu = property(lambda self: not self.plan.uses_gpu)
+    monkeypatch.setattr(backend.Backend, "runs_stages_on_cpu", on_cpu)
+    monkeypatch.setattr(masks, "_is_queued", lambda tensor: bool(on_gpu) or masks.is_exporting())
     monkeypatch.setattr(
         ColorRectifier,
         "rectify_tensor",

@@ -2,13 +2,14 @@
 
 import os
 import time
+from unittest.mock import patch
 
 import pytest
 import torch
 
 from spfnet_ros.network import runners
 from spfnet_ros.network.engines.base import TrunkEngine
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.pipeline import Enhancement, Pipeline
 from spfnet_ros.ros.enhancer import Enhancer
 from spfnet_ros.ros.main import main
 from support.fake_gpu import pretend_to_have_a_gpu
@@ -18,19 +19,20 @@ ILLEGAL_ACCESS = 1, 2, 7
 
 
 def sabotage(least_seconds):
-    predict, process = TrunkEngine.__call__, Pipeline.process_frame
+    process, enhance = Pipeline.process_frame, Enhancement.__call__
 
-    def faulty_predict(engine, inputs):
-        wish = tuple(inputs.color[0, 0].tolist())
+    def faulty_enhance(enhancement, **tensors):
+        wish = tuple(tensors["color"][0, 0].tolist())
         if wish == OUT_OF_MEMORY:
             torch.empty(2**60, dtype=torch.uint8)
         if wish in (HANG, SLOW):
             print("The network hangs", flush=True)
             time.sleep(600 if wish == HANG else 1.5)
-        prediction = predict(engine, inputs)
-        if wish == NOT_FINITE:
-            return prediction._replace(log_depth=prediction.log_depth * torch.nan)
-        return prediction
+        if wish != NOT_FINITE:
+            return enhance(enhancement, **tensors)
+        head = enhancement.engine.head
+        with patch.object(enhancement.engine, "head", lambda *cells: head(*cells) * torch.nan):
+            return enhance(enhancement, **tensors)
 
     def slow_process(pipeline, frame):
         started = time.monotonic()
@@ -38,7 +40,7 @@ def sabotage(least_seconds):
         time.sleep(max(started + least_seconds - time.monotonic(), 0))
         return result
 
-    TrunkEngine.__call__, Pipeline.process_frame = faulty_predict, slow_process
+    Enhancement.__call__, Pipeline.process_frame = faulty_enhance, slow_process
 
 
 def keep_times(file):

@@ -9,13 +9,14 @@ from spfnet_ros.network.spfnet_d.network import decode
 
 
 class TrunkEngine(ABC):
-    """Runs the layers that have weights. The head's values are always decoded by torch."""
+    """Runs the layers that have weights."""
 
     description: str
 
     def __call__(self, inputs: ModelInput) -> Prediction:
-        return decode(self.head(*inputs.planes.for_trunk()), inputs.planes)
+        head = self.head(*inputs.planes.for_trunk())
+        return decode(head.permute(0, 3, 1, 2).contiguous(), inputs.planes)
 
     @abstractmethod
     def head(self, *inputs: Tensor) -> Tensor:
-        """Return `SpfnetD.trunk`'s first output in float32, valid until the next call."""
+        """Return `SpfnetD.head_by_cell` in float32, valid until the next call."""

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.errors import DeviceError
+from spfnet_ros.kernel_cache import cache_home
 from spfnet_ros.network.engines.base import TrunkEngine
 from spfnet_ros.network.spfnet_d.export import TRUNK_INPUTS, export_trunk
 from spfnet_ros.network.spfnet_d.network import SpfnetD
@@ -42,9 +43,8 @@ class OnnxRuntimeEngine(TrunkEngine):
             providers.insert(0, (CUDA, {"device_id": gpu, "use_tf32": int(allows_half)}))
         if provider == TENSORRT:
             # A built engine holds its weights, so each model and precision has a folder of its own.
-            home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
             build = hashlib.sha256(model + bytes([allows_half])).hexdigest()[:16]
-            cache = Path(home, "spfnet_ros", build)
+            cache = cache_home() / build
             cache.mkdir(parents=True, exist_ok=True)
             if not allows_half:  # ONNX Runtime has no option for TensorRT's use of TF32
                 os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
@@ -60,7 +60,7 @@ class OnnxRuntimeEngine(TrunkEngine):
 
     def head(self, *inputs: Tensor) -> Tensor:
         inputs = tuple(tensor.contiguous() for tensor in inputs)
-        head = inputs[-1].new_empty((1, self._head_planes, *inputs[-1].shape[2:]))
+        head = inputs[-1].new_empty((*inputs[-1].shape[:3], self._head_planes))
         binding = self._session.io_binding()
         for name, tensor in zip(TRUNK_INPUTS, inputs, strict=True):
             binding.bind_input(name, *_place(tensor))

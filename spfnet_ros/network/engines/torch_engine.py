@@ -38,4 +38,4 @@ class TorchEngine(TrunkEngine):
 
     def head(self, *inputs: Tensor) -> Tensor:
         with exact_float32(inputs[0].device):
-            return self._network.trunk(*inputs)[0].to(torch.float32).contiguous()
+            return self._network.head_by_cell(*inputs).to(torch.float32).contiguous()

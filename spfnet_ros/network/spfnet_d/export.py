@@ -7,12 +7,12 @@ from io import BytesIO
 import torch
 from torch import Tensor, nn
 
-from spfnet_ros.network.inputs import NetworkInput, prepare
+from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.weights import checksum_of
 from spfnet_ros.stages.kernels.windows import Scale
 
-TRUNK_INPUTS = NetworkInput._fields[:4]
+TRUNK_INPUTS = "color", "depth"
 
 _OPSET = 17
 _EXAMPLE = 45, 61  # height and width; no multiple of anything, so that the trace holds the padding
@@ -39,9 +39,8 @@ def export_trunk(network: SpfnetD) -> bytes:
 
 def _export_trunk(network: SpfnetD) -> bytes:
     inputs = prepare(*_example(), (1, 1)).for_trunk()
-    pixels, cells = {2: "height", 3: "width"}, {2: "rows", 3: "columns"}
-    axes = dict(zip((*TRUNK_INPUTS, "head"), (pixels, pixels, cells, cells, cells), strict=True))
-    return _export(_Traced(network, lambda *planes: network.trunk(*planes)[0]), inputs, axes)
+    axes = {name: {1: "rows", 2: "columns"} for name in (*TRUNK_INPUTS, "head")}
+    return _export(_Traced(network, network.head_by_cell), inputs, axes)
 
 
 def export_whole(network: SpfnetD, scale: Scale) -> bytes:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from spfnet_ros.network.blocks import cells_to_pixels
 from spfnet_ros.network.cues import CELL, channel_dot
 from spfnet_ros.network.inputs import NetworkInput
 from spfnet_ros.network.model import Prediction
@@ -28,11 +28,11 @@ PLANES = PIXEL_PLANES + _SHARED_PLANES + _LAYER_PLANES
 _CELL_GROUPS = [3, 1, 3, 1, 1, 1, 1]  # the shared planes, then the two layers
 
 # These are part of the weight format too.
-_PLACE_BIAS = -2.5  # an untrained layer lies 8 % of the span inside the extreme reading
-_WIDTH_SHARE, _LEAST_WIDTH, _WIDTH_LIMIT = 0.08, 0.002, 3.0  # of the span; log depth; log factor
-_OFFSET_GAIN, _RELIEF_GAIN = 0.1, 0.1  # of the span; of the contrast
-_PRESENCE_BIAS, _HOLE_GAIN = 4, -4
-_SHARPNESS = 8  # on log odds. Unlike a plain threshold, it leaves engines agreeing at a tie.
+PLACE_BIAS = -2.5  # an untrained layer lies 8 % of the span inside the extreme reading
+WIDTH_SHARE, LEAST_WIDTH, WIDTH_LIMIT = 0.08, 0.002, 3.0  # of the span; log depth; log factor
+OFFSET_GAIN, RELIEF_GAIN = 0.1, 0.1  # of the span; of the contrast
+PRESENCE_BIAS, HOLE_GAIN = 4.0, -4.0
+SHARPNESS = 8.0  # on log odds. Unlike a threshold, it leaves engines agreeing at a tie.
 
 
 class Choices(NamedTuple):
@@ -47,8 +47,8 @@ class Choices(NamedTuple):
     presence: Tensor
 
     def decide(self) -> Prediction:
-        layer = torch.lerp(self.near, self.far, torch.sigmoid(_SHARPNESS * self.farness))
-        depth = torch.lerp(self.own, layer, torch.sigmoid(_SHARPNESS * self.layered))
+        layer = torch.lerp(self.near, self.far, torch.sigmoid(SHARPNESS * self.farness))
+        depth = torch.lerp(self.own, layer, torch.sigmoid(SHARPNESS * self.layered))
         return Prediction(depth, self.log_error, self.presence)
 
 
@@ -58,40 +58,31 @@ def decode(head: Tensor, planes: NetworkInput) -> Prediction:
 
 def choices(head: Tensor, planes: NetworkInput) -> Choices:
     pixels, shared, layers = head.split([PIXEL_PLANES, _SHARED_PLANES, _LAYER_PLANES], 1)
-    correction, side, edge, error, relief, presence = (
-        _in_bands(plane) for plane in cells_to_pixels(pixels, CELL).split(1, 1)
-    )
-    texture, smooth, contrast = map(_in_bands, (planes.texture, planes.smooth, planes.contrast))
-    holes, fitted_depth, fitted_holes = _in_bands(planes.detail[:, 3:6]).split(1, 1)
-    # A cell's values are repeated along a row, and broadcast over the rows of its band.
+    pixels = functional.pixel_shuffle(pixels, CELL)
+    correction, side, edge, error, relief, presence = pixels.split(1, 1)
     cells = torch.cat([shared, _layers(layers, planes)], 1)
-    rows = torch.stack([cells] * CELL, -1).flatten(3).unsqueeze(3)
-    far_color, doubt, thing_color, far_gain, hole_gain, near, far = rows.split(_CELL_GROUPS, 1)
+    repeated = functional.interpolate(cells, scale_factor=float(CELL))
+    far_color, doubt, thing_color, far_gain, hole_gain, near, far = repeated.split(_CELL_GROUPS, 1)
+    holes, fitted_depth, fitted_holes = planes.detail[:, 3:6].split(1, 1)
 
     # Each cell says which colours lie on which side, so that outlines follow single pixels.
-    farness = channel_dot(texture, far_color).addcmul_(far_gain, fitted_depth)
-    farness = farness.mul_(COLOR_GAIN).add_(side, alpha=CHOICE_GAIN)
-    by_color = channel_dot(texture, thing_color).addcmul_(hole_gain, fitted_holes)
-    presence = by_color.mul_(COLOR_GAIN).add_(presence, alpha=CHOICE_GAIN)
+    looks_far = channel_dot(planes.texture, far_color) + far_gain * fitted_depth
+    looks_present = channel_dot(planes.texture, thing_color) + hole_gain * fitted_holes
+    farness = CHOICE_GAIN * side + COLOR_GAIN * looks_far
+    presence = CHOICE_GAIN * presence + COLOR_GAIN * looks_present
 
     chance = torch.sigmoid(farness.detach())
-    log_error = contrast.log().add_(error, alpha=ERROR_GAIN).add_(ERROR_BIAS)
-    in_bands = Choices(
-        own=smooth.addcmul(correction, contrast),
-        near=near.addcmul(relief, contrast, value=_RELIEF_GAIN),
-        far=far.addcmul(relief, contrast, value=_RELIEF_GAIN),
-        layered=(CHOICE_GAIN * edge).add_(EDGE_BIAS),
+    error = ERROR_GAIN * error + DOUBT_GAIN * doubt * chance * (1 - chance) + ERROR_BIAS
+    relief = RELIEF_GAIN * relief * planes.contrast
+    return Choices(
+        own=planes.smooth + correction * planes.contrast,
+        near=near + relief,
+        far=far + relief,
+        layered=CHOICE_GAIN * edge + EDGE_BIAS,
         farness=farness,
-        log_error=log_error.addcmul_(doubt, chance * (1 - chance), value=DOUBT_GAIN),
-        presence=presence.add_(holes, alpha=_HOLE_GAIN).add_(_PRESENCE_BIAS),
+        log_error=planes.contrast.log() + error,
+        presence=presence + HOLE_GAIN * holes + PRESENCE_BIAS,
     )
-    return Choices(*(plane.flatten(2, 3) for plane in in_bands))
-
-
-def _in_bands(image: Tensor) -> Tensor:
-    """NxCxHxW to N x C x H/CELL x CELL x W."""
-    batch, channels, _, width = image.shape
-    return image.reshape(batch, channels, -1, CELL, width)
 
 
 def _layers(head: Tensor, planes: NetworkInput) -> Tensor:
@@ -99,13 +90,12 @@ def _layers(head: Tensor, planes: NetworkInput) -> Tensor:
     place, width, offset = head.split(2, 1)
     nearest, farthest = planes.extremes.split(1, 1)
     span = farthest - nearest
-    inward = torch.sigmoid(2 * place + _PLACE_BIAS)
+    inward = torch.sigmoid(2 * place + PLACE_BIAS)
     named = torch.lerp(planes.extremes, torch.cat([farthest, nearest], 1), inward)
-    width = (_WIDTH_SHARE * span + _LEAST_WIDTH) * width.clamp(-_WIDTH_LIMIT, _WIDTH_LIMIT).exp()
+    width = (WIDTH_SHARE * span + LEAST_WIDTH) * width.clamp(-WIDTH_LIMIT, WIDTH_LIMIT).exp()
     taps = planes.taps[:, None]  # N x 1 x taps x h x w, against N x 2 x 1 x h x w
-    distances = (taps - named[:, :, None]).abs_()
-    scores = planes.tap_weights[:, None].addcmul(distances, -width.reciprocal()[:, :, None])
+    scores = planes.tap_weights[:, None] - (taps - named[:, :, None]).abs() / width[:, :, None]
     if scores.requires_grad:  # smaller weights give denormal gradients, on which a CPU is slow
         scores = scores.clamp(min=scores.detach().amax(2, keepdim=True) - 30)
     mean = (scores.softmax(2) * taps).sum(2)
-    return torch.minimum(mean, farthest) + _OFFSET_GAIN * offset * span  # the limit is for holes
+    return torch.minimum(mean, farthest) + OFFSET_GAIN * offset * span  # the limit is for holes

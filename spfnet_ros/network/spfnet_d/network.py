@@ -1,17 +1,18 @@
 """SPFNet-D (Wang et al., IJCV 2026), sized for real time: no convolution runs at full size."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, cast
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spfnet_ros.network.blocks import Residual, activation, conv, enlarge
+from spfnet_ros.network.blocks import Residual, activation, conv, enlarge, per_cell
 from spfnet_ros.network.cues import CELL
 from spfnet_ros.network.inputs import (
     COLOR_PLANES,
     DEPTH_PLANES,
+    DETAIL,
     STEP_CELLS,
     STEP_DETAIL,
     NetworkInput,
@@ -93,6 +94,7 @@ class SpfnetD(nn.Module):
         fine, middle, coarse = architecture.fine, architecture.middle, architecture.coarse
         prior, has_layers = architecture.prior, architecture.head == "layers"
         depth_planes = DEPTH_PLANES if has_layers else STEP_DETAIL * CELL**2 + STEP_CELLS
+        self._depth_planes = depth_planes
         self.color_stem = nn.Sequential(conv(COLOR_PLANES, fine, 1), activation())
         self.normal_encoder = _prior_encoder(fine, prior)
         self.semantic_encoder = _prior_encoder(fine, prior)
@@ -137,6 +139,10 @@ class SpfnetD(nn.Module):
     def decode(head: Tensor, planes: NetworkInput) -> Prediction:
         return decode(head, planes)
 
+    def head_by_cell(self, color: Tensor, depth: Tensor) -> Tensor:
+        """The trunk as engines run it: with the channels last, in its output as in its input."""
+        return self.trunk(color, depth).head.permute(0, 2, 3, 1)
+
     def set_trunk_precision(self, dtype: torch.dtype) -> None:
         """For inference. APP and OPE stay in float32, as they do in training."""
         for module in self.children():
@@ -145,26 +151,17 @@ class SpfnetD(nn.Module):
         for stage in self.stages:
             stage.refine.to(dtype, memory_format=torch.channels_last)  # type: ignore
 
-    def trunk(
-        self,
-        texture: Tensor,
-        depth_detail: Tensor,
-        color_cells: Tensor,
-        depth_cells: Tensor,
-        stray: Tensor | None = None,
-    ) -> Encoded:
-        """All that has weights, and so all that an engine runs."""
-        dtype = self.head.weight.dtype
+    def trunk(self, color: Tensor, depth: Tensor, stray: Tensor | None = None) -> Encoded:
+        """All that has weights, and so all that an engine runs. Takes `NetworkInput.for_trunk`."""
         if self.stray is None:
-            depth_detail, depth_cells = depth_detail[:, :STEP_DETAIL], depth_cells[:, :STEP_CELLS]
-        color_planes = _stacked(texture.to(dtype), color_cells.to(dtype))
-        depth_planes = _stacked(depth_detail.to(dtype), depth_cells.to(dtype))
-        color = self.color_stem(color_planes)
+            pixels, cells = STEP_DETAIL * CELL**2, DETAIL * CELL**2
+            depth = torch.cat([depth[..., :pixels], depth[..., cells : cells + STEP_CELLS]], 3)
+        color, depth = (planes.to(self.head.weight.dtype) for planes in (color, depth))
+        texture = functional.silu(per_cell(self.color_stem[0], color)).permute(0, 3, 1, 2)
         priors = encoded = Priors(
-            self.normal_encoder(color), self.semantic_encoder(color), self.rgb_encoder(color)
+            self.normal_encoder(texture), self.semantic_encoder(texture), self.rgb_encoder(texture)
         )
-        detail = self.depth_stem(torch.cat([depth_planes, color_planes], 1))
-        detail = self.depth_block(detail + self.depth_shortcut(depth_planes))
+        detail = self.depth_block(self._read_depth(color, depth).permute(0, 3, 1, 2))
         depth = self.reduce(detail)
         depth = depth + self.context(depth)
         if self.stray is not None:
@@ -174,12 +171,16 @@ class SpfnetD(nn.Module):
         gathered = torch.cat([*priors, depth], 1).to(depth.dtype, memory_format=torch.channels_last)
         features = self.refine(detail + self.enlarge(gathered))  # equation 1
         hidden = self.head_hidden(torch.cat([features, detail], 1))
-        return Encoded(self.head(hidden), encoded, None if self.stray is None else stray)
+        head = per_cell(self.head, hidden.permute(0, 2, 3, 1))
+        return Encoded(head.permute(0, 3, 1, 2), encoded, None if self.stray is None else stray)
 
-
-def _stacked(pixels: Tensor, cells: Tensor) -> Tensor:
-    planes = torch.cat([functional.pixel_unshuffle(pixels, CELL), cells], 1)
-    return planes.contiguous(memory_format=torch.channels_last)  # as convolutions run fastest
+    def _read_depth(self, color: Tensor, depth: Tensor) -> Tensor:
+        """The depth stem and its shortcut, without the copy that joining the inputs would take."""
+        widen, narrow = cast(nn.Conv2d, self.depth_stem[0]), self.depth_stem[2]
+        for_depth, for_color = widen.weight.flatten(1).split([self._depth_planes, COLOR_PLANES], 1)
+        hidden = functional.linear(depth, for_depth, widen.bias)
+        hidden = hidden + functional.linear(color, for_color)
+        return per_cell(narrow, functional.silu(hidden)) + per_cell(self.depth_shortcut, depth)
 
 
 def decode(head: Tensor, planes: NetworkInput) -> Prediction:

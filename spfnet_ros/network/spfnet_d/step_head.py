@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.network.blocks import cells_to_pixels
 from spfnet_ros.network.cues import CELL, channel_dot
 from spfnet_ros.network.inputs import NetworkInput
 from spfnet_ros.network.model import Prediction
@@ -13,8 +12,8 @@ PIXEL_PLANES, CELL_PLANES = 4 * CELL**2, 4
 PLANES = PIXEL_PLANES + CELL_PLANES
 
 # These gains are part of the weight format. They let outputs of about 1 saturate a choice.
-CHOICE_GAIN, COLOR_GAIN, EDGE_BIAS = 4, 2, -2
-ERROR_GAIN, DOUBT_GAIN, ERROR_BIAS = 2, 8, -1.5
+CHOICE_GAIN, COLOR_GAIN, EDGE_BIAS = 4.0, 2.0, -2.0
+ERROR_GAIN, DOUBT_GAIN, ERROR_BIAS = 2.0, 8.0, -1.5
 
 
 def decode(head: Tensor, planes: NetworkInput) -> Prediction:
@@ -23,11 +22,12 @@ def decode(head: Tensor, planes: NetworkInput) -> Prediction:
     A choice that saturates lands on a surface; a regressed step leaves points between the two.
     Each cell also says which colours are near and which far, so that edges follow single pixels.
     """
-    correction, side, edge, error = cells_to_pixels(head[:, :PIXEL_PLANES], CELL).split(1, 1)
+    pixels = functional.pixel_shuffle(head[:, :PIXEL_PLANES], CELL)
+    correction, side, edge, error = pixels.split(1, 1)
     cells = functional.interpolate(head[:, PIXEL_PLANES:], scale_factor=float(CELL))
     far_color, doubt = cells.split([3, 1], 1)
     by_color = channel_dot(far_color, planes.texture)
-    farness = torch.sigmoid(torch.add(CHOICE_GAIN * side, by_color, alpha=COLOR_GAIN))
+    farness = torch.sigmoid(CHOICE_GAIN * side + COLOR_GAIN * by_color)
     surface = torch.lerp(planes.near, planes.far, farness)
     chosen = torch.lerp(planes.smooth, surface, torch.sigmoid(CHOICE_GAIN * edge + EDGE_BIAS))
     undecided = (farness * (1 - farness)).detach()

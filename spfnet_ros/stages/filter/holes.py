@@ -11,7 +11,7 @@ Steps = list[tuple[int, int]]
 
 _STRAIGHT: tuple[Steps, ...] = ([(1, 0)], [(0, 1)], [(1, 1)], [(1, -1)])
 _WINDING: tuple[Steps, ...] = ([(1, -1), (1, 0), (1, 1)], [(-1, 1), (0, 1), (1, 1)])
-_WINDING_ALLOWANCE = 3  # scattered dropouts form short winding paths by chance
+WINDING_ALLOWANCE = 3  # scattered dropouts form short winding paths by chance
 
 
 def small_holes(missing: Tensor, max_hole: int) -> Tensor:
@@ -20,7 +20,7 @@ def small_holes(missing: Tensor, max_hole: int) -> Tensor:
     A long, thin hole is not small: it may be a black pole that returned no light.
     """
     small = missing.clone()
-    for paths, limit in ((_STRAIGHT, max_hole), (_WINDING, _WINDING_ALLOWANCE * max_hole)):
+    for paths, limit in ((_STRAIGHT, max_hole), (_WINDING, WINDING_ALLOWANCE * max_hole)):
         for steps in paths:
             ahead = _path_length(missing, steps, limit)
             behind = _path_length(missing, [(-dx, -dy) for dx, dy in steps], limit)

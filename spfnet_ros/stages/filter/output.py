@@ -8,7 +8,8 @@ from torch import Tensor
 from spfnet_ros.settings import Settings
 from spfnet_ros.stages.completion import complete
 from spfnet_ros.stages.filter.rules import SENSOR_CONFIDENCE, Estimate, judge
-from spfnet_ros.stages.kernels.masks import as_float, is_known, less, more, nan_outside, where
+from spfnet_ros.stages.filter.surfaces import FIRM, LINE
+from spfnet_ros.stages.kernels.masks import is_known, nan_outside
 from spfnet_ros.stages.kernels.windows import Scale
 from spfnet_ros.stages.view import Registered
 
@@ -31,22 +32,27 @@ def filter_estimate(
 ) -> Filtered:
     if not settings.filter:
         return _unfiltered(estimate, sensor, color, settings)
-    least_confidence = max(settings.min_confidence, _LEAST_MEASURED_CONFIDENCE)
-    depth, confidence, overruled = judge(estimate, sensor.surfaces, scale, least_confidence)
-    # Every measured pixel has at least this confidence, and a filled one at most half of it.
-    floor = min(least_confidence, SENSOR_CONFIDENCE)
-    confidence = where(is_known(sensor.depth), confidence, confidence * (floor / 2))
+    least_confidence, filled_share = confidence_limits(settings)
+    surfaces = sensor.surfaces_in_view()
+    depth, confidence, overruled = judge(estimate, surfaces, scale, least_confidence)
+    confidence = confidence.where(is_known(sensor.depth), confidence * filled_share)
     filtered = _within_range(depth, confidence, overruled, sensor, settings)
-    return _completed(filtered, color) if settings.complete else filtered
+    return completed(filtered, color) if settings.complete else filtered
+
+
+def confidence_limits(settings: Settings) -> tuple[float, float]:
+    """The least that an answer needs, and the factor that ranks filled pixels below measured."""
+    least = max(settings.min_confidence, _LEAST_MEASURED_CONFIDENCE)
+    return least, min(least, SENSOR_CONFIDENCE) / 2
 
 
 def filter_sensor(sensor: Registered, settings: Settings) -> Filtered:
     """Keep the sensor's own readings, less its mixed pixels."""
-    depth, surfaces = sensor.depth, sensor.surfaces
+    depth, surfaces = sensor.depth, sensor.surfaces_in_view()
     confidence = torch.full_like(depth, SENSOR_CONFIDENCE)
     if not settings.filter:
         return _unmarked(depth, confidence, sensor)
-    depth = nan_outside(surfaces.anchor, surfaces.solid | surfaces.thin | surfaces.line)
+    depth = nan_outside(surfaces.anchor, surfaces.is_any(FIRM | LINE))
     return _within_range(depth, confidence, _zero(depth), sensor, settings)
 
 
@@ -54,12 +60,13 @@ def _within_range(
     depth: Tensor, confidence: Tensor, overruled: Tensor, sensor: Registered, settings: Settings
 ) -> Filtered:
     """Turn what lies out of range into marks. A near thing may reach over a too-far reading."""
-    too_near = less(sensor.raw, settings.min_range) | less(depth, settings.min_range)
-    is_kept = is_known(depth) & ~too_near & ~more(depth, settings.max_range)
-    too_far = more(sensor.raw, settings.max_range) | more(depth, settings.max_range)
+    readings = sensor.sightlines.sample(sensor.readings)
+    too_near = (readings < settings.min_range) | (depth < settings.min_range)
+    is_kept = is_known(depth) & ~too_near & ~(depth > settings.max_range)
+    too_far = (readings > settings.max_range) | (depth > settings.max_range)
     return Filtered(
         depth=nan_outside(depth, is_kept),
-        confidence=confidence * as_float(is_kept),
+        confidence=confidence * is_kept.float(),
         too_near=too_near,
         too_far=too_far & ~too_near & ~is_kept,
         filled=is_kept & ~is_known(sensor.depth),
@@ -67,10 +74,10 @@ def _within_range(
     )
 
 
-def _completed(filtered: Filtered, color: Tensor) -> Filtered:
+def completed(filtered: Filtered, color: Tensor) -> Filtered:
     """Guess every pixel that has neither depth nor a mark. Its confidence stays 0."""
     is_open = ~(is_known(filtered.depth) | filtered.too_near | filtered.too_far)
-    depth = where(is_open, complete(filtered.depth, color), filtered.depth)
+    depth = torch.where(is_open, complete(filtered.depth, color), filtered.depth)
     return filtered._replace(depth=depth, filled=filtered.filled | (is_open & is_known(depth)))
 
 
@@ -80,14 +87,14 @@ def _unfiltered(
     is_measured = is_known(sensor.depth)
     is_kept = is_measured if settings.complete else is_measured.any().expand_as(is_measured)
     dense = _unmarked(nan_outside(estimate.log_depth.exp(), is_kept), estimate.confidence, sensor)
-    return _completed(dense, color) if settings.complete else dense
+    return completed(dense, color) if settings.complete else dense
 
 
 def _unmarked(depth: Tensor, confidence: Tensor, sensor: Registered) -> Filtered:
     is_kept = is_known(depth)
     return Filtered(
         depth=depth,
-        confidence=confidence * as_float(is_kept),
+        confidence=confidence * is_kept.float(),
         too_near=torch.zeros_like(is_kept),
         too_far=torch.zeros_like(is_kept),
         filled=is_kept & ~is_known(sensor.depth),

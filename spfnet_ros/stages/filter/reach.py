@@ -9,12 +9,9 @@ from torch import Tensor
 
 from spfnet_ros.stages.kernels.windows import Neighbours, Scale
 
-TOLERANCE = 0.006  # log depth that an answer may be off a surface, on top of the surface's slack
-
 # In sensor pixels. An outline that is two off has mixed pixels between it and the surface behind.
 _OUTLINE, _SEARCH = 2.5, 3
-_MOST_SLACK = 0.02  # of a neighbour: among sixteen, the noisiest would let anything pass
-_NO_SURFACE = 100.0  # log metres, far from any answer
+MOST_SLACK = 0.02  # of a probe: among sixteen, the noisiest would let anything pass
 _DIRECTIONS = [step for step in product((-1, 0, 1), repeat=2) if any(step)]
 
 Radius = tuple[int, int]
@@ -23,8 +20,7 @@ Radius = tuple[int, int]
 class Reach(NamedTuple):
     """Distances in output pixels, along x and y."""
 
-    scale: Scale
-    half_pixel: Radius
+    flank: Radius  # from the middle of a sensor pixel to its side
     pixel: Radius
     outline: Radius  # the farthest that a surface may be brought
     twice: Radius
@@ -32,30 +28,38 @@ class Reach(NamedTuple):
 
     @classmethod
     def at(cls, scale: Scale) -> "Reach":
-        half_x, half_y = (math.ceil((ratio - 1) / 2) for ratio in scale)
+        flank_x, flank_y = (max(0, math.floor(ratio) - 1) // 2 for ratio in scale)
 
         def radius(sensor_pixels: float) -> Radius:
             x, y = (max(1, round(sensor_pixels * ratio)) for ratio in scale)
             return x, y
 
-        return cls(scale, (half_x, half_y), *map(radius, (1, _OUTLINE, 2 * _OUTLINE, _SEARCH)))
+        return cls((flank_x, flank_y), *map(radius, (1, _OUTLINE, 2 * _OUTLINE, _SEARCH)))
+
+    def probes(self) -> list[tuple[int, int]]:
+        """Offsets in eight directions, at the outline's reach and half of it."""
+        rings = [math.ceil(far / 2) for far in self.outline], self.outline
+        return [(x * step_x, y * step_y) for step_x, step_y in rings for x, y in _DIRECTIONS]
 
 
-def offset_from_a_surface(answer: Tensor, surface: Tensor, slack: Tensor, reach: Reach) -> Tensor:
-    """Return how far `answer` lies behind the surface that it matches best, beyond its slack.
+class Nearby(NamedTuple):
+    """The surfaces that a pixel's probes meet, as HxW planes of log depth."""
 
-    The surfaces are one or two sensor pixels away, in eight directions. All depths are HxW log
-    metres, and `surface` is NaN where there is none.
-    """
-    depths = Neighbours(surface.nan_to_num(_NO_SURFACE), max(reach.outline), _NO_SURFACE)
-    slacks = Neighbours(slack.nan_to_num().clamp_(max=_MOST_SLACK), max(reach.outline), 0.0)
-    least_miss, side = torch.full_like(answer, _NO_SURFACE), torch.zeros_like(answer)
-    for step_x, step_y in {reach.outline, tuple(math.ceil(far / 2) for far in reach.outline)}:
-        for x, y in _DIRECTIONS:
-            offset = x * step_x, y * step_y
-            difference = answer - depths.at(*offset)
-            miss = difference.abs().sub_(slacks.at(*offset))
-            is_better = (least_miss - miss).sign_().clamp_(min=0)  # as floats, which is faster
-            side.lerp_(difference, is_better)
-            torch.minimum(least_miss, miss, out=least_miss)
-    return least_miss.clamp_(min=0).copysign_(side)
+    nearest: Tensor  # +inf if there is none
+    farthest: Tensor  # -inf if there is none
+    offset: Tensor  # of the answer, behind the surface that it matches best and beyond its slack
+
+
+def probe_surfaces(answer: Tensor, surface: Tensor, slack: Tensor, reach: Reach) -> Nearby:
+    """All are HxW log depth, and `surface` is NaN where there is none."""
+    depths = Neighbours(surface, max(reach.outline), math.nan)
+    slacks = Neighbours(slack.clamp(max=MOST_SLACK), max(reach.outline), 0.0)
+    nearest = least_miss = side = torch.full_like(answer, math.inf)
+    farthest = -nearest
+    for probe in reach.probes():
+        depth = depths.at(*probe)
+        nearest, farthest = nearest.fmin(depth), farthest.fmax(depth)
+        difference = answer - depth
+        miss = difference.abs() - slacks.at(*probe)
+        side, least_miss = difference.where(miss < least_miss, side), least_miss.fmin(miss)
+    return Nearby(nearest, farthest, least_miss.clamp(min=0).copysign(side))

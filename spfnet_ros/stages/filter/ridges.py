@@ -11,13 +11,12 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.stages.filter.links import JUMP
-from spfnet_ros.stages.kernels.masks import less, more, where
 from spfnet_ros.stages.kernels.windows import Neighbours, window_max, window_min
 
-_CREST_SHARE = 0.25  # the crest is this near the top, as a share of the ridge's height
-_CREST_LIMIT = 0.15  # and in log depth
-_SKY_HEIGHT = 1.0  # in log depth; stands for anything higher, such as a ridge against a hole
-_SECOND_PIXEL = 0.6  # a neighbour with this share of the height makes a ridge two pixels wide
+CREST_SHARE = 0.25  # the crest is this near the top, as a share of the ridge's height
+CREST_LIMIT = 0.15  # and in log depth
+SKY_HEIGHT = 1.0  # in log depth; stands for anything higher, such as a ridge against a hole
+SECOND_PIXEL = 0.6  # a neighbour with this share of the height makes a ridge two pixels wide
 
 
 class Ridges(NamedTuple):
@@ -28,21 +27,21 @@ class Ridges(NamedTuple):
 
 def find_ridges(depth: Tensor, large_holes: Tensor, margin: Tensor, radius: int) -> Ridges:
     """Ridges are up to 2 `radius` pixels wide. They rise by over `margin`, in log depth."""
-    log_depth = where(~large_holes, depth.log(), math.inf)
+    log_depth = torch.where(~large_holes, depth.log(), math.inf)
     # A closing wipes out the near things that its window does not fit in.
     behind = window_min(window_max(log_depth, (radius, radius)), (radius, radius))
     top = window_min(log_depth, (1, 1))
-    height = (behind - log_depth).clamp(max=_SKY_HEIGHT)
-    raised = more(height, margin)
+    height = (behind - log_depth).clamp(max=SKY_HEIGHT)
+    raised = height > margin
 
-    crest = raised & less(log_depth - top, (_CREST_SHARE * height).clamp_(max=_CREST_LIMIT))
-    base, second_pixel = height + log_depth, _SECOND_PIXEL * height
+    crest = raised & (log_depth - top < (CREST_SHARE * height).clamp_(max=CREST_LIMIT))
+    base, second_pixel = height + log_depth, SECOND_PIXEL * height
     around = Neighbours(log_depth, 1, math.inf)
     for dx, dy in ((1, 0), (0, 1)):
         # A dropout beside the crest may have hidden its second pixel.
         before, after = (
             (base - around.at(side * dx, side * dy)).nan_to_num_(math.inf) for side in (-1, 1)
         )
-        is_flanked = more(torch.minimum(before, after), JUMP)
-        crest &= is_flanked | more(torch.maximum(before, after), second_pixel)
+        is_flanked = torch.minimum(before, after) > JUMP
+        crest &= is_flanked | (torch.maximum(before, after) > second_pixel)
     return Ridges(raised, crest, window_min(depth, (1, 1)))

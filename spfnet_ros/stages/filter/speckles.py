@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.stages.filter.lines import LIKE_READINGS
-from spfnet_ros.stages.kernels.masks import as_float, at_least, less, more, nan_outside
+from spfnet_ros.stages.kernels.masks import nan_outside
 from spfnet_ros.stages.kernels.windows import Neighbours, ring_min
 
-_RATIO = 1.5  # beyond all its neighbours by this factor, a reading is a speckle
-_RATIO_ON_A_SURFACE = 1.1  # or by this one, if the neighbours are within it of each other
-_LEAST_NEIGHBOURS = 3
+RATIO = 1.5  # beyond all its neighbours by this factor, a reading is a speckle
+RATIO_ON_A_SURFACE = 1.1  # or by this one, if the neighbours are within it of each other
+LEAST_NEIGHBOURS = 3
 
 
 def remove_speckles(depth: Tensor, keeps_near_ones: bool) -> Tensor:
@@ -25,12 +25,12 @@ def remove_speckles(depth: Tensor, keeps_near_ones: bool) -> Tensor:
 
     nearest = reduce(torch.minimum, ring(depth, math.inf))
     farthest = reduce(torch.maximum, ring(depth, 0.0))
-    known = reduce(torch.add, ring(as_float(more(depth, 0)), 0.0))
-    on_a_surface = less(farthest, nearest * _RATIO_ON_A_SURFACE)
+    known = reduce(torch.add, ring((depth > 0).float(), 0.0))
+    on_a_surface = farthest < nearest * RATIO_ON_A_SURFACE
     excess = depth / farthest
     if not keeps_near_ones:
         # A wire that the sensor hits only now and then has a like reading two pixels on.
-        is_alone = ~less((ring_min(depth) / depth - 1).abs_(), LIKE_READINGS)
-        excess = torch.maximum(excess, nearest / depth * as_float(is_alone))
-    is_wild = more(excess, _RATIO) | (on_a_surface & more(excess, _RATIO_ON_A_SURFACE))
-    return nan_outside(depth, ~(is_wild & at_least(known, _LEAST_NEIGHBOURS)))
+        is_alone = ~((ring_min(depth) / depth - 1).abs_() < LIKE_READINGS)
+        excess = torch.maximum(excess, nearest / depth * is_alone.float())
+    is_wild = (excess > RATIO) | (on_a_surface & (excess > RATIO_ON_A_SURFACE))
+    return nan_outside(depth, ~(is_wild & (known >= LEAST_NEIGHBOURS)))

@@ -12,30 +12,38 @@ from spfnet_ros.stages.filter.limits import Limits
 from spfnet_ros.stages.filter.lines import find_lines
 from spfnet_ros.stages.filter.links import JUMP, link_along
 from spfnet_ros.stages.filter.ridges import find_ridges
-from spfnet_ros.stages.kernels.masks import as_float, is_known, less, nan_outside, where
+from spfnet_ros.stages.kernels.masks import is_known, nan_outside
 from spfnet_ros.stages.kernels.windows import box_blur, window_max, window_min
 
-_TOLERANCE = 0.004  # log depth that the output may differ from a flat, quiet surface
-_SLOPE_ALLOWANCE = 0.75  # and this many sensor pixels of the surface's slope or noise
-_NOISE_MARGIN = 3.0  # noise alone makes nothing stand out by this many of its steps
-_SURFACE_RANK = 10_000.0  # beyond that of a thin thing at any depth
+LEAST_SLACK = 0.004  # log depth that the output may differ from a flat, quiet surface
+SLOPE_ALLOWANCE = 0.75  # and this many sensor pixels of the surface's slope or noise
+NOISE_MARGIN = 3.0  # noise alone makes nothing stand out by this many of its steps
+SURFACE_RANK = 10_000.0  # beyond that of a thin thing at any depth
+
+
+# The bits of `Surfaces.kind`.
+OBSERVED = 1  # measured, or in a small hole
+SOLID = 2  # measured, and two or more pixels wide both ways
+THIN = 4  # part of a near thing that is too narrow to have an inside
+LINE = 8  # part of a near thing that may be narrower than one pixel
+INSIDE = 16  # joined to all four neighbours: not on the rim of its surface
+FIRM = SOLID | THIN  # either shows a surface for certain; a lone reading may be wrong
 
 
 class Surfaces(NamedTuple):
     """HxW planes, at the sensor's size or carried to the output's.
 
-    The filter protects three kinds of reading by their width in sensor pixels: a `solid` surface,
-    a `thin` thing of two to four, and a `line` of one. A coarse sensor's line is all three.
+    The filter protects three kinds of reading by their width in sensor pixels: a solid surface,
+    a thin thing of two to four, and a line of one. A coarse sensor's line is all three.
     """
 
     anchor: Tensor  # metres at which a surface is known to lie; NaN at mixed pixels and holes
     slack: Tensor  # how far the output may be from the anchor, in log depth
     leeway: Tensor  # how far it may be from the interpolated readings, where those are smooth
-    observed: Tensor  # bool: measured, or in a small hole
-    solid: Tensor  # bool: measured, and two or more pixels wide both ways
-    thin: Tensor  # bool: part of a near thing that is too narrow to have an inside
-    line: Tensor  # bool: part of a near thing that may be narrower than one pixel
-    rim: Tensor  # bool: where a surface ends, at an edge or a hole
+    kind: Tensor  # uint8
+
+    def is_any(self, kinds: int) -> Tensor:
+        return (self.kind & kinds) > 0
 
 
 def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: int) -> Surfaces:
@@ -47,7 +55,7 @@ def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: i
     solid = unmixed & across.joined & down.joined
 
     noise = box_blur(torch.minimum(across.slope, down.slope)[None, None], (5, 5))[0, 0]
-    margin, large_holes = JUMP + _NOISE_MARGIN * noise, missing & ~fillable
+    margin, large_holes = JUMP + NOISE_MARGIN * noise, missing & ~fillable
     ridges = find_ridges(depth, large_holes, margin, thin_radius)
     # A crest that shows no surface takes the ridge's nearest reading: its own may be mixed.
     crest = ridges.crest & ~solid & ~across.flank & ~down.flank
@@ -55,29 +63,27 @@ def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: i
     if limits.trusts_mixed_readings:
         lines |= measured & ~solid
         crest &= ~lines
-    anchor = where(crest, ridges.top, nan_outside(depth, unmixed | lines))
+    anchor = torch.where(crest, ridges.top, nan_outside(depth, unmixed | lines))
     thin = crest | (ridges.raised & solid)
     if limits.trusts_lone_readings:  # the thing may be anywhere in so wide a pixel
         solid, thin = solid | lines, thin | lines
     else:
         lines &= ~thin
-    slack = _TOLERANCE + _SLOPE_ALLOWANCE * (across.slope + down.slope)
+    slack = LEAST_SLACK + SLOPE_ALLOWANCE * (across.slope + down.slope)
 
     # A small hole inside one surface lies on that surface.
     reach = ((max_hole + 1) // 2,) * 2
     low, high = window_min(anchor, reach), window_max(anchor, reach)
-    spread = (high / low).nan_to_num_(2.0).log_()  # 2 where all is hole: log is slow on NaN
-    enclosed = fillable & less(spread, 2 * JUMP)
+    spread = (high / low).log()
+    enclosed = fillable & (spread < 2 * JUMP)
+    slack = torch.where(enclosed, LEAST_SLACK + spread / 2, slack)
     rim = across.rim | down.rim | ~unmixed
+    kind = OBSERVED * (measured | fillable) + SOLID * solid + THIN * thin + LINE * lines
     return Surfaces(
-        anchor=where(enclosed, (low + high) / 2, anchor),
-        slack=where(enclosed, _TOLERANCE + spread / 2, slack),
-        leeway=where(rim, slack, find_leeway(depth, ~rim)),
-        observed=measured | fillable,
-        solid=solid,
-        thin=thin,
-        line=lines,
-        rim=rim,
+        anchor=torch.where(enclosed, (low + high) / 2, anchor),
+        slack=slack,
+        leeway=torch.where(rim, slack, find_leeway(depth, ~rim)),
+        kind=(kind + INSIDE * ~rim).byte(),
     )
 
 
@@ -88,8 +94,8 @@ def placement(depth: Tensor, surfaces: Surfaces) -> Tensor:
     land in the middle of the shadow.
     """
     nearby = torch.minimum(window_min(surfaces.anchor, (2, 2)), depth.nan_to_num(math.inf))
-    nearby = nan_outside(nearby, surfaces.observed & less(nearby, math.inf))
-    return where(is_known(surfaces.anchor), surfaces.anchor, nearby)
+    nearby = nan_outside(nearby, surfaces.is_any(OBSERVED) & (nearby < math.inf))
+    return torch.where(is_known(surfaces.anchor), surfaces.anchor, nearby)
 
 
 def reduction_rank(depth: Tensor, surfaces: Surfaces, too_near: Tensor, too_far: Tensor) -> Tensor:
@@ -99,10 +105,10 @@ def reduction_rank(depth: Tensor, surfaces: Surfaces, too_near: Tensor, too_far:
     Then come measured surfaces, then mixed pixels and holes, and last what is too far.
     """
     is_doubtful = ~(is_known(surfaces.anchor) & is_known(depth))
-    rank = _SURFACE_RANK + as_float(is_doubtful) + 2 * as_float(too_far)
-    rank = where(
-        (surfaces.thin | surfaces.line) & ~too_far,
-        (surfaces.anchor.nan_to_num(1.0).log_() / JUMP).round_(),
+    rank = SURFACE_RANK + is_doubtful.float() + 2 * too_far.float()
+    rank = torch.where(
+        surfaces.is_any(THIN | LINE) & ~too_far,
+        (surfaces.anchor.log() / JUMP).round(),
         rank,
     )
-    return rank.masked_fill_(too_near, -_SURFACE_RANK)
+    return rank.masked_fill_(too_near, -SURFACE_RANK)

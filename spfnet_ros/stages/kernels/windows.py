@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.stages.kernels.masks import as_float, is_exporting, is_known, where
+from spfnet_ros.stages.kernels.masks import is_exporting, is_known
 
 _MOST_HALVINGS = 13  # bring 8192 pixels to one
 
@@ -96,18 +96,12 @@ def box_blur(image: Tensor, size: tuple[float, float]) -> Tensor:
 
 
 def block_mean(image: Tensor, side: int) -> Tensor:
-    """`avg_pool2d` for an NxCxHxW image of whole blocks. Adding rows is vectorised."""
-    rows = reduce(torch.add, (image[..., first::side, :] for first in range(side)))
-    return reduce(torch.add, (rows[..., first::side] for first in range(side))) / side**2
+    """Reduce an NxCxHxW image of whole blocks."""
+    return functional.avg_pool2d(image, side)
 
 
 def enlarged(image: Tensor, factor: int) -> Tensor:
-    """Bilinear `interpolate` of an NxCxHxW image. Blending whole rows is vectorised."""
-    wide = functional.interpolate(image, scale_factor=(1.0, float(factor)), mode="bilinear")
-    rows = functional.pad(wide, (0, 0, 1, 1), mode="replicate").unsqueeze(3)
-    shares = (torch.arange(factor, device=image.device)[:, None] + 0.5) / factor
-    bands = torch.lerp(rows[:, :, :-1], rows[:, :, 1:], shares)  # each from one centre to the next
-    return bands.flatten(2, 3)[:, :, factor // 2 : -(factor // 2)]
+    return functional.interpolate(image, scale_factor=float(factor), mode="bilinear")
 
 
 def fill_holes(image: Tensor) -> Tensor:
@@ -121,8 +115,7 @@ def _filled(image: Tensor, halvings: int) -> Tensor:
     if not halvings:
         return image.nan_to_num(0.0)
     known, (height, width) = is_known(image), image.shape[-2:]
-    both = torch.cat([image.nan_to_num(0.0), as_float(known)], 1)
+    both = torch.cat([image.nan_to_num(0.0), known.float()], 1)
     total, share = block_mean(functional.pad(both, (0, width % 2, 0, height % 2)), 2).split(1, 1)
-    coarse = _filled(total / share, halvings - 1)
-    coarse = functional.interpolate(coarse, scale_factor=2.0, mode="bilinear")
-    return where(known, image, coarse[..., :height, :width])
+    coarse = enlarged(_filled(total / share, halvings - 1), 2)
+    return torch.where(known, image, coarse[..., :height, :width])

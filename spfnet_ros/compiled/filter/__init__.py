@@ -1,0 +1,1 @@
+"""The filter, at the output's size."""

@@ -1,0 +1,184 @@
+"""Equals `stages.filter.output.filter_estimate`."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.bands import in_bands, with_overlap
+from spfnet_ros.compiled.filter import rules
+from spfnet_ros.compiled.filter.rules import ACCEPTED, AGREES, CONTRADICTS, KEPT, reading_of
+from spfnet_ros.compiled.filter.survival import DOUBTED, RESTORED, mark_lost
+from spfnet_ros.compiled.scalars import NAN, at, exp, is_known, row_and_column
+from spfnet_ros.compiled.view.tracing import sample
+from spfnet_ros.compiled.windows import window_max, window_min
+from spfnet_ros.jit import Bytes, Floats, Floats1, Ints, Places, kernel
+from spfnet_ros.settings import Settings
+from spfnet_ros.stages.filter import output
+from spfnet_ros.stages.filter.output import Filtered
+from spfnet_ros.stages.filter.reach import Reach
+from spfnet_ros.stages.filter.rules import SENSOR_CONFIDENCE, Estimate, confidence_to_move
+from spfnet_ros.stages.filter.surfaces import INSIDE, LINE, OBSERVED
+from spfnet_ros.stages.kernels.windows import Scale
+from spfnet_ros.stages.view import Registered
+
+
+def filter_estimate(
+    estimate: Estimate, sensor: Registered, color: Tensor, scale: Scale, settings: Settings
+) -> Filtered:
+    if not settings.filter:
+        return output.filter_estimate(estimate, sensor, color, scale, settings)
+    frame = _Frame(estimate, sensor, scale, settings)
+    shape = frame.anchor.shape
+    # Each step reads what the one before wrote in other bands.
+    in_bands(frame.carry_surfaces, *shape)
+    in_bands(frame.apply_rules, *shape)
+    for mark in (DOUBTED, RESTORED):
+        in_bands(frame.mark_lost, *shape, mark)
+    overruled = sum(in_bands(frame.publish, *shape))
+    marks = (torch.from_numpy(mask.view(bool)) for mask in frame.marks)
+    depth, confidence = map(torch.from_numpy, frame.published)
+    filtered = Filtered._make((depth, confidence, *marks, torch.tensor(overruled)))
+    return output.completed(filtered, color) if settings.complete else filtered
+
+
+class _Frame:
+    """The HxW planes of one frame. Each method is a step, for the rows from `first` to `end`."""
+
+    def __init__(
+        self, estimate: Estimate, sensor: Registered, scale: Scale, settings: Settings
+    ) -> None:
+        self._answer, self._confidence, self._interpolated = map(_array, estimate[:3])
+        self._has_contrast = _array(estimate.has_contrast).view(np.uint8)
+        self._has_presence = estimate.presence is not None
+        self._presence = (
+            np.zeros_like(self._answer) if estimate.presence is None else _array(estimate.presence)
+        )
+        self._sensor, self._source = sensor, _array(sensor.sightlines.source)
+        self._scale, self._reach, self._settings = scale, Reach.at(scale), settings
+        self._least_confidence, self._filled_share = output.confidence_limits(settings)
+
+        def planes(count: int, dtype: type) -> list[Array]:
+            return [np.empty(self._source.shape, dtype) for _ in range(count)]
+
+        self.anchor, self._slack, self._log_depth = planes(3, np.float32)
+        self._kind, self._verdict = planes(2, np.uint8)
+        self._open: dict[int, Array] = {}  # by a band's first row: the pixels that are not plain
+        self.published = planes(2, np.float32)  # depth and confidence
+        self.marks = planes(3, np.uint8)  # too near, too far and filled
+
+    def carry_surfaces(self, first: int, end: int) -> None:
+        _, gain, offset = self._sensor.sightlines
+        sightlines = self._source, _array(gain), 0.0 if offset is None else offset.item()
+        anchor, slack, _, kind = (_array(plane).ravel() for plane in self._sensor.surfaces)
+        rules.carry_surfaces(first, end, *sightlines, anchor, slack, kind, *self._surfaces())
+
+    def apply_rules(self, first: int, end: int) -> None:
+        reach, least = self._reach, self._least_confidence
+        estimate = self._answer, self._confidence, self._interpolated, self._presence
+        leeway = self._source, _array(self._sensor.surfaces.leeway).ravel()
+        results, is_open = (self._log_depth, self._verdict), np.empty_like(self._kind[first:end])
+        rules.refine(first, end, *estimate, *self._surfaces(), *leeway, least, *results, is_open)
+        self._open[first] = pixels = np.flatnonzero(is_open.view(bool)) + first * is_open.shape[1]
+
+        wide, own = with_overlap(first, end, reach.outline[1] + reach.twice[1])
+        kind = self._kind[wide]
+        is_deep_inside = window_min(kind & INSIDE, reach.pixel)[own]
+        is_enclosed = window_min(window_max(kind & OBSERVED, reach.outline), reach.twice)[own]
+        around = *self._surfaces(), is_deep_inside, is_enclosed, np.array(reach.probes(), np.int32)
+        limits = self._has_presence, least, confidence_to_move(least, self._scale)
+        rules.look_around(first, pixels, *estimate, self._has_contrast, *around, *limits, *results)
+
+    def mark_lost(self, first: int, end: int, mark: int) -> None:
+        pixels, search = self._open[first], self._reach.search
+        mark_lost(pixels, *self._surfaces(), self._log_depth, search, mark, self._verdict)
+
+    def publish(self, first: int, end: int) -> int:
+        """Return how many pixels were overruled."""
+        flank_x, flank_y = flank = self._reach.flank
+        wide, own = with_overlap(first, end, 3 * flank_y)
+        line = middle = self._kind[wide] & LINE
+        if flank != (0, 0):
+            middle = window_min(line, flank)
+            middle |= line & ~window_max(middle, (2 * flank_x, 2 * flank_y))
+        readings, results = (self._interpolated, self.anchor, self._slack), self._log_depth
+        overruled = _restore(
+            first, self._open[first], middle[own], *readings, results, self._verdict
+        )
+
+        judged = self._log_depth, self._confidence, self._verdict
+        sensor = _array(self._sensor.depth), self._source, _array(self._sensor.readings).ravel()
+        limits = self._settings.min_range, self._settings.max_range, self._filled_share
+        _within_range(first, end, *judged, *sensor, *limits, *self.published, *self.marks)
+        return overruled
+
+    def _surfaces(self) -> tuple[Array, Array, Array]:
+        return self.anchor, self._slack, self._kind
+
+
+def _array(plane: Tensor) -> Array:
+    return np.ascontiguousarray(plane.numpy())
+
+
+@kernel
+def _restore(
+    first: int,
+    pixels: Places,
+    middle_of_line: Bytes,
+    interpolated: Floats,
+    anchor: Floats,
+    slack: Floats,
+    log_depth: Floats,
+    verdict: Bytes,
+) -> int:
+    overruled = 0
+    for pixel in pixels:
+        y, x = row_and_column(pixel, anchor)
+        own = verdict[y, x]
+        is_restored = ((own & RESTORED) > 0) | (at(middle_of_line, y - first, x) > 0)
+        is_overruled = is_restored & ((own & AGREES) == 0)
+        overruled += is_overruled | ((own & CONTRADICTS) > 0)
+        if is_overruled:
+            log_depth[y, x] = reading_of(interpolated[y, x], anchor[y, x], slack[y, x])
+            verdict[y, x] = KEPT
+        elif is_restored:
+            verdict[y, x] = own | KEPT
+    return overruled
+
+
+@kernel
+def _within_range(
+    first: int,
+    end: int,
+    log_depth: Floats,
+    answer_confidence: Floats,
+    verdict: Bytes,
+    sensor_depth: Floats,
+    source: Ints,
+    readings: Floats1,
+    min_range: float,
+    max_range: float,
+    filled_share: float,
+    depth: Floats,
+    confidence: Floats,
+    too_near: Bytes,
+    too_far: Bytes,
+    filled: Bytes,
+) -> None:
+    raw = np.empty(depth.shape[1], np.float32)
+    for y in range(first, end):
+        for x in range(len(raw)):
+            raw[x] = sample(readings, source[y, x], NAN)
+        for x in range(len(raw)):
+            own, metres = verdict[y, x], exp(log_depth[y, x])
+            metres = metres if own & (KEPT | DOUBTED) else NAN
+            is_near = (raw[x] < min_range) | (metres < min_range)
+            is_kept = ~is_near & (metres <= max_range)
+            is_measured, sureness = is_known(sensor_depth[y, x]), answer_confidence[y, x]
+            sureness = sureness if own & ACCEPTED else SENSOR_CONFIDENCE
+            sureness *= 1.0 if is_measured else filled_share
+            depth[y, x] = metres if is_kept else NAN
+            confidence[y, x] = sureness if is_kept else 0.0
+            too_near[y, x] = is_near
+            too_far[y, x] = ((raw[x] > max_range) | (metres > max_range)) & ~is_near & ~is_kept
+            filled[y, x] = is_kept & ~is_measured

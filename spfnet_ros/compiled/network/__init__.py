@@ -1,0 +1,1 @@
+"""The network's input, and the decoding of its output."""

@@ -1,0 +1,98 @@
+"""Arithmetic for kernels. A call to the C library would keep a loop from being vectorised."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from spfnet_ros.arrays import Array
+from spfnet_ros.jit import inline
+
+INF, NAN = math.inf, math.nan
+
+_LN_2 = math.log(2)
+_LN_2_HIGH = 0.693359375  # has so few bits that its product with an exponent is exact
+_LN_2_LOW = _LN_2 - _LN_2_HIGH
+_ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest integer in the lowest bits
+_ROOT_HALF_BITS = 0x3F3504F3
+_LARGEST_EXPONENT = 60.0  # products of such powers are never denormal, which would be slow
+
+
+@inline
+def at(image: Array, y: int, x: int) -> Any:
+    """`image[y, x]` without the test for a negative index, which keeps a loop from vectorising."""
+    return image[np.uintp(y), np.uintp(x)]
+
+
+@inline
+def row_and_column(pixel: int, image: Array) -> tuple[int, int]:
+    y = np.intp(np.uint32(pixel) // np.uint32(image.shape[1]))
+    return y, pixel - y * image.shape[1]  # type: ignore[return-value]
+
+
+@inline
+def as_float(number: int) -> Any:
+    """Arithmetic of an integer with a float32 would be done in float64."""
+    return np.float32(number)
+
+
+@inline
+def is_known(value: float) -> bool:
+    return value == value
+
+
+@inline
+def known_or(value: float, otherwise: float) -> float:
+    return value if value == value else otherwise
+
+
+@inline
+def lower(value: float, other: float) -> float:
+    """The minimum. An `other` that is NaN is skipped."""
+    return other if other < value else value
+
+
+@inline
+def higher(value: float, other: float) -> float:
+    """The maximum. An `other` that is NaN is skipped."""
+    return other if other > value else value
+
+
+@inline
+def clamp(value: float, low: float, high: float) -> float:
+    return lower(higher(value, low), high)
+
+
+@inline
+def lerp(start: float, end: float, share: float) -> float:
+    return start + share * (end - start)
+
+
+@inline
+def exp(value: float) -> Any:
+    """A power of two, times the Taylor series of what is left. Right to 2e-7."""
+    value = clamp(value, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+    rounded = np.float32(value * (1.0 / _LN_2) + _ROUNDER)
+    twos = rounded - _ROUNDER
+    rest = value - twos * _LN_2_HIGH - twos * _LN_2_LOW
+    series = 1 / 24 + rest * (1 / 120 + rest * (1 / 720))
+    series = 1.0 + rest * (1.0 + rest * (1 / 2 + rest * (1 / 6 + rest * series)))
+    return series * np.int32((rounded.view(np.int32) + 127) << 23).view(np.float32)
+
+
+@inline
+def log(value: float) -> Any:
+    """Of a positive number or NaN: its exponent, plus the series of artanh for what is left."""
+    bits = np.float32(value).view(np.int32)
+    twos = np.int32(np.int32(bits - _ROOT_HALF_BITS) >> 23)
+    rest = np.int32(bits - (twos << 23)).view(np.float32)
+    ratio = (rest - 1.0) / (rest + 1.0)
+    square = ratio * ratio
+    series = 2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9))))
+    result = np.float32(twos) * _LN_2 + ratio * series
+    return result if value == value else value
+
+
+@inline
+def sigmoid(odds: float) -> float:
+    return 1.0 / (1.0 + exp(-odds))

@@ -1,0 +1,1 @@
+"""What the sensor can be trusted for, worked out on its own pixels."""

@@ -1,0 +1,191 @@
+"""Equals `stages.filter.surfaces.find_surfaces`, with `stages.filter.leeway`."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.scalars import INF, NAN, at, higher, is_known, known_or, log, lower
+from spfnet_ros.compiled.sensor import thin_things
+from spfnet_ros.compiled.sensor.borders import (
+    columns_of,
+    extremes_near,
+    inside,
+    plane_like,
+    rows_of,
+)
+from spfnet_ros.compiled.sensor.holes import large_holes
+from spfnet_ros.compiled.sensor.links import FLANK, JOINED, MIXED, RIM, link_along
+from spfnet_ros.compiled.sensor.thin_things import goes_on, is_crest
+from spfnet_ros.compiled.windows import box_blur, window_max, window_min
+from spfnet_ros.jit import Bytes, Floats, kernel
+from spfnet_ros.stages.filter.leeway import BENDS, LARGEST_BEND, LEAST_LEEWAY
+from spfnet_ros.stages.filter.limits import Limits
+from spfnet_ros.stages.filter.links import JUMP
+from spfnet_ros.stages.filter.ridges import SKY_HEIGHT
+from spfnet_ros.stages.filter.surfaces import (
+    INSIDE,
+    LEAST_SLACK,
+    LINE,
+    NOISE_MARGIN,
+    OBSERVED,
+    SLOPE_ALLOWANCE,
+    SOLID,
+    THIN,
+)
+
+_UNMIXED, _FLANK = 32, 64  # further bits of `kind`, until `_classify` has read them
+
+
+class Surfaces(NamedTuple):
+    """The bordered planes of the torch class."""
+
+    anchor: Array
+    slack: Array
+    leeway: Array
+    kind: Array
+
+
+def find_surfaces(depth: Array, missing: Array, limits: Limits, thin_radius: int) -> Surfaces:
+    """`depth` (metres) and `missing` (uint8) are bordered."""
+    large = large_holes(missing, limits.max_hole)
+    inverse, level, background = (plane_like(depth, outside) for outside in (NAN, NAN, INF))
+    _find_levels(depth, large, inverse, level, background)
+
+    across, down = link_along(inverse, (1, 0)), link_along(inverse, (0, 1))
+    kind, solid_level = plane_like(depth, 0, np.uint8), plane_like(depth, NAN)
+    _join_axes(level, across.flags, down.flags, kind, solid_level)
+    slack = cv2.addWeighted(across.slope, SLOPE_ALLOWANCE, down.slope, SLOPE_ALLOWANCE, LEAST_SLACK)
+    margin = _local_mean(np.minimum(across.slope, down.slope))
+    margin *= NOISE_MARGIN
+    margin += JUMP
+
+    peaks, behind, anchor = (plane_like(depth, NAN) for _ in range(3))
+    thin_things.find_peaks(level, background, margin, peaks)
+    if not limits.trusts_lone_readings:
+        thin_things.drop_jutting_peaks(solid_level, peaks)
+    radius = thin_radius, thin_radius
+    inside(behind)[...] = window_min(window_max(inside(background), radius), radius)
+    trusts = limits.trusts_lone_readings, limits.trusts_mixed_readings
+    _classify(depth, level, background, behind, margin, peaks, *trusts, kind, anchor)
+
+    filled_anchor = anchor.copy()
+    _fill_small_holes(missing, large, anchor, limits.max_hole, kind, filled_anchor, slack)
+    bends, counts, leeway = (np.empty_like(depth) for _ in range(3))
+    _find_bends(level, kind, bends, counts)
+    _find_leeway(_local_mean(bends), _local_mean(counts), kind, slack, leeway)
+    return Surfaces(filled_anchor, slack, leeway, kind)
+
+
+def _local_mean(bordered: Array) -> Array:
+    mean = plane_like(bordered, 0)
+    box_blur(inside(bordered), (5, 5), inside(mean))
+    return mean
+
+
+@kernel
+def _find_levels(
+    depth: Floats, large: Bytes, inverse: Floats, level: Floats, background: Floats
+) -> None:
+    for y in rows_of(depth):
+        for x in columns_of(depth):
+            own = depth[y, x]
+            inverse[y, x] = 1.0 / own
+            level[y, x] = own_level = log(own)
+            background[y, x] = INF if large[y, x] else known_or(own_level, -INF)
+
+
+@kernel
+def _join_axes(level: Floats, across: Bytes, down: Bytes, kind: Bytes, solid_level: Floats) -> None:
+    for y in rows_of(level):
+        for x in columns_of(level):
+            own, along_x, along_y = level[y, x], across[y, x], down[y, x]
+            either = along_x | along_y
+            unmixed = is_known(own) & ((either & MIXED) == 0)
+            solid = unmixed & ((along_x & along_y & JOINED) > 0)
+            is_inside = unmixed & ((either & RIM) == 0)
+            passing = _UNMIXED * unmixed | _FLANK * ((either & FLANK) > 0)
+            kind[y, x] = OBSERVED * is_known(own) | SOLID * solid | INSIDE * is_inside | passing
+            solid_level[y, x] = own if solid else NAN
+
+
+@kernel
+def _classify(
+    depth: Floats,
+    level: Floats,
+    background: Floats,
+    behind: Floats,
+    margin: Floats,
+    peaks: Floats,
+    trusts_lone: bool,
+    trusts_mixed: bool,
+    kind: Bytes,
+    anchor: Floats,
+) -> None:
+    """Add thin things and lines to `kind`, and anchor each reading that shows a surface."""
+    for y in rows_of(depth):
+        for x in columns_of(depth):
+            own = kind[y, x]
+            solid = (own & SOLID) > 0
+            height = lower(behind[y, x] - level[y, x], SKY_HEIGHT)
+            raised = height > margin[y, x]
+            line = is_known(peaks[y, x]) and (trusts_lone or goes_on(peaks, y, x))
+            line |= trusts_mixed and not solid and (own & OBSERVED) > 0
+            crest = raised and not (solid or own & _FLANK or (trusts_mixed and line))
+            if crest and is_crest(level, background, y, x, height):
+                anchor[y, x], thin = extremes_near(depth, y, x, 1)[0], True
+            else:
+                anchor[y, x] = depth[y, x] if line or own & _UNMIXED else NAN
+                thin = raised and solid
+            own &= OBSERVED | SOLID | INSIDE
+            if line and trusts_lone:
+                own |= SOLID | THIN | LINE
+            elif thin:
+                own |= THIN
+            elif line:
+                own |= LINE
+            kind[y, x] = own
+
+
+@kernel
+def _fill_small_holes(
+    missing: Bytes,
+    large: Bytes,
+    anchor: Floats,
+    max_hole: int,
+    kind: Bytes,
+    filled_anchor: Floats,
+    slack: Floats,
+) -> None:
+    for y in rows_of(anchor):
+        for x in columns_of(anchor):
+            if missing[y, x] and not large[y, x]:
+                kind[y, x] |= OBSERVED
+                low, high = extremes_near(anchor, y, x, (max_hole + 1) // 2)
+                spread = log(high / low if low <= high else NAN)
+                if spread < 2.0 * JUMP:
+                    filled_anchor[y, x] = 0.5 * (low + high)
+                    slack[y, x] = LEAST_SLACK + 0.5 * spread
+
+
+@kernel
+def _find_bends(level: Floats, kind: Bytes, bends: Floats, counts: Floats) -> None:
+    for y in rows_of(level):
+        for x in columns_of(level):
+            twice = 2.0 * level[y, x]
+            across = at(level, y, x - 1) + at(level, y, x + 1) - twice
+            down = at(level, y - 1, x) + at(level, y + 1, x) - twice
+            bend = 0.5 * (abs(across) + abs(down))
+            is_counted = ((kind[y, x] & INSIDE) > 0) & (bend < LARGEST_BEND)
+            bends[y, x] = bend if is_counted else 0.0
+            counts[y, x] = 1.0 if is_counted else 0.0
+
+
+@kernel
+def _find_leeway(bends: Floats, counts: Floats, kind: Bytes, slack: Floats, leeway: Floats) -> None:
+    for y in rows_of(bends):
+        for x in columns_of(bends):
+            by_noise = LEAST_LEEWAY + BENDS * bends[y, x] / higher(counts[y, x], 1e-3)
+            at_a_rim = slack[y, x]
+            leeway[y, x] = by_noise if kind[y, x] & INSIDE else at_a_rim

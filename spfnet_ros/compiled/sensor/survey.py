@@ -1,0 +1,129 @@
+"""All that `View.register` works out at the sensor's size, for bands of rows at once."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.bands import in_bands, with_overlap
+from spfnet_ros.compiled.scalars import INF, NAN, clamp, is_known, log, lower
+from spfnet_ros.compiled.sensor.borders import (
+    BORDER,
+    columns_of,
+    extremes_near,
+    inside,
+    plane_like,
+    rows_of,
+)
+from spfnet_ros.compiled.sensor.speckles import remove_speckles
+from spfnet_ros.compiled.sensor.surfaces import find_surfaces
+from spfnet_ros.jit import Bytes, Floats, kernel
+from spfnet_ros.settings import Settings
+from spfnet_ros.stages.filter.holes import WINDING_ALLOWANCE
+from spfnet_ros.stages.filter.limits import Limits
+from spfnet_ros.stages.filter.links import JUMP
+from spfnet_ros.stages.filter.surfaces import LINE, OBSERVED, SURFACE_RANK, THIN
+from spfnet_ros.stages.view import FAR_AWAY, NEAR_BY
+
+_LEAST_OVERLAP = (
+    20  # rows that speckles, slopes, lines and placement look across, one after another
+)
+
+
+class Survey(NamedTuple):
+    """HxW planes at the sensor's size."""
+
+    depth: Array  # metres, without infinities and speckles
+    places: Array  # the depth that sets each pixel's parallax
+    anchor: Array  # this and the next three are `Surfaces`
+    slack: Array
+    leeway: Array
+    kind: Array
+
+
+def survey(
+    readings: Array, limits: Limits, thin_radius: int, keeps_speckles: bool, settings: Settings
+) -> Survey:
+    whole = Survey._make(
+        np.empty(readings.shape, np.uint8 if name == "kind" else np.float32)
+        for name in Survey._fields
+    )
+    overlap = _LEAST_OVERLAP + (WINDING_ALLOWANCE + 1) * limits.max_hole + 2 * thin_radius
+
+    def survey_band(first: int, end: int) -> None:
+        wide, own = with_overlap(first, end, overlap)
+        raw = cv2.copyMakeBorder(readings[wide], *(BORDER,) * 4, cv2.BORDER_CONSTANT, value=(NAN,))
+        depth, missing = plane_like(raw, NAN), plane_like(raw, 0, np.uint8)
+        _drop_infinities(raw, depth, missing)
+        if not keeps_speckles:
+            measured, depth = depth, plane_like(raw, NAN)
+            remove_speckles(measured, limits.trusts_lone_readings, depth)
+        surfaces = find_surfaces(depth, missing, limits, thin_radius)
+        places, ranges = np.empty_like(raw), (settings.min_range, settings.max_range)
+        _place(raw, depth, surfaces.anchor, surfaces.kind, *ranges, places)
+        for plane, part in zip(whole, (depth, places, *surfaces), strict=True):
+            plane[first:end] = inside(part)[own]
+
+    in_bands(survey_band, *readings.shape)
+    return whole
+
+
+def reduction_rank(readings: Array, found: Survey, settings: Settings) -> Array:
+    """Equals the function of that name in `stages.filter.surfaces`."""
+    rank, ranges = np.empty_like(readings), (settings.min_range, settings.max_range)
+    _rank(readings, found.depth, found.anchor, found.kind, *ranges, rank)
+    return rank
+
+
+@kernel
+def _drop_infinities(raw: Floats, depth: Floats, missing: Bytes) -> None:
+    for y in rows_of(raw):
+        for x in columns_of(raw):
+            own = raw[y, x]
+            is_finite = abs(own) < INF
+            depth[y, x], missing[y, x] = own if is_finite else NAN, not is_finite
+
+
+@kernel
+def _place(
+    raw: Floats,
+    depth: Floats,
+    anchor: Floats,
+    kind: Bytes,
+    min_range: float,
+    max_range: float,
+    places: Floats,
+) -> None:
+    for y in rows_of(raw):
+        for x in columns_of(raw):
+            reading, place = raw[y, x], anchor[y, x]
+            if reading < min_range or (reading > max_range and not is_known(depth[y, x])):
+                place = clamp(reading, NEAR_BY, FAR_AWAY)
+            elif not is_known(place) and kind[y, x] & OBSERVED:
+                nearby = lower(extremes_near(anchor, y, x, 2)[0], depth[y, x])
+                place = nearby if nearby < INF else NAN
+            places[y, x] = place
+
+
+@kernel
+def _rank(
+    readings: Floats,
+    depth: Floats,
+    anchor: Floats,
+    kind: Bytes,
+    min_range: float,
+    max_range: float,
+    rank: Floats,
+) -> None:
+    for y in range(rank.shape[0]):
+        for x in range(rank.shape[1]):
+            reading, own_anchor = readings[y, x], anchor[y, x]
+            is_doubtful = ~(is_known(own_anchor) & is_known(depth[y, x]))
+            own = SURFACE_RANK + (1.0 if is_doubtful else 0.0)
+            as_thin = np.rint(log(own_anchor) / JUMP)
+            if reading > max_range:
+                own += 2.0
+            elif kind[y, x] & (THIN | LINE):
+                own = as_thin
+            rank[y, x] = -SURFACE_RANK if reading < min_range else own

@@ -1,0 +1,31 @@
+"""The compiled stages, as the pipeline calls them. Importing this compiles or loads them all."""
+
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spfnet_ros import kernel_cache
+from spfnet_ros.compiled.filter.output import filter_estimate
+from spfnet_ros.compiled.network import heads, inputs
+from spfnet_ros.compiled.network.inputs import CellInput
+from spfnet_ros.compiled.view.view import CompiledView
+from spfnet_ros.network.engines.base import TrunkEngine
+from spfnet_ros.network.model import Engine, ModelInput
+from spfnet_ros.stages.filter.rules import Estimate
+from spfnet_ros.stages.kernels.windows import Scale
+
+__all__ = ["CompiledView", "estimate", "filter_estimate", "prepare"]
+
+kernel_cache.mark_complete()
+
+
+def prepare(color: Tensor, depth: Tensor, scale: Scale) -> CellInput:
+    return inputs.prepare(np.ascontiguousarray(color.numpy()), depth.numpy(), scale)
+
+
+def estimate(engine: Engine, frame: ModelInput) -> Estimate:
+    planes = cast(CellInput, frame.planes)
+    cells = (torch.from_numpy(image[None]) for image in (planes.color, planes.depth))
+    return heads.decode(cast(TrunkEngine, engine).head(*cells).numpy()[0], planes)

@@ -1,0 +1,1 @@
+"""The way of the sensor's readings into the output's view."""

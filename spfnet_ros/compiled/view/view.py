@@ -1,0 +1,51 @@
+"""Equals `stages.view.View`, whose tables it uses."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.bands import in_bands
+from spfnet_ros.compiled.sensor.survey import reduction_rank, survey
+from spfnet_ros.compiled.view.dark_things import find_dropouts
+from spfnet_ros.compiled.view.tracing import carry_depth, thinned, trace
+from spfnet_ros.compiled.windows import window_max
+from spfnet_ros.stages.filter.surfaces import OBSERVED, Surfaces
+from spfnet_ros.stages.registration import Sightlines
+from spfnet_ros.stages.view import Guide, Registered, View
+
+
+class CompiledView(View):
+    def register(
+        self, readings: Tensor, guide: Guide | None = None, keeps_speckles: bool = False
+    ) -> Registered:
+        raw, settings = readings.numpy(), self._settings
+        found = survey(raw, self._limits, self._thin_radius, keeps_speckles, settings)
+        source, gain = trace(self._registration, found.places)
+        if self._oversampling > 1:
+            rank = reduction_rank(raw, found, settings)
+            source, gain = thinned(source, gain, self._oversampling, rank)
+        offset, depth = self._registration.cells.offset, np.empty_like(gain)
+        forward = 0.0 if offset is None else offset.item()
+        in_bands(carry_depth, *depth.shape, found.depth.ravel(), source, gain, forward, depth)
+
+        missing = ~np.isfinite(raw)
+        left_open = small_holes = missing & (found.kind & OBSERVED > 0)
+        if guide is not None and guide.is_real and small_holes.any():
+            color = guide.color.numpy()
+            dropouts = find_dropouts(self._find_dropouts, color, depth, source, small_holes)
+            doubtful = (small_holes & ~dropouts) | np.isinf(raw)
+            left_open = small_holes & _spread(doubtful, missing, self._limits.max_hole)
+        opened = np.flatnonzero(left_open)
+        found.anchor.flat[opened], found.kind.flat[opened] = np.nan, 0
+
+        sightlines = Sightlines(torch.from_numpy(source), torch.from_numpy(gain), offset)
+        planes = found.anchor, found.slack, found.leeway, found.kind
+        surfaces = Surfaces(*map(torch.from_numpy, planes))
+        return Registered(torch.from_numpy(depth), sightlines, readings, surfaces)
+
+
+def _spread(mask: Array, within: Array, steps: int) -> Array:
+    for _ in range(steps):
+        mask = window_max(mask.view(np.uint8), (1, 1)).view(bool) & within
+    return mask

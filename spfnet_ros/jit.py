@@ -1,0 +1,83 @@
+"""Turn annotated Python functions into machine code, with Numba.
+
+In such a function, `float` means float32. So do literals and module constants,
+which Numba would otherwise take as float64, at half the speed. Indices are not checked.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from inspect import signature
+from types import FunctionType
+from typing import Annotated, Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from spfnet_ros.arrays import Array
+from spfnet_ros.kernel_cache import kernel_folder
+
+# Arrays are C-contiguous. Those without a number are two-dimensional.
+Floats1 = Annotated[Array, numba.float32[::1]]
+Floats = Annotated[Array, numba.float32[:, ::1]]
+Floats3 = Annotated[Array, numba.float32[:, :, ::1]]
+Bytes1 = Annotated[Array, numba.uint8[::1]]
+Bytes = Annotated[Array, numba.uint8[:, ::1]]
+Bytes3 = Annotated[Array, numba.uint8[:, :, ::1]]
+Words1 = Annotated[Array, numba.uint16[::1]]
+Ints1 = Annotated[Array, numba.int32[::1]]
+Ints = Annotated[Array, numba.int32[:, ::1]]
+Places = Annotated[Array, numba.intp[::1]]  # row-major numbers of pixels
+Pair = Annotated[tuple[int, int], numba.types.UniTuple(numba.int64, 2)]
+
+_SCALARS = {int: numba.int64, float: numba.float32, bool: numba.boolean}
+# Of the fast-math flags, only fused multiply-add: NaN and infinity carry meaning here.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile now, or load from the cache. Other types than the annotated ones are refused.
+
+    So nothing is ever compiled in the middle of a frame.
+    """
+    annotations = [each.annotation for each in signature(function).parameters.values()]
+    types = tuple(_SCALARS.get(each) or each.__metadata__[0] for each in annotations)
+    compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(_in_float32(function))
+    usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(kernel_folder())
+    try:
+        with suppress(OSError):  # with nowhere to write, every start compiles
+            kernel_folder().mkdir(parents=True, exist_ok=True)
+            compiled.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = usual_folder
+    compiled.compile(types)
+    compiled.disable_compile()
+    return cast(_Function, compiled)
+
+
+def part(function: _Function) -> _Function:
+    """A function that only kernels call. Its types are those that it is called with."""
+    return cast(_Function, numba.njit(**_INTERNAL, **_OPTIONS)(_in_float32(function)))
+
+
+def inline(function: _Function) -> _Function:
+    """A `part` that is copied into its caller, so that a loop round it can be vectorised.
+
+    It must neither make nor return an array, for it counts no references: that would take longer
+    than its work.
+    """
+    compile_inline = numba.njit(forceinline=True, _nrt=False, **_INTERNAL, **_OPTIONS)
+    return cast(_Function, compile_inline(_in_float32(function)))
+
+
+def _in_float32(function: Callable[..., Any]) -> FunctionType:
+    def narrowed(value: object) -> object:
+        if type(value) is tuple:
+            return tuple(map(narrowed, value))
+        return np.float32(value) if type(value) is float else value
+
+    code = function.__code__
+    code = code.replace(co_consts=tuple(map(narrowed, code.co_consts)))
+    return FunctionType(code, {name: narrowed(x) for name, x in function.__globals__.items()})

@@ -1,0 +1,89 @@
+"""The kernels' arithmetic, their threads and their cache."""
+
+import multiprocessing
+import subprocess
+import sys
+from unittest.mock import Mock
+
+import numba
+import numpy as np
+import pytest
+from support.scenes import flat_color
+
+from spfnet_ros import Pipeline, Settings, kernel_cache, seams
+from spfnet_ros.compiled import bands
+from spfnet_ros.compiled.scalars import exp, log
+
+FRAME = flat_color(64, 48), np.full((12, 16), 2, np.float32)
+
+
+def test_exp_and_log_are_right_to_float32():
+    both = numba.njit(lambda values: [(exp(log(value)), log(value)) for value in values])
+    values = np.geomspace(1e-20, 1e20, 9999, dtype=np.float32)
+    again, logs = np.transpose(both(values))
+    np.testing.assert_allclose(logs, np.log(values.astype(float)), rtol=3e-7)
+    np.testing.assert_allclose(again, np.exp(logs.astype(float)), rtol=3e-7)
+    assert np.isnan(both(np.float32([np.nan]))).all()
+
+
+def rows_in_bands(rows):
+    return [row for band in bands.in_bands(range, rows, 10**6) for row in band]
+
+
+def test_bands_cover_each_row_once_in_a_forked_process_too(monkeypatch):
+    monkeypatch.setattr(bands, "_thread_count", lambda: 4)
+    for rows in (1, 3, 4, 7, 100):
+        assert rows_in_bands(rows) == list(range(rows))
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(rows_in_bands(9) != list(range(9)))
+    )
+    child.start()
+    child.join(30)
+    assert child.exitcode == 0
+
+
+def test_a_change_of_a_constant_elsewhere_takes_another_cache(monkeypatch, tmp_path):
+    monkeypatch.setattr(kernel_cache, "_PACKAGE", tmp_path)
+    (source := tmp_path / "stages" / "filter" / "links.py").parent.mkdir(parents=True)
+    folders = set()
+    for jump in (0.03, 0.04, 0.03):
+        source.write_text(f"JUMP = {jump}")
+        folders.add(kernel_cache.kernel_folder.__wrapped__())
+    assert len(folders) == 2
+
+
+@pytest.mark.parametrize("succeeds", [True, False])
+def test_frames_flow_while_another_process_compiles(monkeypatch, succeeds):
+    compiler, is_complete = Mock(**{"poll.return_value": None}), Mock(return_value=False)
+    monkeypatch.setattr(kernel_cache, "is_complete", is_complete)
+    monkeypatch.setattr(seams, "_start_compiler", start := Mock(return_value=compiler))
+    pipeline = Pipeline(Settings(engine="torch", device="cpu"), waits_for_kernels=False)
+    for state in ("compiling", "compiling", "compiled" if succeeds else "torch"):
+        if state != "compiling":
+            compiler.poll.return_value, is_complete.return_value = 0, succeeds
+        assert np.abs(pipeline.process(*FRAME).depth - 2).max() < 0.01
+        assert pipeline.kernels.state == state
+        assert (pipeline._prepared[0].stages == seams.Stages()) == (state != "compiled")
+    start.assert_called_once()
+    assert ("failed" in pipeline.kernels.failure) != succeeds
+
+
+def test_the_compiler_ends_with_the_process_that_started_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    compiler = seams._start_compiler()
+    compiler.stdin.close()
+    assert compiler.wait(60) == 1
+    assert not list(tmp_path.rglob("complete"))
+
+
+def test_without_numba_frames_still_come_and_the_log_says_why():
+    code = """
+import sys, numpy as np
+sys.modules["numba"] = None
+from spfnet_ros import Pipeline, Settings
+pipeline = Pipeline(Settings(engine="torch", device="cpu"))
+sys.exit(not np.isfinite(pipeline.process(None, np.ones((12, 16))).depth).all())
+"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert "Running slowly, because the compiled kernels cannot be used" in run.stderr
