@@ -24,6 +24,7 @@ from spfnet_ros.simulation.resampling import resize_nearest
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 COLUMNS = ("Sensor", "Its outline on the colour", "Output", "Its outline on the colour")
+BLANK_COLUMN = "Output with blank colour"
 CHAIR_CREDIT = "Apple LiDAR, 256x192, from Laan Labs' 3dScannerApp_samples (MIT)"
 CREDIT = "Captures by Laan Labs, etiennedub/pyk4a and Waelti et al. (all MIT). Black is unknown."
 
@@ -33,6 +34,7 @@ class Crop(NamedTuple):
     color: Color
     sensor: Depth
     output: Depth
+    blank: Depth  # the output with blank colour
 
 
 def main(data: Path, weights: str = "") -> None:
@@ -75,7 +77,8 @@ def read_pair(folder: Path, prefix: str = "") -> tuple[Color, Depth]:
 
 def enhance(pipeline: Pipeline, title: str, color: Color, sensor: Depth) -> Crop:
     output = pipeline.process(color, sensor).depth
-    return Crop(title, color, resize_nearest(sensor, size_of(output)), output)
+    blank = pipeline.process(blank_color(size_of(color)), sensor).depth
+    return Crop(title, color, resize_nearest(sensor, size_of(output)), output, blank)
 
 
 def enhance_azure(pipeline: Pipeline, folder: Path) -> Crop:
@@ -89,7 +92,8 @@ def enhance_azure(pipeline: Pipeline, folder: Path) -> Crop:
     color, sensor = read_pair(folder)
     result = pipeline.process(color, sensor, rig)
     registered = Pipeline(Settings(filter=False)).register(sensor, rig).depth
-    return Crop("Azure Kinect", result.color, registered, result.depth)
+    blank = pipeline.process(blank_color(size_of(color)), sensor, rig).depth
+    return Crop("Azure Kinect", result.color, registered, result.depth, blank)
 
 
 def cut(whole: Crop, left: int, top: int, width: int, height: int) -> Crop:
@@ -103,15 +107,16 @@ def outlined(color: Color, depth: Depth) -> Color:
 
 
 def draw_sheet(crops: list[Crop]) -> Figure:
-    figure = Figure(figsize=(14, 2.7 * len(crops)), layout="constrained")
-    grid = figure.subplots(len(crops), len(COLUMNS))
+    figure = Figure(figsize=(16, 2.5 * len(crops)), layout="constrained")
+    grid = figure.subplots(len(crops), len(COLUMNS) + 1)
     for crop, row in zip(crops, grid, strict=True):
         span = depth_span(crop.output)
-        for depth, (left, right) in zip(crop[2:], row.reshape(2, 2), strict=True):
+        for depth, (left, right) in zip(crop[2:4], row[:4].reshape(2, 2), strict=True):
             left.imshow(paint_depth(depth, span), interpolation="nearest")
             right.imshow(outlined(crop.color, depth), interpolation="nearest")
+        row[4].imshow(paint_depth(crop.blank, span), interpolation="nearest")
         row[0].set_ylabel(crop.title)
-    for axes, title in zip(grid[0], COLUMNS, strict=True):
+    for axes, title in zip(grid[0], (*COLUMNS, BLANK_COLUMN), strict=True):
         axes.set_title(title)
     for axes in grid.flat:
         axes.set(xticks=[], yticks=[])

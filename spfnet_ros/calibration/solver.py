@@ -27,6 +27,7 @@ _ROUNDS, _SEARCHES = 3, 2
 _AMPLE_SUPPORT = 40.0  # log odds
 _FEWEST_GROUPS, _ENOUGH_GROUPS = 3, 12  # of outlines: to fit at all, and to search widely
 _CLOSE = 1.5  # grains: a calibration this near to its own fit needs no wider search
+_INVERSE_SHARE = 0.15  # of a fit's distance from the given transform: this near is its inverse
 _SEARCH_LUCK = 5.0  # log odds that a wide search gains on unrelated images by luck
 _HEAD_START = 1.0  # log odds by which a far fit must beat the near one
 _PRICE_OF_SHIFT = 14.0  # log odds that a doubtful translation must gain: ln(100) for each axis
@@ -92,6 +93,10 @@ def solve(samples: list[Sample]) -> Solution:
             origin, trials = inverse, [mirrored]
         else:
             trials = _search_widely(samples, given, nearby)
+            # The transform that was inverted need not have been exact itself.
+            gaps = [_rms(_offsets(samples, start, trials[0].guess)) for start in (inverse, given)]
+            if gaps[0] < _INVERSE_SHARE * gaps[1]:
+                origin, trials = inverse, _search_widely(samples, inverse, mirrored)
     best, is_shown = _leave_alone(samples, origin, trials)
 
     check = fit_rotation(pooled([_evidence(sample, best.guess) for sample in samples]))

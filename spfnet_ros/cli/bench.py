@@ -22,6 +22,7 @@ _FIGURES = {  # of a case: heading and format
     "first_frame_ms": ("first frame, ms", ".0f"),
     "matrix_product_ms": ("5 GFLOP product, ms", ".1f"),
     "joint_bilateral_ms": ("joint bilateral, ms", ".1f"),
+    "color_blind_ms": ("colour-blind filter, ms", ".1f"),
     "gflop": ("network, GFLOP", ".1f"),
     "peak_memory_mb": ("peak memory so far, MB", ".0f"),
     "memory_growth_mb": ("its growth, MB", ".0f"),
@@ -47,7 +48,11 @@ def bench(
     # The other commands start faster without the demo's scene.
     from spfnet_ros.evaluation.benchmark.cases import make_case
     from spfnet_ros.evaluation.benchmark.machine import describe_machine
-    from spfnet_ros.evaluation.benchmark.peers import time_joint_bilateral, time_peer
+    from spfnet_ros.evaluation.benchmark.peers import (
+        time_color_blind,
+        time_joint_bilateral,
+        time_peer,
+    )
     from spfnet_ros.evaluation.benchmark.timing import stand_in_maps, time_case
 
     sizes = sorted({_parse_size(text) for text in size or _SIZES}, key=lambda s: s[0] * s[1])
@@ -61,17 +66,20 @@ def bench(
     peers = load_peers(peer_files, pipeline)
     if peers and depth == "unregistered":
         raise InputError("--peer is timed on registered depth: leave out --depth unregistered")
-    found: dict[str, Any] = {"machine": describe_machine(pipeline), "cases": [], "live": None}
+    found: dict[str, Any] = {"machine": None, "cases": [], "live": None}
     for each in sizes:  # the smallest first, because a process's peak memory never falls
         for is_registered in _KINDS[depth]:
             case = make_case(each, is_registered)
             figures = {"registered": is_registered, **time_case(stream, case, frames, track)}
-            figures["joint_bilateral_ms"] = time_joint_bilateral(case) if is_registered else None
-            found["cases"].append(figures | {"peers": {}})
+            found["cases"].append(figures)
+    found["machine"] = describe_machine(pipeline)  # as it ran, after any fallback
 
     for figures in found["cases"]:  # last, because their memory would count as ours
-        if peers and figures["registered"]:
+        figures |= {"joint_bilateral_ms": None, "color_blind_ms": None, "peers": {}}
+        if figures["registered"]:
             case = make_case(figures["size"], is_registered=True)
+            figures["joint_bilateral_ms"] = time_joint_bilateral(case)
+            figures["color_blind_ms"] = time_color_blind(case)
             figures["peers"] = {name: time_peer(peer, case) for name, peer in peers.items()}
 
     if stand_in_maps(pipeline, case):

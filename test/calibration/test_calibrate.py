@@ -67,6 +67,16 @@ def test_an_inverted_transform_is_named(calibrate):
     assert found["depth_to_color"] == pytest.approx(matrix_to_pose(RIG.depth_to_color))
 
 
+def test_the_inverse_of_a_real_factory_calibration_is_named(run, data, tmp_path):
+    bag = write_capture("azure_kinect", data, tmp_path)
+    plain = json.loads(run("calibrate", bag, "--json").out)
+    inverse = matrix_to_pose(np.linalg.inv(pose_to_matrix(plain["given"])))
+    options = "--depth-to-color", " ".join(map(str, inverse))
+    found = json.loads(run("calibrate", bag, "--json", *options).out)
+    assert found["finding"] == "inverted"
+    assert found["depth_to_color"] == pytest.approx(plain["depth_to_color"], abs=5e-4)
+
+
 def test_translation_is_left_alone_in_a_scene_at_one_distance(calibrate):
     found = calibrate([shoot(cards(3, (1.5, 1.55)))], mistaken((1, 2, 1)))
     assert_true_transform(found["depth_to_color"])

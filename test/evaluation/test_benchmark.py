@@ -34,6 +34,7 @@ def test_every_figure_is_there(run, tmp_path):
     for case in cases:
         assert {"decode", "message", "whole"} < case["stages_ms"].keys()
         assert case["matrix_product_ms"] > 0
+        assert (case["color_blind_ms"] is not None) == case["registered"]
         assert case["peak_memory_mb"] > 100
     once_a_frame = 1e-6  # the layers that read the whole frame's mean do not grow with it
     assert cases[2]["gflop"] == pytest.approx(4 * cases[0]["gflop"], abs=once_a_frame)

@@ -58,3 +58,22 @@ def test_only_the_thing_in_front_grows_into_a_hole_and_only_so_far():
     row = [1] * 30 + [np.nan] * 2 + [3] * 20 + [np.nan] * 2 + [3] * 26  # a shadow; a black pole
     assert not {30, 31, 52, 53} & set(columns_at(3, lying_pipeline(3, 9), row))
     assert columns_at(1, lying_pipeline(1, 9), [1] * 30 + [np.nan] * 50).max() < 32.5
+
+
+@pytest.mark.parametrize(("near", "background_shows"), [(1, False), (2.7, True)])
+def test_only_a_line_close_to_its_background_gives_way_to_it(near, background_shows):
+    row, pipeline = [3] * 40 + [near] + [3] * 39, lying_pipeline(3, 9)
+    assert {40.25, 40.5} <= set(columns_at(near, pipeline, row))
+    assert (40 in columns_at(3, pipeline, row)) == background_shows
+
+
+def test_a_frayed_outline_against_a_hole_comes_out_smooth(pipeline):
+    thing, random = disc(50), np.random.default_rng(0)
+    color = np.where(thing[..., None], np.uint8((200, 60, 40)), flat_color(192, 160))
+    is_read = thing & (disc(48) | (random.random(thing.shape) < 0.6))
+    is_kept = np.isfinite(pipeline.process(color, np.where(is_read, 1.0, np.nan)).depth)
+
+    def excess_length(mask):
+        return sum(np.diff(mask, axis=n).sum() - np.diff(thing, axis=n).sum() for n in (0, 1))
+
+    assert excess_length(is_kept) < 0.3 * excess_length(is_read)

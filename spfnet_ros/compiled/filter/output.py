@@ -1,5 +1,6 @@
 """Equals `stages.filter.output.filter_estimate`."""
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,7 +18,7 @@ from spfnet_ros.settings import Settings
 from spfnet_ros.stages.filter import output
 from spfnet_ros.stages.filter.output import Filtered
 from spfnet_ros.stages.filter.reach import Reach
-from spfnet_ros.stages.filter.rules import SENSOR_CONFIDENCE, Estimate, confidence_to_move
+from spfnet_ros.stages.filter.rules import SENSOR_CONFIDENCE, VOTERS, Estimate, confidence_to_move
 from spfnet_ros.stages.filter.surfaces import INSIDE, LINE, OBSERVED
 from spfnet_ros.stages.kernels.windows import Scale
 from spfnet_ros.stages.view import Registered
@@ -50,10 +51,7 @@ class _Frame:
     ) -> None:
         self._answer, self._confidence, self._interpolated = map(_array, estimate[:3])
         self._has_contrast = _array(estimate.has_contrast).view(np.uint8)
-        self._has_presence = estimate.presence is not None
-        self._presence = (
-            np.zeros_like(self._answer) if estimate.presence is None else _array(estimate.presence)
-        )
+        self._presence = None if estimate.presence is None else _array(estimate.presence)
         self._sensor, self._source = sensor, _array(sensor.sightlines.source)
         self._scale, self._reach, self._settings = scale, Reach.at(scale), settings
         self._least_confidence, self._filled_share = output.confidence_limits(settings)
@@ -75,7 +73,7 @@ class _Frame:
 
     def apply_rules(self, first: int, end: int) -> None:
         reach, least = self._reach, self._least_confidence
-        estimate = self._answer, self._confidence, self._interpolated, self._presence
+        estimate = self._answer, self._confidence, self._interpolated, self._covered(first, end)
         leeway = self._source, _array(self._sensor.surfaces.leeway).ravel()
         results, is_open = (self._log_depth, self._verdict), np.empty_like(self._kind[first:end])
         rules.refine(first, end, *estimate, *self._surfaces(), *leeway, least, *results, is_open)
@@ -86,7 +84,7 @@ class _Frame:
         is_deep_inside = window_min(kind & INSIDE, reach.pixel)[own]
         is_enclosed = window_min(window_max(kind & OBSERVED, reach.outline), reach.twice)[own]
         around = *self._surfaces(), is_deep_inside, is_enclosed, np.array(reach.probes(), np.int32)
-        limits = self._has_presence, least, confidence_to_move(least, self._scale)
+        limits = self._presence is not None, least, confidence_to_move(least, self._scale)
         rules.look_around(first, pixels, *estimate, self._has_contrast, *around, *limits, *results)
 
     def mark_lost(self, first: int, end: int, mark: int) -> None:
@@ -111,6 +109,15 @@ class _Frame:
         limits = self._settings.min_range, self._settings.max_range, self._filled_share
         _within_range(first, end, *judged, *sensor, *limits, *self.published, *self.marks)
         return overruled
+
+    def _covered(self, first: int, end: int) -> Array:
+        """A uint8 mask of those rows: where the network says that a measured thing is."""
+        if self._presence is None:
+            return self._kind[first:end] & OBSERVED
+        wide, own = with_overlap(first, end, VOTERS // 2)
+        votes, border = (self._presence[wide] > 0).view(np.uint8), cv2.BORDER_REPLICATE
+        counts = cv2.boxFilter(votes, -1, (VOTERS, VOTERS), normalize=False, borderType=border)
+        return (counts[own] > VOTERS**2 // 2).view(np.uint8)
 
     def _surfaces(self) -> tuple[Array, Array, Array]:
         return self.anchor, self._slack, self._kind

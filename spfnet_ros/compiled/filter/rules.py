@@ -21,7 +21,7 @@ from spfnet_ros.compiled.view.tracing import sample
 from spfnet_ros.jit import Bytes, Bytes1, Floats, Floats1, Ints, Places, inline, kernel
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.reach import MOST_SLACK
-from spfnet_ros.stages.filter.rules import CLEAR_ODDS, EDGE_SLACKS, TOLERANCE
+from spfnet_ros.stages.filter.rules import EDGE_SLACKS, LOW_LINE, TOLERANCE
 from spfnet_ros.stages.filter.surfaces import FIRM, LINE, OBSERVED, SOLID
 
 # The bits of a pixel's verdict.
@@ -73,7 +73,7 @@ def refine(
     answer: Floats,
     confidence: Floats,
     interpolated: Floats,
-    presence: Floats,
+    is_covered: Bytes,
     anchor: Floats,
     slack: Floats,
     kind: Bytes,
@@ -84,7 +84,7 @@ def refine(
     verdict: Bytes,
     is_open: Bytes,
 ) -> None:
-    """Give each pixel its refined answer. Mark as open, from row `first` on, what is not plain."""
+    """Give each pixel its refined answer. `is_covered` and `is_open` start at row `first`."""
     for y in range(first, end):
         for x in range(answer.shape[1]):
             log_depth[y, x] = sample(sensor_leeway, source[y, x], NAN)
@@ -94,9 +94,12 @@ def refine(
             limit = leeway if abs(smooth - level) < own_slack else own_slack
             reading = reading_of(smooth, level, own_slack)
             log_depth[y, x] = clamp(own, reading - limit, reading + limit)
-            agrees, odds = abs(own - level) <= own_slack + TOLERANCE, presence[y, x]
-            is_plain = agrees & (confidence[y, x] >= min_confidence) & (odds >= -CLEAR_ODDS)
-            is_void = ((kind[y, x] & OBSERVED) == 0) & (odds <= CLEAR_ODDS)
+            agrees, covered = (
+                abs(own - level) <= own_slack + TOLERANCE,
+                is_covered[y - first, x] > 0,
+            )
+            is_plain = agrees & (confidence[y, x] >= min_confidence) & covered
+            is_void = ((kind[y, x] & OBSERVED) == 0) & ~covered
             verdict[y, x] = AGREES * agrees | (ACCEPTED | KEPT) * is_plain
             is_open[y - first, x] = ~is_plain & ~is_void
 
@@ -127,7 +130,7 @@ def look_around(
     answer: Floats,
     confidence: Floats,
     interpolated: Floats,
-    presence: Floats,
+    is_covered: Bytes,
     has_contrast: Bytes,
     anchor: Floats,
     slack: Floats,
@@ -141,7 +144,7 @@ def look_around(
     log_depth: Floats,
     verdict: Bytes,
 ) -> None:
-    """Settle the pixels that `refine` left. The two masks have only the rows from `first` on."""
+    """Settle the pixels that `refine` left. The masks named `is_` start at row `first`."""
     for pixel in pixels:
         y, x = row_and_column(pixel, answer)
         own, sureness, own_kind = answer[y, x], confidence[y, x], kind[y, x]
@@ -157,7 +160,8 @@ def look_around(
         is_behind_an_edge = by_rim & (level - nearest > least_edge)
         is_before_an_edge = by_rim & (farthest - level > least_edge)
 
-        is_pinned = line | (firm & ~(in_contrast & by_rim))
+        is_pinned = (firm | line) & ~(in_contrast & by_rim)
+        is_pinned |= line & (solid | (own - level > LOW_LINE))
         moves = ~is_pinned & (sureness >= confidence_to_move) & (abs(offset) <= TOLERANCE)
         accepted = observed & (moves | (agrees & (sureness >= min_confidence)))
 
@@ -167,10 +171,10 @@ def look_around(
         if not has_presence:
             stands |= solid & ~is_behind_an_edge
         elif in_contrast:
-            by_open_space, odds = at(is_enclosed, y - first, x) == 0, presence[y, x]
+            by_open_space, covered = is_enclosed[y - first, x] == 0, is_covered[y - first, x] > 0
             may_grow = (by_open_space | is_before_an_edge) & ~is_behind_an_edge
-            accepted |= may_grow & moves & (odds > CLEAR_ODDS)
-            if by_open_space and not line and odds < -CLEAR_ODDS:
+            accepted |= may_grow & moves & covered
+            if by_open_space and not line and not covered:
                 accepted = stands = False
 
         if not accepted:

@@ -22,6 +22,7 @@ def describe_machine(pipeline: Pipeline) -> dict[str, object]:
         "model": pipeline.descriptor.name,
         "device": pipeline.backend.device_description,
         "engine": pipeline.backend.engine.description,
+        "kernels": pipeline.kernels.state,
         "python": platform.python_version(),
         "torch": str(torch.__version__),
     }

@@ -1,9 +1,11 @@
 """Other ways to enlarge depth, timed on the same frame."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
-from spfnet_ros.arrays import size_of
+from spfnet_ros.arrays import size_of, to_metres
 from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.timing import (
     Times,
@@ -11,6 +13,7 @@ from spfnet_ros.evaluation.benchmark.timing import (
     seconds_for,
     stand_in_maps,
 )
+from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.pipeline import Pipeline
 
 _RUNS, _MODEL_RUNS = 7, 3
@@ -26,6 +29,12 @@ def time_peer(pipeline: Pipeline, case: Case) -> dict[str, float]:
     ]
     operations = count_operations(pipeline.model, *case.color.shape[:2])
     return {"frame_ms": Times.of(seconds).median, "gflop": operations / 1e9}
+
+
+def time_color_blind(case: Case) -> float:
+    """Milliseconds for our NumPy version of that filter, on a registered case."""
+    enlarge = partial(color_blind, to_metres(case.depth), size_of(case.color))
+    return Times.of([seconds_for(enlarge) for _ in range(_MODEL_RUNS)]).median
 
 
 def time_joint_bilateral(case: Case) -> float | None:

@@ -10,11 +10,12 @@ from spfnet_ros.stages.filter.reach import Reach, probe_surfaces
 from spfnet_ros.stages.filter.surfaces import FIRM, INSIDE, LINE, OBSERVED, SOLID, Surfaces
 from spfnet_ros.stages.filter.survival import Survival, middle_of
 from spfnet_ros.stages.kernels.masks import is_known, nan_outside
-from spfnet_ros.stages.kernels.windows import Scale, window_any
+from spfnet_ros.stages.kernels.windows import Scale, box_blur, window_any
 
 SENSOR_CONFIDENCE = 0.5  # reported where the sensor's reading stands in for the network's
 TOLERANCE = 0.02  # log depth that an answer may be off a surface, on top of the surface's slack
-CLEAR_ODDS = 0.7  # log odds of 2 to 1. Short of them, an outline against a hole stays.
+VOTERS = 5  # side of the square of output pixels that decide whether a thing covers its middle
+LOW_LINE = 0.2  # log depth. Only a line this close to its background may give way to it at all.
 EDGE_SLACKS = 3  # an edge is higher than slope or noise explains over the probes' reach
 _COARSE_SCALE = 6  # output pixels to a sensor pixel, from which a move needs no extra confidence
 
@@ -48,9 +49,10 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     is_before_an_edge = by_rim & (nearby.farthest - level > least_edge)
 
     # 1. A sure answer refines the reading, or moves the pixel to a surface close by. Only colour
-    # can move a firm reading, and nothing can move a line.
+    # can move a thing that the sensor saw, and nothing can move a wire or a coarse sensor's zone.
     agrees = (answer - anchor).abs() <= surfaces.slack + TOLERANCE
-    is_pinned = line | (firm & ~(estimate.has_contrast & by_rim))
+    is_pinned = (firm | line) & ~(estimate.has_contrast & by_rim)
+    is_pinned |= line & (solid | (answer - anchor > LOW_LINE))
     may_move = ~is_pinned & (estimate.confidence >= confidence_to_move(min_confidence, scale))
     moves = may_move & (nearby.offset.abs() <= TOLERANCE)
     accepted = observed & (moves | (agrees & (estimate.confidence >= min_confidence)))
@@ -64,10 +66,11 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
         stands |= solid & ~is_behind_an_edge
     else:
         by_open_space = window_any(~window_any(observed, reach.outline), reach.twice)
+        votes = box_blur((estimate.presence > 0).float()[None, None], (VOTERS, VOTERS))[0, 0]
+        is_covered = votes > 0.5  # by majority, which smooths a frayed outline
         may_grow = estimate.has_contrast & (by_open_space | is_before_an_edge) & ~is_behind_an_edge
-        accepted |= may_grow & moves & (estimate.presence > CLEAR_ODDS)
-        may_shrink = estimate.has_contrast & by_open_space & ~line
-        is_trimmed = may_shrink & (estimate.presence < -CLEAR_ODDS)
+        accepted |= may_grow & moves & is_covered
+        is_trimmed = estimate.has_contrast & by_open_space & ~line & ~is_covered
         accepted, stands = accepted & ~is_trimmed, stands & ~is_trimmed
 
     reading, refined = _reading_and_refined(estimate, anchor, surfaces)
