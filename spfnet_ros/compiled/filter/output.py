@@ -79,11 +79,12 @@ class _Frame:
         rules.refine(first, end, *estimate, *self._surfaces(), *leeway, least, *results, is_open)
         self._open[first] = pixels = np.flatnonzero(is_open.view(bool)) + first * is_open.shape[1]
 
-        wide, own = with_overlap(first, end, reach.outline[1] + reach.twice[1])
+        wide, own = with_overlap(first, end, reach.growth[1] + reach.twice[1])
         kind = self._kind[wide]
         is_deep_inside = window_min(kind & INSIDE, reach.pixel)[own]
-        is_enclosed = window_min(window_max(kind & OBSERVED, reach.outline), reach.twice)[own]
-        around = *self._surfaces(), is_deep_inside, is_enclosed, np.array(reach.probes(), np.int32)
+        is_in_reach = window_max(kind & OBSERVED, reach.growth)
+        masks = is_deep_inside, is_in_reach[own], window_min(is_in_reach, reach.twice)[own]
+        around = *self._surfaces(), *masks, np.array(reach.probes(), np.int32)
         limits = self._presence is not None, least, confidence_to_move(least, self._scale)
         rules.look_around(first, pixels, *estimate, self._has_contrast, *around, *limits, *results)
 

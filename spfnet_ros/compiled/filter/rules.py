@@ -21,7 +21,7 @@ from spfnet_ros.compiled.view.tracing import sample
 from spfnet_ros.jit import Bytes, Bytes1, Floats, Floats1, Ints, Places, inline, kernel
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.reach import MOST_SLACK
-from spfnet_ros.stages.filter.rules import EDGE_SLACKS, LOW_LINE, TOLERANCE
+from spfnet_ros.stages.filter.rules import LOW_LINE, STEEP_SLACK, TOLERANCE
 from spfnet_ros.stages.filter.surfaces import FIRM, LINE, OBSERVED, SOLID
 
 # The bits of a pixel's verdict.
@@ -29,8 +29,6 @@ AGREES = 1  # the answer is close to the reading
 ACCEPTED = 2  # the answer is used
 KEPT = 4  # the pixel has a depth
 CONTRADICTS = 8  # the answer neither agrees with the reading nor may move it
-
-_EDGE_SLACKS = float(EDGE_SLACKS)
 
 
 @kernel
@@ -59,6 +57,11 @@ def carry_surfaces(
         for x in range(source.shape[1]):
             z = anchor[y, x] * gain[y, x] + offset
             anchor[y, x] = log(z if z > 0.0 else NAN)
+
+
+@inline
+def _least_edge(slack: float) -> float:
+    return JUMP + slack * (1.0 + slack / STEEP_SLACK)
 
 
 @inline
@@ -95,7 +98,7 @@ def refine(
             reading = reading_of(smooth, level, own_slack)
             log_depth[y, x] = clamp(own, reading - limit, reading + limit)
             agrees, covered = (
-                abs(own - level) <= own_slack + TOLERANCE,
+                abs(own - level) <= _least_edge(own_slack),
                 is_covered[y - first, x] > 0,
             )
             is_plain = agrees & (confidence[y, x] >= min_confidence) & covered
@@ -136,6 +139,7 @@ def look_around(
     slack: Floats,
     kind: Bytes,
     is_deep_inside: Bytes,
+    is_in_reach: Bytes,
     is_enclosed: Bytes,
     probes: Ints,
     has_presence: bool,
@@ -154,7 +158,7 @@ def look_around(
         nearest, farthest, offset = _probe(own, anchor, slack, kind, y, x, probes)
         level, least_edge = (
             known_or(anchor[y, x], own),
-            JUMP + _EDGE_SLACKS * slack[y, x],
+            _least_edge(slack[y, x]),
         )
         by_rim = at(is_deep_inside, y - first, x) == 0
         is_behind_an_edge = by_rim & (level - nearest > least_edge)
@@ -165,7 +169,7 @@ def look_around(
         moves = ~is_pinned & (sureness >= confidence_to_move) & (abs(offset) <= TOLERANCE)
         accepted = observed & (moves | (agrees & (sureness >= min_confidence)))
 
-        stands = ((agrees | solid) & ~is_before_an_edge) | (firm & is_pinned)
+        stands = (agrees & ~is_before_an_edge) | (firm & is_pinned)
         stands &= ~is_behind_an_edge
 
         if not has_presence:
@@ -173,7 +177,7 @@ def look_around(
         elif in_contrast:
             by_open_space, covered = is_enclosed[y - first, x] == 0, is_covered[y - first, x] > 0
             may_grow = (by_open_space | is_before_an_edge) & ~is_behind_an_edge
-            accepted |= may_grow & moves & covered
+            accepted |= may_grow & moves & covered & (is_in_reach[y - first, x] > 0)
             if by_open_space and not line and not covered:
                 accepted = stands = False
 

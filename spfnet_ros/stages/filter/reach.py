@@ -10,7 +10,7 @@ from torch import Tensor
 from spfnet_ros.stages.kernels.windows import Neighbours, Scale
 
 # In sensor pixels. An outline that is two off has mixed pixels between it and the surface behind.
-_OUTLINE, _SEARCH = 2.5, 3
+_GROWTH, _OUTLINE, _SEARCH = 2, 2.5, 3
 MOST_SLACK = 0.02  # of a probe: among sixteen, the noisiest would let anything pass
 _DIRECTIONS = [step for step in product((-1, 0, 1), repeat=2) if any(step)]
 
@@ -23,7 +23,8 @@ class Reach(NamedTuple):
     flank: Radius  # from the middle of a sensor pixel to its side
     pixel: Radius
     outline: Radius  # the farthest that a surface may be brought
-    twice: Radius
+    growth: Radius  # the farthest that a thing may grow into a hole
+    twice: Radius  # that growth
     search: Radius  # from a reading on a fat outline to the inside of its thing
 
     @classmethod
@@ -34,7 +35,7 @@ class Reach(NamedTuple):
             x, y = (max(1, round(sensor_pixels * ratio)) for ratio in scale)
             return x, y
 
-        return cls((flank_x, flank_y), *map(radius, (1, _OUTLINE, 2 * _OUTLINE, _SEARCH)))
+        return cls((flank_x, flank_y), *map(radius, (1, _OUTLINE, _GROWTH, 2 * _GROWTH, _SEARCH)))
 
     def probes(self) -> list[tuple[int, int]]:
         """Offsets in eight directions, at the outline's reach and half of it."""

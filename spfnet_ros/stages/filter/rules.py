@@ -13,10 +13,12 @@ from spfnet_ros.stages.kernels.masks import is_known, nan_outside
 from spfnet_ros.stages.kernels.windows import Scale, box_blur, window_any
 
 SENSOR_CONFIDENCE = 0.5  # reported where the sensor's reading stands in for the network's
-TOLERANCE = 0.02  # log depth that an answer may be off a surface, on top of the surface's slack
+TOLERANCE = (
+    0.006  # log depth that a moved pixel may be off a surface, on top of the surface's slack
+)
 VOTERS = 5  # side of the square of output pixels that decide whether a thing covers its middle
 LOW_LINE = 0.2  # log depth. Only a line this close to its background may give way to it at all.
-EDGE_SLACKS = 3  # an edge is higher than slope or noise explains over the probes' reach
+STEEP_SLACK = 0.1  # with more, a slope alone would look like an edge over the probes' reach
 _COARSE_SCALE = 6  # output pixels to a sensor pixel, from which a move needs no extra confidence
 
 
@@ -42,7 +44,8 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     answer, anchor, reach = estimate.log_depth, surfaces.anchor.log(), Reach.at(scale)
     observed, solid, firm, line = map(surfaces.is_any, (OBSERVED, SOLID, FIRM, LINE))
     nearby = probe_surfaces(answer, nan_outside(anchor, firm), surfaces.slack, reach)
-    level, least_edge = anchor.where(is_known(anchor), answer), JUMP + EDGE_SLACKS * surfaces.slack
+    level = anchor.where(is_known(anchor), answer)
+    least_edge = JUMP + surfaces.slack * (1 + surfaces.slack / STEEP_SLACK)
     # The rim and one more pixel: an outline moves two pixels into a surface at most.
     by_rim = window_any(~surfaces.is_any(INSIDE), reach.pixel)
     is_behind_an_edge = by_rim & (level - nearby.nearest > least_edge)
@@ -50,7 +53,7 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
 
     # 1. A sure answer refines the reading, or moves the pixel to a surface close by. Only colour
     # can move a thing that the sensor saw, and nothing can move a wire or a coarse sensor's zone.
-    agrees = (answer - anchor).abs() <= surfaces.slack + TOLERANCE
+    agrees = (answer - anchor).abs() <= least_edge
     is_pinned = (firm | line) & ~(estimate.has_contrast & by_rim)
     is_pinned |= line & (solid | (answer - anchor > LOW_LINE))
     may_move = ~is_pinned & (estimate.confidence >= confidence_to_move(min_confidence, scale))
@@ -59,17 +62,18 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
 
     # 2. Otherwise the reading stands. But doubt at an edge may mean the whole step, so the pixel
     # is unknown there, unless it is pinned and cannot carve into a thing in front.
-    stands = (((agrees | solid) & ~is_before_an_edge) | (firm & is_pinned)) & ~is_behind_an_edge
+    stands = ((agrees & ~is_before_an_edge) | (firm & is_pinned)) & ~is_behind_an_edge
 
     # 3. Against a hole, the outline of the thing in front follows the colour too.
     if estimate.presence is None:  # such a model doubts every edge, so the near side stays
         stands |= solid & ~is_behind_an_edge
     else:
-        by_open_space = window_any(~window_any(observed, reach.outline), reach.twice)
+        is_open_space = ~window_any(observed, reach.growth)
+        by_open_space = window_any(is_open_space, reach.twice)
         votes = box_blur((estimate.presence > 0).float()[None, None], (VOTERS, VOTERS))[0, 0]
         is_covered = votes > 0.5  # by majority, which smooths a frayed outline
         may_grow = estimate.has_contrast & (by_open_space | is_before_an_edge) & ~is_behind_an_edge
-        accepted |= may_grow & moves & is_covered
+        accepted |= may_grow & moves & is_covered & ~is_open_space
         is_trimmed = estimate.has_contrast & by_open_space & ~line & ~is_covered
         accepted, stands = accepted & ~is_trimmed, stands & ~is_trimmed
 
