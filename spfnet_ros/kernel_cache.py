@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import shutil
 import sys
+import tempfile
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -10,23 +12,41 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
 # The kernels, and all that they take constants from.
-_SOURCES = "jit.py", "compiled/**/*.py", "stages/**/*.py", "network/**/*.py", "formats/rvl.py"
+_SOURCES = "compiled/**/*.py", "stages/**/*.py", "network/**/*.py"
 
 
 def cache_home() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "spfnet_ros")
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "spfnet_ros")
 
 
 @cache
 def kernel_folder() -> Path:
-    """Each version of the sources has a folder of its own.
+    """A folder that can be written, since Numba reads no other."""
+    folder = cache_home().absolute() / f"kernels-{_digest()}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:  # as in a container with a read-only home, which may hold the kernels
+        stand_in = Path(tempfile.mkdtemp(), "spfnet_ros", folder.name)
+        stand_in.mkdir(parents=True)
+        with suppress(OSError):
+            shutil.copytree(folder, stand_in, dirs_exist_ok=True)
+        return stand_in
+    return folder
+
+
+def _digest() -> str:
+    """Stands for all that the machine code depends on.
 
     Numba looks at a kernel's own file alone, and would miss a constant that changed in another.
     """
-    digest = hashlib.sha256(f"{_PACKAGE} {sys.version} {version('numba')}".encode())
+    from llvmlite import binding
+
+    cpu = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    digest = hashlib.sha256(f"{_PACKAGE} {sys.version} {version('numba')} {cpu}".encode())
     for path in sorted(path for pattern in _SOURCES for path in _PACKAGE.glob(pattern)):
         digest.update(path.read_bytes())
-    return cache_home() / f"kernels-{digest.hexdigest()[:16]}"
+    return digest.hexdigest()[:16]
 
 
 def is_complete() -> bool:
@@ -34,5 +54,4 @@ def is_complete() -> bool:
 
 
 def mark_complete() -> None:
-    with suppress(OSError):
-        (kernel_folder() / "complete").touch()
+    (kernel_folder() / "complete").touch()

@@ -19,8 +19,8 @@ from spfnet_ros.network.papers.frozen_models import MapMaker
 from spfnet_ros.network.registry import load_model
 from spfnet_ros.network.runners import Runner
 from spfnet_ros.network.weights import find_weights
-from spfnet_ros.seams import CpuKernels, Stages
 from spfnet_ros.settings import Settings
+from spfnet_ros.stage_choice import CpuKernels, Stages
 from spfnet_ros.stages.alignment import guiding_color, shifted
 from spfnet_ros.stages.filter.output import filter_sensor
 from spfnet_ros.stages.view import Guide, View

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -24,7 +24,7 @@ def in_bands(
     threads = _thread_count()
     count = max(1, min(threads, rows, rows * row_length // _LEAST_PIXELS))
     own, *others = pairwise(rows * band // count for band in range(count + 1))
-    futures = [_pool(threads, os.getpid()).submit(work, *band, *arguments) for band in others]
+    futures = [_offer(threads, work, *band, *arguments) for band in others]
     try:
         # If other programs keep a thread from starting, its band is done here.
         return [work(*own, *arguments)] + [
@@ -52,6 +52,13 @@ def windowed(function: Callable[[Array], Array], image: Array, reach: int) -> Ar
 
     in_bands(work, *image.shape)
     return result
+
+
+def _offer(threads: int, work: Callable[..., _Outcome], *arguments: Any) -> "Future[_Outcome]":
+    try:
+        return _pool(threads, os.getpid()).submit(work, *arguments)
+    except RuntimeError:  # no pool takes work once a program's main thread has returned
+        return Future()
 
 
 def _thread_count() -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.jit import inline
+from spfnet_ros.compiled.jit import inline
 
 INF, NAN = math.inf, math.nan
 

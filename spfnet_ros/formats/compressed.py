@@ -12,6 +12,7 @@ import PIL.Image
 from spfnet_ros.arrays import LARGEST_COLOR, LARGEST_DEPTH, Array, Color, check_size
 from spfnet_ros.errors import InputError
 from spfnet_ros.formats.color_encodings import COLOR_ENCODINGS, to_rgb
+from spfnet_ros.formats.rvl import decode_rvl
 from spfnet_ros.formats.tiff import without_orientation
 
 _DEPTH_HEADER = struct.Struct("<4xff")  # an unused enum, then A and B of z = A / (code - B)
@@ -92,8 +93,6 @@ def _unpack_compressed_depth(image_format: str, data: bytes) -> Array:
 
 
 def _unpack_rvl(payload: bytes) -> Array:
-    from spfnet_ros.formats.rvl import decode_rvl  # not above, since it loads Numba
-
     width, height = _RVL_HEADER.unpack_from(payload)
     if not width * height or max(width, height) > LARGEST_DEPTH:
         raise InputError(

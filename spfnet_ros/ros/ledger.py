@@ -16,7 +16,7 @@ from spfnet_ros.messages.rig import SIDES, Side
 from spfnet_ros.messages.unpaired import Timeline, clock_skew
 from spfnet_ros.network.backend import Backend
 from spfnet_ros.ros.alignment import alignment_values
-from spfnet_ros.seams import CpuKernels
+from spfnet_ros.stage_choice import CpuKernels
 
 WINDOW = 3.0  # seconds that rates are taken over, and of silence that call for an explanation
 

@@ -9,7 +9,7 @@ from spfnet_ros.ros import silence
 from spfnet_ros.ros.alignment import explain_misalignment
 from spfnet_ros.ros.inputs import Inputs
 from spfnet_ros.ros.ledger import WINDOW, Ledger, Publication
-from spfnet_ros.seams import COMPILING
+from spfnet_ros.stage_choice import COMPILING
 
 _PERIOD = 1.0  # seconds between two reports
 _REPEAT = 10.0  # seconds between two logs of one message
@@ -117,8 +117,10 @@ class Status:
         ]
         if warning := explain_misalignment(recent[-1].alignment, topics):
             return warning
-        if (backend := self._ledger.backend) and (causes := self._ledger.fallbacks()):
-            return f"Running on {backend.description}, because {causes[-1]}"
+        if (backend := self._ledger.backend) and backend.fallbacks:
+            return f"Running on {backend.description}, because {backend.fallbacks[-1]}"
+        if (kernels := self._ledger.kernels) and kernels.failure:
+            return f"Running slowly, because {kernels.failure}"
         return ""
 
     def _explain_no_color(self, inputs: Inputs, recent: list[Publication]) -> str:

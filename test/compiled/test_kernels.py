@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from support.scenes import flat_color
 
-from spfnet_ros import Pipeline, Settings, kernel_cache, seams
-from spfnet_ros.compiled import bands
+from spfnet_ros import Pipeline, Settings, kernel_cache, stage_choice
+from spfnet_ros.compiled import bands, jit
 from spfnet_ros.compiled.scalars import exp, log
 
 FRAME = flat_color(64, 48), np.full((12, 16), 2, np.float32)
@@ -48,7 +48,7 @@ def test_a_change_of_a_constant_elsewhere_takes_another_cache(monkeypatch, tmp_p
     folders = set()
     for jump in (0.03, 0.04, 0.03):
         source.write_text(f"JUMP = {jump}")
-        folders.add(kernel_cache.kernel_folder.__wrapped__())
+        folders.add(kernel_cache._digest())
     assert len(folders) == 2
 
 
@@ -56,21 +56,21 @@ def test_a_change_of_a_constant_elsewhere_takes_another_cache(monkeypatch, tmp_p
 def test_frames_flow_while_another_process_compiles(monkeypatch, succeeds):
     compiler, is_complete = Mock(**{"poll.return_value": None}), Mock(return_value=False)
     monkeypatch.setattr(kernel_cache, "is_complete", is_complete)
-    monkeypatch.setattr(seams, "_start_compiler", start := Mock(return_value=compiler))
+    monkeypatch.setattr(stage_choice, "_start_compiler", start := Mock(return_value=compiler))
     pipeline = Pipeline(Settings(engine="torch", device="cpu"), waits_for_kernels=False)
     for state in ("compiling", "compiling", "compiled" if succeeds else "torch"):
         if state != "compiling":
             compiler.poll.return_value, is_complete.return_value = 0, succeeds
         assert np.abs(pipeline.process(*FRAME).depth - 2).max() < 0.01
         assert pipeline.kernels.state == state
-        assert (pipeline._prepared[0].stages == seams.Stages()) == (state != "compiled")
+        assert (pipeline._prepared[0].stages == stage_choice.Stages()) == (state != "compiled")
     start.assert_called_once()
     assert ("failed" in pipeline.kernels.failure) != succeeds
 
 
 def test_the_compiler_ends_with_the_process_that_started_it(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    compiler = seams._start_compiler()
+    monkeypatch.setattr(kernel_cache, "kernel_folder", lambda: tmp_path / "spfnet_ros" / "kernels")
+    compiler = stage_choice._start_compiler()
     compiler.stdin.close()
     assert compiler.wait(60) == 1
     assert not list(tmp_path.rglob("complete"))
@@ -87,3 +87,32 @@ sys.exit(not np.isfinite(pipeline.process(None, np.ones((12, 16))).depth).all())
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert "Running slowly, because the compiled kernels cannot be used" in run.stderr
+
+
+def test_a_cache_that_cannot_be_written_is_copied_to_one_that_can(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (kernel_cache.kernel_folder.__wrapped__() / "complete").touch()
+    monkeypatch.setattr("tempfile.TemporaryFile", Mock(side_effect=PermissionError))
+    monkeypatch.setattr("tempfile.mkdtemp", lambda: tmp_path / "private")
+    folder = kernel_cache.kernel_folder.__wrapped__()
+    assert folder.is_relative_to(tmp_path / "private")
+    assert (folder / "complete").exists()
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_cache_file_that_a_power_cut_emptied_is_made_again(monkeypatch, tmp_path, suffix):
+    def doubled(value: float):
+        return 2.0 * value
+
+    monkeypatch.setattr(jit, "kernel_folder", lambda: tmp_path)
+    jit.kernel(doubled)
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(b"")
+    assert jit.kernel(doubled)(4) == 8
+    assert file.read_bytes()
+
+
+def test_bands_are_done_even_if_no_thread_can_be_had(monkeypatch):
+    monkeypatch.setattr(bands, "_thread_count", lambda: 4)
+    monkeypatch.setattr(bands, "_pool", Mock(side_effect=RuntimeError))
+    assert rows_in_bands(9) == list(range(9))

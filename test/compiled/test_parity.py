@@ -10,10 +10,10 @@ from spfnet_ros.arrays import size_of
 from spfnet_ros.compiled import bands
 from spfnet_ros.compiled import stages as compiled
 from spfnet_ros.network.model import ModelInput
-from spfnet_ros.seams import Stages
 from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.simulation.scenes import generate_scene
 from spfnet_ros.simulation.tof import TofSensor
+from spfnet_ros.stage_choice import Stages
 from spfnet_ros.stages.view import Guide, View
 
 CPU = torch.device("cpu")

@@ -1,5 +1,7 @@
 """Equals `stages.filter.output.filter_estimate`."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 import torch
@@ -10,16 +12,16 @@ from spfnet_ros.compiled.bands import in_bands, with_overlap
 from spfnet_ros.compiled.filter import rules
 from spfnet_ros.compiled.filter.rules import ACCEPTED, AGREES, CONTRADICTS, KEPT, reading_of
 from spfnet_ros.compiled.filter.survival import DOUBTED, RESTORED, mark_lost
+from spfnet_ros.compiled.jit import Bytes, Floats, Floats1, Ints, Mask, Places, kernel
 from spfnet_ros.compiled.scalars import NAN, at, exp, is_known, row_and_column
 from spfnet_ros.compiled.view.tracing import sample
 from spfnet_ros.compiled.windows import window_max, window_min
-from spfnet_ros.jit import Bytes, Floats, Floats1, Ints, Places, kernel
 from spfnet_ros.settings import Settings
 from spfnet_ros.stages.filter import output
 from spfnet_ros.stages.filter.output import Filtered
 from spfnet_ros.stages.filter.reach import Reach
 from spfnet_ros.stages.filter.rules import SENSOR_CONFIDENCE, VOTERS, Estimate, confidence_to_move
-from spfnet_ros.stages.filter.surfaces import INSIDE, LINE, OBSERVED
+from spfnet_ros.stages.filter.surfaces import INSIDE, LINE, OBSERVED, THIN
 from spfnet_ros.stages.kernels.windows import Scale
 from spfnet_ros.stages.view import Registered
 
@@ -30,16 +32,15 @@ def filter_estimate(
     if not settings.filter:
         return output.filter_estimate(estimate, sensor, color, scale, settings)
     frame = _Frame(estimate, sensor, scale, settings)
-    shape = frame.anchor.shape
+    shape = sensor.depth.shape
     # Each step reads what the one before wrote in other bands.
     in_bands(frame.carry_surfaces, *shape)
     in_bands(frame.apply_rules, *shape)
     for mark in (DOUBTED, RESTORED):
         in_bands(frame.mark_lost, *shape, mark)
     overruled = sum(in_bands(frame.publish, *shape))
-    marks = (torch.from_numpy(mask.view(bool)) for mask in frame.marks)
-    depth, confidence = map(torch.from_numpy, frame.published)
-    filtered = Filtered._make((depth, confidence, *marks, torch.tensor(overruled)))
+    planes = {name: torch.from_numpy(plane) for name, plane in frame.published.items()}
+    filtered = Filtered(**planes, overruled=torch.tensor(overruled))
     return output.completed(filtered, color) if settings.complete else filtered
 
 
@@ -56,41 +57,67 @@ class _Frame:
         self._scale, self._reach, self._settings = scale, Reach.at(scale), settings
         self._least_confidence, self._filled_share = output.confidence_limits(settings)
 
-        def planes(count: int, dtype: type) -> list[Array]:
-            return [np.empty(self._source.shape, dtype) for _ in range(count)]
+        def planes(dtype: type, *names: str) -> dict[str, Any]:
+            return {name: np.empty(self._source.shape, dtype) for name in names}
 
-        self.anchor, self._slack, self._log_depth = planes(3, np.float32)
-        self._kind, self._verdict = planes(2, np.uint8)
+        self._surfaces = planes(np.float32, "anchor", "slack") | planes(np.uint8, "kind")
+        self._kind = self._surfaces["kind"]
+        self._results = planes(np.float32, "log_depth") | planes(np.uint8, "verdict")
         self._open: dict[int, Array] = {}  # by a band's first row: the pixels that are not plain
-        self.published = planes(2, np.float32)  # depth and confidence
-        self.marks = planes(3, np.uint8)  # too near, too far and filled
+        self.published = planes(np.float32, "depth", "confidence")
+        self.published |= planes(np.bool_, "too_near", "too_far", "filled")
 
     def carry_surfaces(self, first: int, end: int) -> None:
         _, gain, offset = self._sensor.sightlines
-        sightlines = self._source, _array(gain), 0.0 if offset is None else offset.item()
         anchor, slack, _, kind = (_array(plane).ravel() for plane in self._sensor.surfaces)
-        rules.carry_surfaces(first, end, *sightlines, anchor, slack, kind, *self._surfaces())
+        rules.carry_surfaces(
+            first,
+            end,
+            source=self._source,
+            gain=_array(gain),
+            offset=0.0 if offset is None else offset.item(),
+            sensor_anchor=anchor,
+            sensor_slack=slack,
+            sensor_kind=kind,
+            **self._surfaces,
+        )
 
     def apply_rules(self, first: int, end: int) -> None:
-        reach, least = self._reach, self._least_confidence
-        estimate = self._answer, self._confidence, self._interpolated, self._covered(first, end)
-        leeway = self._source, _array(self._sensor.surfaces.leeway).ravel()
-        results, is_open = (self._log_depth, self._verdict), np.empty_like(self._kind[first:end])
-        rules.refine(first, end, *estimate, *self._surfaces(), *leeway, least, *results, is_open)
-        self._open[first] = pixels = np.flatnonzero(is_open.view(bool)) + first * is_open.shape[1]
+        shared: dict[str, Any] = {
+            "answer": self._answer,
+            "confidence": self._confidence,
+            "interpolated": self._interpolated,
+            "is_covered": self._covered(first, end),
+            "min_confidence": self._least_confidence,
+            **self._surfaces,
+            **self._results,
+        }
+        leeway = _array(self._sensor.surfaces.leeway).ravel()
+        is_open = np.empty_like(self._kind[first:end])
+        rules.refine(
+            first, end, source=self._source, sensor_leeway=leeway, is_open=is_open, **shared
+        )
+        self._open[first] = np.flatnonzero(is_open.view(bool)) + first * is_open.shape[1]
 
+        reach = self._reach
         wide, own = with_overlap(first, end, reach.growth[1] + reach.twice[1])
-        kind = self._kind[wide]
-        is_deep_inside = window_min(kind & INSIDE, reach.pixel)[own]
-        is_in_reach = window_max(kind & OBSERVED, reach.growth)
-        masks = is_deep_inside, is_in_reach[own], window_min(is_in_reach, reach.twice)[own]
-        around = *self._surfaces(), *masks, np.array(reach.probes(), np.int32)
-        limits = self._presence is not None, least, confidence_to_move(least, self._scale)
-        rules.look_around(first, pixels, *estimate, self._has_contrast, *around, *limits, *results)
+        is_in_reach = window_max(self._kind[wide] & OBSERVED, reach.growth)
+        rules.look_around(
+            first,
+            self._open[first],
+            has_contrast=self._has_contrast,
+            is_deep_inside=window_min(self._kind[wide] & INSIDE, reach.pixel)[own],
+            is_in_reach=is_in_reach[own],
+            is_enclosed=window_min(is_in_reach, reach.twice)[own],
+            probes=np.array(reach.probes(), np.int32),
+            has_presence=self._presence is not None,
+            confidence_to_move=confidence_to_move(self._least_confidence, self._scale),
+            **shared,
+        )
 
     def mark_lost(self, first: int, end: int, mark: int) -> None:
-        pixels, search = self._open[first], self._reach.search
-        mark_lost(pixels, *self._surfaces(), self._log_depth, search, mark, self._verdict)
+        planes = self._surfaces | self._results
+        mark_lost(self._open[first], search=self._reach.search, mark=mark, **planes)
 
     def publish(self, first: int, end: int) -> int:
         """Return how many pixels were overruled."""
@@ -100,15 +127,29 @@ class _Frame:
         if flank != (0, 0):
             middle = window_min(line, flank)
             middle |= line & ~window_max(middle, (2 * flank_x, 2 * flank_y))
-        readings, results = (self._interpolated, self.anchor, self._slack), self._log_depth
+        anchor, slack = self._surfaces["anchor"], self._surfaces["slack"]
         overruled = _restore(
-            first, self._open[first], middle[own], *readings, results, self._verdict
+            first,
+            self._open[first],
+            middle[own],
+            self._interpolated,
+            anchor,
+            slack,
+            **self._results,
         )
-
-        judged = self._log_depth, self._confidence, self._verdict
-        sensor = _array(self._sensor.depth), self._source, _array(self._sensor.readings).ravel()
-        limits = self._settings.min_range, self._settings.max_range, self._filled_share
-        _within_range(first, end, *judged, *sensor, *limits, *self.published, *self.marks)
+        _within_range(
+            first,
+            end,
+            answer_confidence=self._confidence,
+            sensor_depth=_array(self._sensor.depth),
+            source=self._source,
+            readings=_array(self._sensor.readings).ravel(),
+            min_range=self._settings.min_range,
+            max_range=self._settings.max_range,
+            filled_share=self._filled_share,
+            **self._results,
+            **self.published,
+        )
         return overruled
 
     def _covered(self, first: int, end: int) -> Array:
@@ -118,10 +159,8 @@ class _Frame:
         wide, own = with_overlap(first, end, VOTERS // 2)
         votes, border = (self._presence[wide] > 0).view(np.uint8), cv2.BORDER_REPLICATE
         counts = cv2.boxFilter(votes, -1, (VOTERS, VOTERS), normalize=False, borderType=border)
-        return (counts[own] > VOTERS**2 // 2).view(np.uint8)
-
-    def _surfaces(self) -> tuple[Array, Array, Array]:
-        return self.anchor, self._slack, self._kind
+        is_thin = self._kind[first:end] & THIN > 0
+        return (counts[own] > VOTERS**2 // 2) | (votes[own] & is_thin)
 
 
 def _array(plane: Tensor) -> Array:
@@ -169,9 +208,9 @@ def _within_range(
     filled_share: float,
     depth: Floats,
     confidence: Floats,
-    too_near: Bytes,
-    too_far: Bytes,
-    filled: Bytes,
+    too_near: Mask,
+    too_far: Mask,
+    filled: Mask,
 ) -> None:
     raw = np.empty(depth.shape[1], np.float32)
     for y in range(first, end):

@@ -6,6 +6,7 @@ Most pixels have a sure answer that agrees with their reading. Only the others l
 import numpy as np
 
 from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.jit import Bytes, Bytes1, Floats, Floats1, Ints, Places, inline, kernel
 from spfnet_ros.compiled.scalars import (
     INF,
     NAN,
@@ -18,7 +19,6 @@ from spfnet_ros.compiled.scalars import (
     row_and_column,
 )
 from spfnet_ros.compiled.view.tracing import sample
-from spfnet_ros.jit import Bytes, Bytes1, Floats, Floats1, Ints, Places, inline, kernel
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.reach import MOST_SLACK
 from spfnet_ros.stages.filter.rules import LOW_LINE, STEEP_SLACK, TOLERANCE
@@ -90,6 +90,7 @@ def refine(
     """Give each pixel its refined answer. `is_covered` and `is_open` start at row `first`."""
     for y in range(first, end):
         for x in range(answer.shape[1]):
+            # Parked there for the next loop, which a gather would keep from being vectorised.
             log_depth[y, x] = sample(sensor_leeway, source[y, x], NAN)
         for x in range(answer.shape[1]):
             own, smooth = answer[y, x], interpolated[y, x]
@@ -97,10 +98,8 @@ def refine(
             limit = leeway if abs(smooth - level) < own_slack else own_slack
             reading = reading_of(smooth, level, own_slack)
             log_depth[y, x] = clamp(own, reading - limit, reading + limit)
-            agrees, covered = (
-                abs(own - level) <= _least_edge(own_slack),
-                is_covered[y - first, x] > 0,
-            )
+            agrees = abs(own - level) <= _least_edge(own_slack)
+            covered = is_covered[y - first, x] > 0
             is_plain = agrees & (confidence[y, x] >= min_confidence) & covered
             is_void = ((kind[y, x] & OBSERVED) == 0) & ~covered
             verdict[y, x] = AGREES * agrees | (ACCEPTED | KEPT) * is_plain
@@ -156,10 +155,8 @@ def look_around(
         firm, line = (own_kind & FIRM) > 0, (own_kind & LINE) > 0
         in_contrast, agrees = has_contrast[y, x] > 0, (verdict[y, x] & AGREES) > 0
         nearest, farthest, offset = _probe(own, anchor, slack, kind, y, x, probes)
-        level, least_edge = (
-            known_or(anchor[y, x], own),
-            _least_edge(slack[y, x]),
-        )
+        level = known_or(anchor[y, x], own)
+        least_edge = _least_edge(slack[y, x])
         by_rim = at(is_deep_inside, y - first, x) == 0
         is_behind_an_edge = by_rim & (level - nearest > least_edge)
         is_before_an_edge = by_rim & (farthest - level > least_edge)

@@ -2,8 +2,8 @@
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.filter.rules import AGREES, KEPT
+from spfnet_ros.compiled.jit import Bytes, Floats, Pair, Places, inline, kernel
 from spfnet_ros.compiled.scalars import INF, at, higher, lower, row_and_column
-from spfnet_ros.jit import Bytes, Floats, Pair, Places, inline, kernel
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.surfaces import FIRM, OBSERVED, SOLID, THIN
 

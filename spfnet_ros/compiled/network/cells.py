@@ -11,8 +11,8 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.jit import part
 from spfnet_ros.compiled.scalars import as_float, lerp
-from spfnet_ros.jit import part
 from spfnet_ros.network.cues import CELL
 from spfnet_ros.network.inputs import SIZE_MULTIPLE
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands, with_overlap
+from spfnet_ros.compiled.jit import Floats3, kernel
 from spfnet_ros.compiled.scalars import higher, log
 from spfnet_ros.compiled.windows import box_blur
-from spfnet_ros.jit import Floats3, kernel
 from spfnet_ros.network.cues import COLOR_FLOOR, DEPTH_FLOOR, HOLE_FLOOR
 
 _LEAST_DETERMINANT = COLOR_FLOOR**6
@@ -38,18 +38,16 @@ def fit_to_color(cells: Array, window: tuple[float, float], lines: Array, hints:
 def _solve(
     first: int, end: int, cells: Floats3, means: Floats3, top: int, lines: Floats3, hints: Floats3
 ) -> None:
-    """`means` starts at row `top`."""
+    """`means` starts at row `top`. Its planes are the five of `cells`, then those of `_PAIRS`."""
     for y in range(first, end):
         row = y - top
         for which, floor in enumerate((DEPTH_FLOOR, HOLE_FLOOR)):
             target, moments, line = _DEPTH + which, 11 + 4 * which, 4 * which
             for x in range(cells.shape[2]):
-                r, g, b, mean = (
-                    means[0, row, x],
-                    means[1, row, x],
-                    means[2, row, x],
-                    means[target, row, x],
-                )
+                r = means[0, row, x]
+                g = means[1, row, x]
+                b = means[2, row, x]
+                mean = means[target, row, x]
                 rr = means[5, row, x] - r * r + COLOR_FLOOR * COLOR_FLOOR
                 rg, rb = means[6, row, x] - r * g, means[7, row, x] - r * b
                 gg = means[8, row, x] - g * g + COLOR_FLOOR * COLOR_FLOOR

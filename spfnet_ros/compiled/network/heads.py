@@ -5,6 +5,7 @@ import torch
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands
+from spfnet_ros.compiled.jit import Bytes, Floats, Floats3, Ints, inline, kernel, part
 from spfnet_ros.compiled.network.cells import (
     cells_to_rows,
     enlarge_row,
@@ -14,7 +15,6 @@ from spfnet_ros.compiled.network.inputs import CellInput
 from spfnet_ros.compiled.network.taps import tap_of
 from spfnet_ros.compiled.scalars import INF, at, clamp, exp, lerp, lower, sigmoid
 from spfnet_ros.compiled.windows import window_max, window_min
-from spfnet_ros.jit import Bytes, Floats, Floats3, Ints, inline, kernel, part
 from spfnet_ros.network.cues import CELL, TAP_LOG_WEIGHTS
 from spfnet_ros.network.inputs import LEAST_CONTRAST_INPUT, step_reach
 from spfnet_ros.network.model import CONFIDENCE_TOLERANCE
@@ -47,10 +47,8 @@ def decode(head: Array, inputs: CellInput) -> Estimate:
     """`head` is h x w x planes."""
     shape, has_layers = inputs.smooth.shape, head.shape[2] == layer_head.PLANES
     planes = [np.empty(shape, np.float32) for _ in range(3 if has_layers else 2)]
-    has_contrast, shared = (
-        np.empty(shape, np.uint8),
-        (head, inputs.color, inputs.smooth, inputs.contrasts),
-    )
+    has_contrast = np.empty(shape, np.uint8)
+    shared = (head, inputs.color, inputs.smooth, inputs.contrasts)
     if has_layers:
         work, own = _decode_layers, (inputs.depth, *inputs.taps)
     else:
@@ -165,26 +163,24 @@ def _decode_layers(
         cells_to_rows(depth[row], 3, cues)
         for layer in range(2):
             _find_layer(cells[9:], layer, row, phases, places, extremes, layers[layer])
+        # `shared` is as in `layer_head.choices`: the far colour (0-2), doubt (3), the thing's
+        # colour (4-6), the gains of the two fits (7, 8), and the near and the far layer (9, 10).
         repeat_by_cell(cells[:9], shared)
         repeat_by_cell(layers, shared[9:])
-        doubt, far_gain, hole_gain, near, far = (
-            shared[3],
-            shared[7],
-            shared[8],
-            shared[9],
-            shared[10],
-        )
+        doubt = shared[3]
+        far_gain = shared[7]
+        hole_gain = shared[8]
+        near = shared[9]
+        far = shared[10]
         for dy in range(CELL):
             y = CELL * row + dy
             enlarge_row(contrasts, y, local)
             red, green, blue = texture[dy], texture[CELL + dy], texture[2 * CELL + dy]
             holes, far_fit, hole_fit = cues[dy], cues[CELL + dy], cues[2 * CELL + dy]
             correction, side, edge = pixels[dy], pixels[CELL + dy], pixels[2 * CELL + dy]
-            error, relief, covered = (
-                pixels[3 * CELL + dy],
-                pixels[4 * CELL + dy],
-                pixels[5 * CELL + dy],
-            )
+            error = pixels[3 * CELL + dy]
+            relief = pixels[4 * CELL + dy]
+            covered = pixels[5 * CELL + dy]
             for x in range(width):
                 looks = red[x] * shared[4, x] + green[x] * shared[5, x] + blue[x] * shared[6, x]
                 odds = CHOICE_GAIN * covered[x] + COLOR_GAIN * (looks + hole_gain[x] * hole_fit[x])

@@ -4,8 +4,8 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands
+from spfnet_ros.compiled.jit import Floats, inline, kernel
 from spfnet_ros.compiled.scalars import NAN, is_known, known_or, lerp
-from spfnet_ros.jit import Floats, inline, kernel
 
 
 def fill_holes(image: Array) -> Array:

@@ -6,9 +6,9 @@ planes that are interpolated from cells to pixels, in the order in which the pas
 
 import numpy as np
 
+from spfnet_ros.compiled.jit import Bytes3, Floats, Floats3, kernel
 from spfnet_ros.compiled.network.cells import enlarge_row, mean_by_cell, rows_to_cells
 from spfnet_ros.compiled.scalars import clamp, is_known, log
-from spfnet_ros.jit import Bytes3, Floats, Floats3, kernel
 from spfnet_ros.network.cues import CELL, EDGE_GAIN, FIT_LIMIT
 from spfnet_ros.network.inputs import DETAIL
 
@@ -49,8 +49,9 @@ def read_frame(
                     sums[channel, x] += _LEVEL * rgb[channel, y, x]
             for x in range(padded):
                 sums[3, x] += 0.0 if is_known(level[x]) else 1.0
-        for plane in range(4):
-            mean_by_cell(sums[plane], means[plane + plane // 3, row])
+        for channel in range(3):
+            mean_by_cell(sums[channel], means[channel, row])
+        mean_by_cell(sums[3], means[4, row])
 
 
 @kernel

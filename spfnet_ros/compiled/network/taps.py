@@ -10,8 +10,8 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands
+from spfnet_ros.compiled.jit import Floats, Floats3, Ints, kernel, part
 from spfnet_ros.compiled.scalars import known_or
-from spfnet_ros.jit import Floats, Floats3, Ints, kernel, part
 from spfnet_ros.network.cues import CELL, NO_READING, tap_offsets
 from spfnet_ros.stages.kernels.windows import Scale
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.jit import inline
 from spfnet_ros.compiled.scalars import INF, at, higher, lower
-from spfnet_ros.jit import inline
 
 BORDER = 8  # pixels: the longest look is along a steady slope
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.jit import Bytes, Pair, kernel
 from spfnet_ros.compiled.sensor.borders import BORDER, plane_like
-from spfnet_ros.jit import Bytes, Pair, kernel
 from spfnet_ros.stages.filter.holes import WINDING_ALLOWANCE
 
 

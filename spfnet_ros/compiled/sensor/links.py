@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.jit import Bytes, Floats, Pair, inline, kernel
 from spfnet_ros.compiled.scalars import NAN, at, higher, is_known, known_or, log
 from spfnet_ros.compiled.sensor.borders import columns_of, plane_like, rows_of
-from spfnet_ros.jit import Bytes, Floats, Pair, inline, kernel
 from spfnet_ros.stages.filter.links import (
     BRIDGED_SLOPE_STEPS,
     JUMP,

@@ -1,8 +1,8 @@
 """Equals `stages.filter.speckles`."""
 
+from spfnet_ros.compiled.jit import Floats, kernel
 from spfnet_ros.compiled.scalars import INF, NAN, at, higher, is_known, lower
 from spfnet_ros.compiled.sensor.borders import columns_of, ring_min, rows_of
-from spfnet_ros.jit import Floats, kernel
 from spfnet_ros.stages.filter.lines import LIKE_READINGS
 from spfnet_ros.stages.filter.speckles import LEAST_NEIGHBOURS, RATIO, RATIO_ON_A_SURFACE
 

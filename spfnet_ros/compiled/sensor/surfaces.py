@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.jit import Bytes, Floats, kernel
 from spfnet_ros.compiled.scalars import INF, NAN, at, higher, is_known, known_or, log, lower
 from spfnet_ros.compiled.sensor import thin_things
 from spfnet_ros.compiled.sensor.borders import (
@@ -19,7 +20,6 @@ from spfnet_ros.compiled.sensor.holes import large_holes
 from spfnet_ros.compiled.sensor.links import FLANK, JOINED, MIXED, RIM, link_along
 from spfnet_ros.compiled.sensor.thin_things import goes_on, is_crest
 from spfnet_ros.compiled.windows import box_blur, window_max, window_min
-from spfnet_ros.jit import Bytes, Floats, kernel
 from spfnet_ros.stages.filter.leeway import BENDS, LARGEST_BEND, LEAST_LEEWAY
 from spfnet_ros.stages.filter.limits import Limits
 from spfnet_ros.stages.filter.links import JUMP
@@ -38,8 +38,8 @@ from spfnet_ros.stages.filter.surfaces import (
 _UNMIXED, _FLANK = 32, 64  # further bits of `kind`, until `_classify` has read them
 
 
-class Surfaces(NamedTuple):
-    """The bordered planes of the torch class."""
+class BorderedSurfaces(NamedTuple):
+    """The planes of `Surfaces`."""
 
     anchor: Array
     slack: Array
@@ -47,7 +47,9 @@ class Surfaces(NamedTuple):
     kind: Array
 
 
-def find_surfaces(depth: Array, missing: Array, limits: Limits, thin_radius: int) -> Surfaces:
+def find_surfaces(
+    depth: Array, missing: Array, limits: Limits, thin_radius: int
+) -> BorderedSurfaces:
     """`depth` (metres) and `missing` (uint8) are bordered."""
     large = large_holes(missing, limits.max_hole)
     inverse, level, background = (plane_like(depth, outside) for outside in (NAN, NAN, INF))
@@ -75,7 +77,7 @@ def find_surfaces(depth: Array, missing: Array, limits: Limits, thin_radius: int
     bends, counts, leeway = (np.empty_like(depth) for _ in range(3))
     _find_bends(level, kind, bends, counts)
     _find_leeway(_local_mean(bends), _local_mean(counts), kind, slack, leeway)
-    return Surfaces(filled_anchor, slack, leeway, kind)
+    return BorderedSurfaces(filled_anchor, slack, leeway, kind)
 
 
 def _local_mean(bordered: Array) -> Array:

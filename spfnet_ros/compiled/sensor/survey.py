@@ -7,6 +7,7 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands, with_overlap
+from spfnet_ros.compiled.jit import Bytes, Floats, kernel
 from spfnet_ros.compiled.scalars import INF, NAN, clamp, is_known, log, lower
 from spfnet_ros.compiled.sensor.borders import (
     BORDER,
@@ -18,7 +19,6 @@ from spfnet_ros.compiled.sensor.borders import (
 )
 from spfnet_ros.compiled.sensor.speckles import remove_speckles
 from spfnet_ros.compiled.sensor.surfaces import find_surfaces
-from spfnet_ros.jit import Bytes, Floats, kernel
 from spfnet_ros.settings import Settings
 from spfnet_ros.stages.filter.holes import WINDING_ALLOWANCE
 from spfnet_ros.stages.filter.limits import Limits
@@ -26,9 +26,7 @@ from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.surfaces import LINE, OBSERVED, SURFACE_RANK, THIN
 from spfnet_ros.stages.view import FAR_AWAY, NEAR_BY
 
-_LEAST_OVERLAP = (
-    20  # rows that speckles, slopes, lines and placement look across, one after another
-)
+_LEAST_OVERLAP = 20  # rows that speckles, slopes, lines and placement look across together
 
 
 class Survey(NamedTuple):

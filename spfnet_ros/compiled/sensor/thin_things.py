@@ -5,9 +5,9 @@
 """
 
 from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.jit import Floats, inline, kernel
 from spfnet_ros.compiled.scalars import NAN, at, higher, is_known, known_or, lower
 from spfnet_ros.compiled.sensor.borders import columns_of, extremes_near, ring_min, rows_of
-from spfnet_ros.jit import Floats, inline, kernel
 from spfnet_ros.stages.filter.lines import LIKE_READINGS
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.ridges import CREST_LIMIT, CREST_SHARE, SECOND_PIXEL

@@ -5,9 +5,9 @@ import numpy as np
 
 from spfnet_ros.arrays import Array, Color
 from spfnet_ros.compiled.bands import in_bands, with_overlap
+from spfnet_ros.compiled.jit import Bytes, Bytes1, Bytes3, Floats, Floats1, Ints, inline, kernel
 from spfnet_ros.compiled.scalars import as_float, at, higher, is_known
 from spfnet_ros.compiled.windows import window_max, window_min
-from spfnet_ros.jit import Bytes, Bytes1, Bytes3, Floats, Floats1, Ints, inline, kernel
 from spfnet_ros.stages.alignment import shifted
 from spfnet_ros.stages.filter.dark_things import (
     DEVIATIONS,
@@ -27,10 +27,8 @@ def find_dropouts(
     holes = small_holes.view(np.uint8).ravel()
 
     def vote(first: int, end: int) -> Array:
-        tally, by_a_spot = (
-            np.zeros(holes.size, np.float32),
-            _by_a_dark_spot(finder, color, first, end),
-        )
+        tally = np.zeros(holes.size, np.float32)
+        by_a_spot = _by_a_dark_spot(finder, color, first, end)
         _vote(first, end, finder.stride, color, depth, source, holes, by_a_spot, rings, tally)
         return tally
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands, with_overlap
+from spfnet_ros.compiled.jit import Floats, Floats1, Ints, Ints1, inline, kernel
 from spfnet_ros.compiled.scalars import INF, NAN, as_float, at
 from spfnet_ros.compiled.windows import window_min
 from spfnet_ros.geometry.cameras import Camera
-from spfnet_ros.jit import Floats, Floats1, Ints, Ints1, inline, kernel
 from spfnet_ros.stages.registration import SAME_SURFACE, Registration
 
 _NOWHERE = -1
-_BEYOND = np.int32(2**31 - 1)  # any pixel's number
+_BEYOND = np.int32(2**31 - 1)  # greater than any pixel's number
 
 
 def trace(registration: Registration, places: Array) -> tuple[Array, Array]:

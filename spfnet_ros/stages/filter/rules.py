@@ -7,15 +7,13 @@ from torch import Tensor
 
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.reach import Reach, probe_surfaces
-from spfnet_ros.stages.filter.surfaces import FIRM, INSIDE, LINE, OBSERVED, SOLID, Surfaces
+from spfnet_ros.stages.filter.surfaces import FIRM, INSIDE, LINE, OBSERVED, SOLID, THIN, Surfaces
 from spfnet_ros.stages.filter.survival import Survival, middle_of
 from spfnet_ros.stages.kernels.masks import is_known, nan_outside
 from spfnet_ros.stages.kernels.windows import Scale, box_blur, window_any
 
 SENSOR_CONFIDENCE = 0.5  # reported where the sensor's reading stands in for the network's
-TOLERANCE = (
-    0.006  # log depth that a moved pixel may be off a surface, on top of the surface's slack
-)
+TOLERANCE = 0.006  # log depth that a moved pixel may be off a surface, on top of its slack
 VOTERS = 5  # side of the square of output pixels that decide whether a thing covers its middle
 LOW_LINE = 0.2  # log depth. Only a line this close to its background may give way to it at all.
 STEEP_SLACK = 0.1  # with more, a slope alone would look like an edge over the probes' reach
@@ -70,8 +68,10 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     else:
         is_open_space = ~window_any(observed, reach.growth)
         by_open_space = window_any(is_open_space, reach.twice)
-        votes = box_blur((estimate.presence > 0).float()[None, None], (VOTERS, VOTERS))[0, 0]
-        is_covered = votes > 0.5  # by majority, which smooths a frayed outline
+        votes = estimate.presence > 0
+        # A majority smooths a frayed outline. A thin thing could never win one.
+        is_covered = box_blur(votes.float()[None, None], (VOTERS, VOTERS))[0, 0] > 0.5
+        is_covered |= votes & surfaces.is_any(THIN)
         may_grow = estimate.has_contrast & (by_open_space | is_before_an_edge) & ~is_behind_an_edge
         accepted |= may_grow & moves & is_covered & ~is_open_space
         is_trimmed = estimate.has_contrast & by_open_space & ~line & ~is_covered

@@ -5,8 +5,8 @@ which Numba would otherwise take as float64, at half the speed. Indices are not 
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from inspect import signature
+from pickle import UnpicklingError
 from types import FunctionType
 from typing import Annotated, Any, TypeVar, cast
 
@@ -23,7 +23,7 @@ Floats3 = Annotated[Array, numba.float32[:, :, ::1]]
 Bytes1 = Annotated[Array, numba.uint8[::1]]
 Bytes = Annotated[Array, numba.uint8[:, ::1]]
 Bytes3 = Annotated[Array, numba.uint8[:, :, ::1]]
-Words1 = Annotated[Array, numba.uint16[::1]]
+Mask = Annotated[Array, numba.boolean[:, ::1]]
 Ints1 = Annotated[Array, numba.int32[::1]]
 Ints = Annotated[Array, numba.int32[:, ::1]]
 Places = Annotated[Array, numba.intp[::1]]  # row-major numbers of pixels
@@ -47,12 +47,14 @@ def kernel(function: _Function) -> _Function:
     compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(_in_float32(function))
     usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(kernel_folder())
     try:
-        with suppress(OSError):  # with nowhere to write, every start compiles
-            kernel_folder().mkdir(parents=True, exist_ok=True)
-            compiled.enable_caching()
+        compiled.enable_caching()
     finally:
         numba.config.CACHE_DIR = usual_folder
-    compiled.compile(types)
+    try:
+        compiled.compile(types)
+    except (EOFError, UnpicklingError):  # a power cut has left a part of a cache file
+        compiled.recompile()  # empties this kernel's cache
+        compiled.compile(types)
     compiled.disable_compile()
     return cast(_Function, compiled)
 

@@ -1,9 +1,13 @@
 """The stages that exist twice, in torch and as compiled kernels, and the choice between them."""
 
 import logging
+import os
 import subprocess
 import sys
+import weakref
 from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -20,7 +24,7 @@ from spfnet_ros.stages.filter.rules import Estimate
 from spfnet_ros.stages.kernels.windows import Scale
 from spfnet_ros.stages.view import Registered, View
 
-COMPILING = "Compiling the CPU kernels, which takes about half a minute and is done only once"
+COMPILING = "Compiling the CPU kernels, which is done only once and may take a minute"
 
 
 def _estimate(engine: Engine, inputs: ModelInput) -> Estimate:
@@ -73,9 +77,11 @@ class CpuKernels:
             return
         if not kernel_cache.is_complete():
             if self._compiler:
-                raise RuntimeError(f"compiling them into {kernel_cache.cache_home()} failed")
+                raise RuntimeError("compiling failed. Run python -m spfnet_ros.compiled to see why")
             if not self.waits:
-                self._compiler = _start_compiler()
+                import_module("numba")  # now, and not between two frames
+                self._compiler = compiler = _start_compiler()
+                weakref.finalize(self, compiler.kill)
                 return
             logging.getLogger(__name__).warning(COMPILING)
         from spfnet_ros.compiled import stages
@@ -88,5 +94,11 @@ class CpuKernels:
 def _start_compiler() -> "subprocess.Popen[bytes]":
     """It ends when its input is closed, and so never outlives this process."""
     command = sys.executable, "-m", "spfnet_ros.compiled", "--background"
-    silent = subprocess.DEVNULL
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=silent, stderr=silent)
+    return subprocess.Popen(
+        command,
+        cwd=Path(__file__).parent.parent,  # or a checkout in the user's folder would be compiled
+        env=os.environ | {"XDG_CACHE_HOME": str(kernel_cache.kernel_folder().parent.parent)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
