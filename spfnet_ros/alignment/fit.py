@@ -149,7 +149,8 @@ def _search(evidence: Evidence, rolls: Sequence[float]) -> tuple[Array, float]:
     supports = []
     for angle in rolls:
         rows = np.rint((moves + angle * roll) / STEP).astype(int).clip(-count, count) + count
-        curves = members @ np.take_along_axis(table, rows, axis=0).T  # DxT
+        # Not a matrix product, for which BLAS would wake threads that then hold the cores.
+        curves = np.einsum("dn,tn->dt", members, np.take_along_axis(table, rows, axis=0))
         supports.append(curves.ravel()[index].sum(0))
     support = np.where(np.hypot(offsets[:, None], offsets) <= evidence.reach, supports, -np.inf)
 

@@ -1,6 +1,7 @@
 """`stages.kernels.windows` for NumPy images, through OpenCV. Radii and sizes are (x, y)."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -27,6 +28,7 @@ def _rectangle(radius: tuple[int, int]) -> Array:
     return np.ones((2 * radius[1] + 1, 2 * radius[0] + 1), np.uint8)
 
 
+@lru_cache(maxsize=32)
 def _box(side: float) -> Array:
     """Weights of a centred box that covers only a part of its two end pixels."""
     reach = math.ceil((max(side, 1) - 1) / 2)

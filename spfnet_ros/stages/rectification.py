@@ -27,6 +27,7 @@ class ColorRectifier:
             # OpenCV 4 samples to 1/32 of a pixel. So then do OpenCV 5 and the GPU.
             columns, rows = (np.rint(32 * place) / 32 for place in (columns, rows))
             self._maps = columns.astype(np.float32), rows.astype(np.float32)
+            self._fixed_point_maps = cv2.convertMaps(*self._maps, cv2.CV_16SC2)  # faster to use
         self._on_device = None if device.type == "cpu" else self.torch_version(device)
 
     def rectify_tensor(self, color: Tensor) -> Tensor:
@@ -39,7 +40,7 @@ class ColorRectifier:
         if size_of(color) != self.camera.size or not self._maps:
             # Reducing first averages the fine detail that remap alone would alias.
             color = cv2.resize(color, self.camera.size, interpolation=cv2.INTER_AREA)
-        return cv2.remap(color, *self._maps, cv2.INTER_LINEAR) if self._maps else color
+        return cv2.remap(color, *self._fixed_point_maps, cv2.INTER_LINEAR) if self._maps else color
 
     def torch_version(self, device: torch.device) -> Callable[[Tensor], Tensor]:
         """Build `rectify` from torch operations, with its tables on `device`."""

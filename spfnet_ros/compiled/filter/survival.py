@@ -26,10 +26,12 @@ def _has_point(
     log_depth: Array, verdict: Array, kept: int, box: Box, near: float, far: float
 ) -> bool:
     """Whether a kept pixel lies in the box, from `near` to `far`."""
-    for row in range(box[0], box[1]):
-        for column in range(box[2], box[3]):
-            if near <= at(log_depth, row, column) <= far and at(verdict, row, column) & kept:
-                return True
+    # A surface is wide, so a coarse look nearly always finds it.
+    for stride in (max((box[3] - box[2]) // 3, 1), 1):
+        for row in range(box[0], box[1], stride):
+            for column in range(box[2], box[3], stride):
+                if near <= at(log_depth, row, column) <= far and at(verdict, row, column) & kept:
+                    return True
     return False
 
 

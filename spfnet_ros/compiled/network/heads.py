@@ -13,7 +13,7 @@ from spfnet_ros.compiled.network.cells import (
 )
 from spfnet_ros.compiled.network.inputs import CellInput
 from spfnet_ros.compiled.network.taps import tap_of
-from spfnet_ros.compiled.scalars import INF, at, clamp, exp, lerp, lower, sigmoid
+from spfnet_ros.compiled.scalars import INF, at, clamp, exp, higher, lerp, lower, sigmoid
 from spfnet_ros.compiled.windows import window_max, window_min
 from spfnet_ros.network.cues import CELL, TAP_LOG_WEIGHTS
 from spfnet_ros.network.inputs import LEAST_CONTRAST_INPUT, step_reach
@@ -118,10 +118,12 @@ def _find_layer(
         narrowing = exp(-clamp(cells[2 + layer, x], -WIDTH_LIMIT, WIDTH_LIMIT))
         steepness[x] = narrowing / (WIDTH_SHARE * (farthest[x] - nearest[x]) + LEAST_WIDTH)
     best.fill(-INF)
+    so_far = np.empty_like(best)
     for tap in range(len(places)):
+        best, so_far = so_far, best  # as in `taps._find_extremes`
         readings, log_weight = tap_of(phases, places, tap, row), _TAP_LOG_WEIGHTS[tap]
         for x in range(columns):
-            best[x] = max(best[x], log_weight - abs(readings[x] - named[x]) * steepness[x])
+            best[x] = higher(so_far[x], log_weight - abs(readings[x] - named[x]) * steepness[x])
     for tap in range(len(places)):
         readings, log_weight = tap_of(phases, places, tap, row), _TAP_LOG_WEIGHTS[tap]
         for x in range(columns):

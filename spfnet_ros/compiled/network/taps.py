@@ -11,7 +11,7 @@ import numpy as np
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands
 from spfnet_ros.compiled.jit import Floats, Floats3, Ints, kernel, part
-from spfnet_ros.compiled.scalars import known_or
+from spfnet_ros.compiled.scalars import higher, known_or, lower
 from spfnet_ros.network.cues import CELL, NO_READING, tap_offsets
 from spfnet_ros.stages.kernels.windows import Scale
 
@@ -62,16 +62,20 @@ def _deal_out(first: int, end: int, measured: Floats, margin: int, phases: Float
 def _find_extremes(
     first: int, end: int, filled: Floats, phases: Floats3, places: Ints, extremes: Floats3
 ) -> None:
+    columns = extremes.shape[2]
+    # Two buffers take turns. An update in place would become a masked store, which is slow on AMD.
+    old, new = np.empty((2, columns), np.float32), np.empty((2, columns), np.float32)
     for row in range(first, end):
-        nearest, farthest = extremes[0, row], extremes[1, row]
-        nearest.fill(NO_READING)
-        farthest.fill(-NO_READING)
+        new[0].fill(NO_READING)
+        new[1].fill(-NO_READING)
         for tap in range(len(places)):
+            old, new = new, old
             readings = tap_of(phases, places, tap, row)
-            for x in range(len(nearest)):
+            for x in range(columns):
                 reading = readings[x]
-                nearest[x] = min(nearest[x], reading)
-                farthest[x] = max(farthest[x], reading if reading < NO_READING else -NO_READING)
-        for x in range(len(nearest)):
-            if nearest[x] == NO_READING:
-                nearest[x] = farthest[x] = filled[CELL * row + 1, CELL * x + 1]
+                new[0, x] = lower(old[0, x], reading)
+                new[1, x] = higher(old[1, x], reading if reading < NO_READING else -NO_READING)
+        for x in range(columns):
+            has_reading, otherwise = new[0, x] < NO_READING, filled[CELL * row + 1, CELL * x + 1]
+            extremes[0, row, x] = new[0, x] if has_reading else otherwise
+            extremes[1, row, x] = new[1, x] if has_reading else otherwise
