@@ -17,10 +17,7 @@ from spfnet_ros.bags.writer import check_destination, write_bag
 from spfnet_ros.cli import bag_options
 from spfnet_ros.cli.options import (
     FRAME_SETTINGS,
-    ColorInfo,
-    DepthInfo,
     Force,
-    Given,
     with_settings,
 )
 from spfnet_ros.cli.output import console, error_console, report_pipeline, track, warn
@@ -47,8 +44,9 @@ class Output(str, Enum):
     "depth_encoding",
     "organized_points",
 )
+@bag_options.with_bag_options()
 def bag(
-    given: Given,
+    options: bag_options.Options,
     path: Annotated[Path, typer.Argument(help=bag_options.BAG_HELP)],
     out: Annotated[Path, typer.Option("--out", "-o", help="The new bag: a folder or a .mcap.")],
     keep_inputs: Annotated[
@@ -58,23 +56,11 @@ def bag(
         list[Output] | None, typer.Option(help="Leave this output out. May be repeated.")
     ] = None,
     force: Force = False,
-    camera: bag_options.Camera = "",
-    camera_namespace: bag_options.CameraNamespace = "",
-    color_topic: bag_options.ColorTopic = "",
-    depth_topic: bag_options.DepthTopic = "",
-    color_info_topic: bag_options.ColorInfoTopic = "",
-    depth_info_topic: bag_options.DepthInfoTopic = "",
-    color_info: ColorInfo = None,
-    depth_info: DepthInfo = None,
 ) -> None:
     """Enhance every frame of a bag, and write the node's topics and TF to a new one."""
-    chosen = bag_options.choices(
-        (color_topic, depth_topic), (color_info_topic, depth_info_topic), (color_info, depth_info)
-    )
     left_out = [name for name in OPTIONAL_OUTPUTS if name.split("/")[0] in (without or [])]
     with open_bag(path) as source:
         check_destination(out, source.files, force)
-        options = bag_options.Options(chosen, given, camera, camera_namespace)
         chosen, settings = options.for_bag(source)
         stream = Stream(settings)
         recording = bag_options.find_recording(source, chosen, settings)

@@ -1,7 +1,9 @@
 """What the commands that read a bag share: choosing its topics, and saying what was found."""
 
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from functools import partial
+from inspect import Parameter
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -10,7 +12,14 @@ from spfnet_ros.bags.reader import Bag
 from spfnet_ros.bags.recording import Recording
 from spfnet_ros.bags.roles import Role
 from spfnet_ros.bags.sources import WORDS, Choices
-from spfnet_ros.cli.options import Given, frame_settings
+from spfnet_ros.cli.options import (
+    ColorInfo,
+    Command,
+    DepthInfo,
+    Given,
+    frame_settings,
+    standing_for,
+)
 from spfnet_ros.cli.output import error_console, track, warn
 from spfnet_ros.errors import InputError
 from spfnet_ros.presets import camera_names
@@ -18,38 +27,34 @@ from spfnet_ros.settings import NodeSettings
 
 BAG_HELP = "A ROS 2 bag's folder, or a .mcap, .db3 or ROS 1 .bag file."
 
-_Value = TypeVar("_Value")
+
+def _text(help_text: str, metavar: str) -> Any:
+    option = typer.Option(
+        help=help_text, metavar=metavar, show_default=False, rich_help_panel="Topics"
+    )
+    return Annotated[str, option]
 
 
 def _topic(holding: str) -> Any:
-    text = f"The topic of {holding}. By default it is found."
-    return typer.Option(help=text, metavar="TOPIC", show_default=False, rich_help_panel="Topics")
+    return _text(f"The topic of {holding}. By default it is found.", "TOPIC")
 
 
-ColorTopic = Annotated[str, _topic("the colour images, or none")]
-DepthTopic = Annotated[str, _topic("the depth images")]
-TruthTopic = Annotated[str, _topic("true depth images")]
-ColorInfoTopic = Annotated[str, _topic("the colour CameraInfo")]
-DepthInfoTopic = Annotated[str, _topic("the depth CameraInfo")]
-TruthInfoTopic = Annotated[str, _topic("the true depth's CameraInfo")]
-Camera = Annotated[
-    str,
-    typer.Option(
-        help=f"Take a driver's topics and settings, as the node does: {', '.join(camera_names())}.",
-        metavar="PRESET",
-        show_default=False,
-        rich_help_panel="Topics",
+_PRESETS = ", ".join(camera_names())
+_TEXT_OPTIONS = {
+    "camera": _text(
+        f"Take a driver's topics and settings, as the node does: {_PRESETS}.", "PRESET"
     ),
-]
-CameraNamespace = Annotated[
-    str,
-    typer.Option(
-        help="What that driver's topics start with. By default it is found.",
-        metavar="NAMESPACE",
-        show_default=False,
-        rich_help_panel="Topics",
+    "camera_namespace": _text(
+        "What that driver's topics start with. By default it is found.", "NAMESPACE"
     ),
-]
+    "color_topic": _topic("the colour images, or none"),
+    "depth_topic": _topic("the depth images"),
+    "truth_topic": _topic("true depth images"),
+    "color_info_topic": _topic("the colour CameraInfo"),
+    "depth_info_topic": _topic("the depth CameraInfo"),
+    "truth_info_topic": _topic("the true depth's CameraInfo"),
+}
+_FILE_OPTIONS = {"color_info": ColorInfo, "depth_info": DepthInfo}
 
 
 class Options(NamedTuple):
@@ -70,15 +75,31 @@ class Options(NamedTuple):
         return topics, frame_settings(preset | self.settings)
 
 
-def choices(
-    images: tuple[str, ...], infos: tuple[str, ...], info_files: tuple[Path | None, ...]
-) -> Choices:
-    """Each is for colour, depth and perhaps the truth."""
-    return Choices(_by_role(images), _by_role(infos), _by_role(info_files))
+def with_bag_options(*, has_truth: bool = False) -> Callable[[Command], Command]:
+    """Give a command the options that choose a bag's topics. They arrive in `options`.
 
+    It goes under `with_settings`, whose settings arrive there too.
+    """
+    keyword = partial(Parameter, kind=Parameter.KEYWORD_ONLY)
+    added = [
+        keyword(name, default=default, annotation=annotation)
+        for table, default in ((_TEXT_OPTIONS, ""), (_FILE_OPTIONS, None))
+        for name, annotation in table.items()
+        if has_truth or not name.startswith("truth")
+    ]
 
-def _by_role(values: tuple[_Value | None, ...]) -> dict[Role, _Value]:
-    return {role: value for role, value in zip(WORDS, values, strict=False) if value}
+    def decorate(command: Command) -> Command:
+        def run(given: Given, **typed: Any) -> None:
+            def by_role(suffix: str) -> dict[Role, Any]:
+                return {role: x for role in WORDS if (x := typed.pop(f"{role}_{suffix}", None))}
+
+            topics = Choices(by_role("topic"), by_role("info_topic"), by_role("info"))
+            options = Options(topics, given, typed.pop("camera"), typed.pop("camera_namespace"))
+            command(options=options, **typed)
+
+        return standing_for(command, run, "options", added)
+
+    return decorate
 
 
 def find_recording(

@@ -13,7 +13,7 @@ from spfnet_ros.calibration import words
 from spfnet_ros.calibration.recordings import calibrate_recording
 from spfnet_ros.calibration.solver import Finding, Solution
 from spfnet_ros.cli import bag_options
-from spfnet_ros.cli.options import ColorInfo, DepthInfo, Force, Given, with_settings
+from spfnet_ros.cli.options import Force, with_settings
 from spfnet_ros.cli.output import console, error_console, track, warn
 from spfnet_ros.formats.output_files import check_output, write_whole
 
@@ -24,8 +24,9 @@ _PICTURE = "NAME_calibration.png"
     *("max_width", "registered", "rectified", "depth_to_color", "depth_unit"),
     *("radial", "inverse_distortion", "sync_tolerance"),
 )
+@bag_options.with_bag_options()
 def calibrate(
-    given: Given,
+    options: bag_options.Options,
     path: Annotated[Path, typer.Argument(help=bag_options.BAG_HELP)],
     out: Annotated[
         Path | None,
@@ -34,24 +35,13 @@ def calibrate(
     frames: Annotated[int, typer.Option(min=1, max=500, help="Use this many, evenly spread.")] = 24,
     json: Annotated[bool, typer.Option("--json", help="Print JSON and no text.")] = False,
     force: Force = False,
-    camera: bag_options.Camera = "",
-    camera_namespace: bag_options.CameraNamespace = "",
-    color_topic: bag_options.ColorTopic = "",
-    depth_topic: bag_options.DepthTopic = "",
-    color_info_topic: bag_options.ColorInfoTopic = "",
-    depth_info_topic: bag_options.DepthInfoTopic = "",
-    color_info: ColorInfo = None,
-    depth_info: DepthInfo = None,
 ) -> None:
     """Check and correct the transform between depth and colour. It needs no checkerboard."""
     # The other commands start faster without the plotting library.
     from spfnet_ros.calibration.picture import draw_before_and_after
 
-    chosen = bag_options.choices(
-        (color_topic, depth_topic), (color_info_topic, depth_info_topic), (color_info, depth_info)
-    )
     # With no timeout, a bag without usable colour is refused with its cause.
-    options = bag_options.Options(chosen, given | {"color_timeout": 0}, camera, camera_namespace)
+    options = options._replace(settings=options.settings | {"color_timeout": 0})
     picture = out or Path(_PICTURE.replace("NAME", bag_name(path)))
     check_output(picture, (".png",), may_replace=force or not out)
     with open_bag(path) as bag:

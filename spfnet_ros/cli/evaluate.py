@@ -12,9 +12,6 @@ from spfnet_ros.cli.evaluate_data_set import DataSetRequest, score_data_set
 from spfnet_ros.cli.options import (
     DATA_HELP,
     FRAME_SETTINGS,
-    ColorInfo,
-    DepthInfo,
-    Given,
     Peers,
     with_settings,
 )
@@ -41,8 +38,9 @@ def _for_bags(text: str, *names: str, **more: Any) -> Any:
 
 
 @with_settings(*FRAME_SETTINGS, "refine_calibration", "sync_tolerance", "color_timeout")
+@bag_options.with_bag_options(has_truth=True)
 def evaluate(
-    given: Given,
+    options: bag_options.Options,
     context: typer.Context,
     path: Annotated[Path, typer.Argument(help=f"A bag, or a data set. {DATA_HELP}")],
     scale: Annotated[
@@ -71,31 +69,17 @@ def evaluate(
     maps: Annotated[bool, _for_bags("Fuse and compare maps, with Open3D.", "--map")] = False,
     voxel: Annotated[float, _for_bags("The maps' voxel, in metres.", min=0.002, max=1)] = 0.01,
     map_range: Annotated[float, _for_bags("Maps take depth up to these metres.", min=0.1)] = 3,
-    camera: bag_options.Camera = "",
-    camera_namespace: bag_options.CameraNamespace = "",
-    color_topic: bag_options.ColorTopic = "",
-    depth_topic: bag_options.DepthTopic = "",
-    truth_topic: bag_options.TruthTopic = "",
-    color_info_topic: bag_options.ColorInfoTopic = "",
-    depth_info_topic: bag_options.DepthInfoTopic = "",
-    truth_info_topic: bag_options.TruthInfoTopic = "",
-    color_info: ColorInfo = None,
-    depth_info: DepthInfo = None,
 ) -> None:
     """Score the model beside plain upsampling and filters. For a bag, write a report."""
+    given = options.settings
     if is_bag(path) and not (path / "rgb").is_dir():
         if peers or noise is not None or degrade is Degradation.HOLES or "complete" in given:
             raise InputError(
                 f"{path} is a bag: --peer, --noise, --complete and --degrade holes need a data set"
             )
-        chosen = bag_options.choices(
-            (color_topic, depth_topic, truth_topic),
-            (color_info_topic, depth_info_topic, truth_info_topic),
-            (color_info, depth_info),
-        )
         grid = (voxel, map_range) if maps else None
         request = BagRequest(degrade, scale, dense, frames, world_frame, grid, out, json)
-        score_bag(path, bag_options.Options(chosen, given, camera, camera_namespace), request)
+        score_bag(path, options, request)
         return
     for option in context.command.params if path.exists() else ():
         is_given = context.params[str(option.name)] != option.default

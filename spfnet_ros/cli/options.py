@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any
@@ -62,18 +62,25 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
     """Give a command an option for each named setting. Those that were typed arrive in `given`."""
 
     def decorate(command: Command) -> Command:
-        @functools.wraps(command)
         def run(**options: Any) -> None:
             texts = {name: options.pop(name) for name in names}
             command(given={name: text for name, text in texts.items() if text}, **options)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "given"]
-        parameters = [*own, *map(_option, names)]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return run
+        return standing_for(command, run, "given", map(_option, names))
 
     return decorate
+
+
+def standing_for(
+    command: Command, run: Command, gathered: str, options: Iterable[inspect.Parameter]
+) -> Command:
+    """Show Typer `run` as `command`, with `options` in place of its parameter `gathered`."""
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != gathered]
+    parameters = [*own, *options]
+    functools.update_wrapper(run, command)
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def _option(name: str) -> inspect.Parameter:

@@ -40,7 +40,10 @@ class ColorRectifier:
         if size_of(color) != self.camera.size or not self._maps:
             # Reducing first averages the fine detail that remap alone would alias.
             color = cv2.resize(color, self.camera.size, interpolation=cv2.INTER_AREA)
-        return cv2.remap(color, *self._fixed_point_maps, cv2.INTER_LINEAR) if self._maps else color
+        if not self._maps:
+            return color
+        places, fractions = self._fixed_point_maps
+        return cv2.remap(color, places, fractions, cv2.INTER_LINEAR)
 
     def torch_version(self, device: torch.device) -> Callable[[Tensor], Tensor]:
         """Build `rectify` from torch operations, with its tables on `device`."""
