@@ -28,7 +28,7 @@
     # Farther things are marked as too far, in metres. (above 0)
     max_range: 30.0
     # The network's answer is used where it is at least this sure. (from 0 to 1)
-    min_confidence: 0.6
+    min_confidence: 0.55
     # Holes up to this many sensor pixels, and as many degrees, across are filled. (from 0 to 16)
     max_hole: 3
     # Guess depth in all holes, however large, with confidence 0. Not safe to map.

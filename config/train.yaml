@@ -1,11 +1,11 @@
-# The recipe of the shipped weights, which start from those for the paper's protocol:
-#   spfnet train NYU_TRAIN_FOLDER --weights bicubic --config config/train.yaml --out run
-seed: 1
-steps: 6974
+# The last run of the default weights, which started from an earlier one (see the model card):
+#   spfnet train NYU_TRAIN_FOLDER --weights START --config config/train.yaml --out run
+seed: 2
+steps: 28000
 batch: 8                 # samples in a step, over all processes
 crop: 128                # side of a sample, in output pixels
-learning_rate: 0.0013    # at its peak; it falls to zero over the last two thirds of the steps
-generated_share: 0.85    # of samples that are generated scenes, textured with the data's colour
+learning_rate: 0.0012    # at its peak; it falls to zero over the last two thirds of the steps
+generated_share: 0.92    # of samples that are generated scenes, textured with the data's colour
 bicubic_share: 0.0       # of simulated samples that follow the paper's protocol, not a ToF sensor
 rough_share: 0.62        # of simulated ToF samples whose outlines are fat, wavy and shifted
 edge_doubt: 3            # pixels round the data's depth edges that teach nothing; NYU's are ragged
@@ -14,7 +14,7 @@ reuse: 4                 # steps that each batch serves, mirrored; 1 where worke
 border: 8                # pixels cut from frames with no sensor image; NYU's colour has a white rim
 validation_share: 0.04   # the last frames by name, set aside to choose the best weights
 validation_samples: 192
-validate_every: 500      # steps; a checkpoint is written each time
+validate_every: 1000     # steps; a checkpoint is written each time
 workers: 1               # processes that make samples
 precision: float32       # or bfloat16, or float16; auto is mixed on CUDA and float32 on a CPU
 compile: true            # torch.compile for the loss; needs a C++ compiler

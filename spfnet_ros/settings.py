@@ -75,7 +75,7 @@ class Settings(BaseModel):
     ] = 30.0
     min_confidence: Annotated[
         float, _about("The network's answer is used where it is at least this sure.", ge=0, le=1)
-    ] = 0.6
+    ] = 0.55
     max_hole: Annotated[
         int,
         _about(

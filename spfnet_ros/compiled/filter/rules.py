@@ -97,7 +97,8 @@ def refine(
             level, own_slack, leeway = anchor[y, x], slack[y, x], log_depth[y, x]
             limit = leeway if abs(smooth - level) < own_slack else own_slack
             reading = reading_of(smooth, level, own_slack)
-            log_depth[y, x] = clamp(own, reading - limit, reading + limit)
+            on_surface = clamp(own, level - own_slack, level + own_slack)
+            log_depth[y, x] = clamp(on_surface, reading - limit, reading + limit)
             agrees = abs(own - level) <= _least_edge(own_slack)
             covered = is_covered[y - first, x] > 0
             is_plain = agrees & (confidence[y, x] >= min_confidence) & covered

@@ -107,4 +107,5 @@ def _reading_and_refined(
     is_smooth = (estimate.interpolated - anchor).abs() < surfaces.slack
     reading = estimate.interpolated.where(is_smooth, anchor)
     limit = surfaces.leeway.where(is_smooth, surfaces.slack)
-    return reading, estimate.log_depth.clamp(reading - limit, reading + limit)
+    on_surface = estimate.log_depth.clamp(anchor - surfaces.slack, anchor + surfaces.slack)
+    return reading, on_surface.clamp(reading - limit, reading + limit)
