@@ -64,9 +64,9 @@ def test_time_is_charged_to_the_stage_that_took_it(monkeypatch, stage, function)
     """The clock stands still, but for one second in that function."""
     clock, real = SimpleNamespace(now=0.0), pkgutil.resolve_name(function)
 
-    def slow(*arguments):
+    def slow(*arguments, **named):
         clock.now += 1
-        return real(*arguments)
+        return real(*arguments, **named)
 
     monkeypatch.setattr(function, slow)
     monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: clock.now))

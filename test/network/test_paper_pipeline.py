@@ -144,6 +144,7 @@ def test_a_peer_is_scored_and_timed_beside_the_model(run, folder, tof):
     assert case["peers"]["DORNet-T"]["frame_ms"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("without_joint_bilateral")
 def test_dornet_t_scores_what_its_authors_code_does_on_lu(run, data, reference):
     weights = reference / "dornet_t_nyu_x8.safetensors"

@@ -61,6 +61,9 @@ def test_three_stages_embed_normal_then_semantic_then_rgb():
 
 def test_every_parameter_shapes_the_output():
     network, _ = load_weights()
+    for name, value in network.named_parameters():
+        if name.endswith("divisor"):  # a small one cancels out where a kernel is normalised
+            value.data.fill_(9)
     planes = random_planes()
     head, _, stray = network.encode(planes)  # the estimate of the stray has a loss of its own
     (sum(network.decode(head, planes)).square().sum() + stray.sum()).backward()

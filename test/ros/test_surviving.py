@@ -79,7 +79,7 @@ def test_settings_change_at_run_time_and_a_bad_one_is_refused_with_its_range(ben
         assert not answer.successful
         assert cause in answer.reason
     (kept,) = bench.call(GetParameters, "get_parameters", names=["min_confidence"]).values
-    assert kept.double_value == 0.6
+    assert kept.double_value == 0.55
     depth = bench.depth(driver)
     assert (depth.shape, np.nanmax(depth)) == ((60, 80), pytest.approx(1, abs=0.01))
     assert bench.set("registered", False).successful

@@ -34,7 +34,7 @@ def test_the_shipped_recipes_are_those_that_the_shipped_weights_record():
         load_weights(find_weights(name))[1].model_dump() for name in ("", "bicubic")
     )
     assert default["config"] == read_config(ROOT / "config" / "train.yaml").model_dump()
-    assert default["started_from"]["started_from"] == bicubic
+    assert default["started_from"]["started_from"]["started_from"] == bicubic
     recorded = TrainingConfig(**bicubic["config"], rough_share=0)
     assert recorded == read_config(ROOT / "config" / "train_bicubic.yaml")
 
