@@ -143,6 +143,7 @@ def test_an_interrupted_run_leaves_a_readable_bag(pipeline, tmp_path, stop):
 
 
 @pytest.mark.parametrize("command", [("bag", "--force", "-o", "out"), ("eval", "--frames", 0)])
+@pytest.mark.slow
 def test_memory_stays_flat_on_a_bag_ten_times_as_long(run, tmp_path, command):
     rig = replace(RIG, color=pinhole(640, 480), depth=pinhole(96, 72))
     peaks = []

@@ -40,6 +40,7 @@ def test_the_shipped_recipe_has_spfnets_depth_branch():
 
 
 @needs_muon
+@pytest.mark.slow
 def test_it_learns_and_the_pipeline_runs_it_as_it_was_trained(run, folder, tmp_path, monkeypatch):
     def features(_, color):
         return np.tile(color[::8, ::8, :1] / 255, 16).astype(np.float16)
