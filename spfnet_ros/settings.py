@@ -47,7 +47,7 @@ class Settings(BaseModel):
         str, _about("auto, cpu, cuda or cuda:N. auto takes CUDA where there is one.")
     ] = "auto"
     engine: Annotated[
-        Literal["auto", "torch", "openvino", "onnxruntime", "tensorrt"],
+        Literal["auto", "numba", "torch", "openvino", "onnxruntime", "tensorrt"],
         _about("What runs the network. auto takes the fastest that is installed."),
     ] = "auto"
     precision: Annotated[

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +13,8 @@ import torch
 from spfnet_ros.arrays import Array
 
 _LEAST_PIXELS = 40_000  # in a band; fewer are done before another thread has woken
+_PIXELS_LIKE_A_CELL = 128  # a layer takes as long for one cell as other kernels take for these
+_CHUNK_CELLS = 1300
 
 _Outcome = TypeVar("_Outcome")
 
@@ -34,6 +36,16 @@ def in_bands(
     except BaseException:
         wait([future for future in futures if not future.cancel()])
         raise
+
+
+def in_chunks(work: Callable[[slice], _Outcome], rows: int, cells_in_a_row: int) -> list[_Outcome]:
+    """Call `work` with a few of the network's rows at a time, so that its steps share the cache."""
+    step = max(1, _CHUNK_CELLS // cells_in_a_row)
+
+    def band(first: int, end: int) -> list[_Outcome]:
+        return [work(slice(top, min(top + step, end))) for top in range(first, end, step)]
+
+    return list(chain(*in_bands(band, rows, _PIXELS_LIKE_A_CELL * cells_in_a_row)))
 
 
 def with_overlap(first: int, end: int, overlap: int) -> tuple[slice, slice]:

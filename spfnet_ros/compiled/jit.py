@@ -16,10 +16,12 @@ import numpy as np
 from spfnet_ros.arrays import Array
 from spfnet_ros.kernel_cache import kernel_folder
 
-# Arrays are C-contiguous. Those without a number are two-dimensional.
+# Arrays are C-contiguous, unless strided. Those without a number are two-dimensional.
 Floats1 = Annotated[Array, numba.float32[::1]]
 Floats = Annotated[Array, numba.float32[:, ::1]]
 Floats3 = Annotated[Array, numba.float32[:, :, ::1]]
+Floats4 = Annotated[Array, numba.float32[:, :, :, ::1]]
+Strided3 = Annotated[Array, numba.float32[:, :, :]]  # any view
 Bytes1 = Annotated[Array, numba.uint8[::1]]
 Bytes = Annotated[Array, numba.uint8[:, ::1]]
 Bytes3 = Annotated[Array, numba.uint8[:, :, ::1]]
@@ -42,9 +44,18 @@ def kernel(function: _Function) -> _Function:
 
     So nothing is ever compiled in the middle of a frame.
     """
+    return _compiled(function)
+
+
+def kernel_without_arrays(function: _Function) -> _Function:
+    """A `kernel` that makes no array. It counts no references, so its views cost nothing."""
+    return _compiled(function, _nrt=False)
+
+
+def _compiled(function: _Function, **options: bool) -> _Function:
     annotations = [each.annotation for each in signature(function).parameters.values()]
     types = tuple(_SCALARS.get(each) or each.__metadata__[0] for each in annotations)
-    compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(_in_float32(function))
+    compiled = numba.njit(no_cfunc_wrapper=True, **options, **_OPTIONS)(_in_float32(function))
     usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(kernel_folder())
     try:
         compiled.enable_caching()

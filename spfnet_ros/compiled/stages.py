@@ -10,9 +10,12 @@ from spfnet_ros import kernel_cache
 from spfnet_ros.compiled.filter.output import filter_estimate
 from spfnet_ros.compiled.network import heads, inputs
 from spfnet_ros.compiled.network.inputs import CellInput
+from spfnet_ros.compiled.trunk.trunk import Trunk
 from spfnet_ros.compiled.view.view import CompiledView
 from spfnet_ros.network.engines.base import TrunkEngine
+from spfnet_ros.network.engines.numba_engine import NumbaEngine
 from spfnet_ros.network.model import Engine, ModelInput
+from spfnet_ros.network.spfnet_d import layer_head
 from spfnet_ros.stages.filter.rules import Estimate
 from spfnet_ros.stages.kernels.windows import Scale
 
@@ -27,5 +30,10 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> CellInput:
 
 def estimate(engine: Engine, frame: ModelInput) -> Estimate:
     planes = cast(CellInput, frame.planes)
+    if isinstance(engine, NumbaEngine):
+        engine.trunk = engine.trunk or Trunk(engine.network)
+        engine.trunk.run(planes.color, planes.depth)
+        return heads.decode(engine.trunk.head, engine.trunk.has_layers, planes)
     cells = (torch.from_numpy(image[None]) for image in (planes.color, planes.depth))
-    return heads.decode(cast(TrunkEngine, engine).head(*cells).numpy()[0], planes)
+    head = cast(TrunkEngine, engine).head(*cells).numpy()[0]
+    return heads.decode(head.__getitem__, head.shape[2] == layer_head.PLANES, planes)

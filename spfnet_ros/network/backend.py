@@ -24,7 +24,8 @@ class Backend:
     def __init__(self, model: Model, settings: Settings) -> None:
         choice.check_request(model.descriptor, settings)
         self._model = model
-        self._requested = choose_device("cpu" if settings.engine == "openvino" else settings.device)
+        is_cpu_only = settings.engine in choice.CPU_ENGINES
+        self._requested = choose_device("cpu" if is_cpu_only else settings.device)
         self._needs_gpu = settings.device.startswith("cuda") or settings.engine == "tensorrt"
         self._plans = choice.gpu_plans(model.descriptor, settings, self._requested.device)
         self._plans += choice.cpu_plans(model.descriptor, settings)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from spfnet_ros.arrays import Array
 
-_BRANCH_WEIGHT = 0.25  # at full weight, training finds it easiest to silence the deep branches
+BRANCH_WEIGHT = 0.25  # at full weight, training finds it easiest to silence the deep branches
 
 
 def activation() -> nn.SiLU:
@@ -39,4 +39,4 @@ class Residual(nn.Module):
         self.body = nn.Sequential(conv(channels, channels), activation(), conv(channels, channels))
 
     def forward(self, features: Tensor) -> Tensor:
-        return features.add(self.body(features), alpha=_BRANCH_WEIGHT)
+        return features.add(self.body(features), alpha=BRANCH_WEIGHT)

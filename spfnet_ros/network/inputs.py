@@ -35,6 +35,10 @@ COLOR_PLANES = 3 * CELL**2 + 4
 DETAIL, DEPTH_CELLS = 7, 12  # planes of `detail` and of `depth_cells`
 STEP_DETAIL, STEP_CELLS = 4, 6  # the first of them, which a network with the step head reads
 DEPTH_PLANES = DETAIL * CELL**2 + DEPTH_CELLS
+STEP_PLANES = (
+    slice(0, STEP_DETAIL * CELL**2),
+    slice(DETAIL * CELL**2, DETAIL * CELL**2 + STEP_CELLS),
+)
 
 _LARGEST_SCALE_HINT = 16.0
 CONTRAST_WINDOW = 3.0  # sensor pixels

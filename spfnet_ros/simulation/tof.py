@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from spfnet_ros.arrays import Array, Depth, Size
+from spfnet_ros.arrays import Array, Depth, Size, size_of
 from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.simulation.randomness import smooth_noise
 from spfnet_ros.simulation.resampling import resize_nearest
@@ -30,6 +30,7 @@ class TofSensor:
     band_width: int = 1  # sensor pixels
     fraying: float = 0.0  # sensor pixels: the chance of a dropout fades over this from an outline
     glints: float = 0.0  # deviation, as a share of range, of readings where the return jumps
+    ringing: float = 0.0  # error in log range where a pixel's return is as uneven as can be
 
     def measure(self, scene: Scene, size: Size, random: np.random.Generator) -> Depth:
         known = np.isfinite(scene.depth)
@@ -78,6 +79,10 @@ class TofSensor:
             jump = cv2.morphologyEx(np.log(signal), cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
             is_hit = random.random(reading.shape) < np.minimum(jump - _LEAST_JUMP, 0.7)
             reading *= np.exp(self.glints * random.standard_normal(reading.shape) * is_hit)
+        if self.ringing:
+            weighted = returns * _tap_pattern(size_of(depth), size, random)
+            imbalance = cv2.resize(weighted, size, interpolation=cv2.INTER_AREA)
+            reading *= np.exp(np.clip(self.ringing * imbalance / signal, -0.3, 0.3))
         reading[dropped | ~seen] = np.nan
         return reading
 
@@ -85,3 +90,19 @@ class TofSensor:
         if self.blur > 0:
             image = cv2.GaussianBlur(image, (0, 0), self.blur * image.shape[1] / size[0])
         return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def _tap_pattern(full: Size, sensor: Size, random: np.random.Generator) -> Array:
+    """How much each point of a sensor pixel favours one phase sample, with a mean of zero.
+
+    The samples are taken in different parts of a pixel, so an edge in brightness reads as a change
+    of range. Its sign depends on where the edge crosses: it is one stripe along a level edge, and
+    beats along a slanted one.
+    """
+    across, down = (
+        np.sin(2 * np.pi * ((np.arange(fine) + 0.5) * coarse / fine + random.random()))
+        for fine, coarse in zip(full, sensor, strict=True)
+    )
+    pattern = (across + down[:, None]).astype(np.float32)
+    left_over = cv2.resize(pattern, sensor, interpolation=cv2.INTER_AREA)
+    return pattern - cv2.resize(left_over, full, interpolation=cv2.INTER_NEAREST_EXACT)

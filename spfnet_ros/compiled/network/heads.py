@@ -1,10 +1,12 @@
 """Equals `layer_head.decode` and `step_head.decode`, followed by `Prediction.as_estimate`."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.compiled.bands import in_bands
+from spfnet_ros.compiled.bands import in_chunks
 from spfnet_ros.compiled.jit import Bytes, Floats, Floats3, Ints, inline, kernel, part
 from spfnet_ros.compiled.network.cells import (
     cells_to_rows,
@@ -18,7 +20,6 @@ from spfnet_ros.compiled.windows import window_max, window_min
 from spfnet_ros.network.cues import CELL, TAP_LOG_WEIGHTS
 from spfnet_ros.network.inputs import LEAST_CONTRAST_INPUT, step_reach
 from spfnet_ros.network.model import CONFIDENCE_TOLERANCE
-from spfnet_ros.network.spfnet_d import layer_head
 from spfnet_ros.network.spfnet_d.layer_head import (
     HOLE_GAIN,
     LEAST_WIDTH,
@@ -43,17 +44,21 @@ from spfnet_ros.stages.filter.rules import Estimate
 _TAP_LOG_WEIGHTS = np.array(TAP_LOG_WEIGHTS, np.float32)
 
 
-def decode(head: Array, inputs: CellInput) -> Estimate:
-    """`head` is h x w x planes."""
-    shape, has_layers = inputs.smooth.shape, head.shape[2] == layer_head.PLANES
+def decode(head_rows: Callable[[slice], Array], has_layers: bool, inputs: CellInput) -> Estimate:
+    """`head_rows` gives those rows of the head, as rows x w x planes. More planes may follow."""
+    shape = inputs.smooth.shape
     planes = [np.empty(shape, np.float32) for _ in range(3 if has_layers else 2)]
     has_contrast = np.empty(shape, np.uint8)
-    shared = (head, inputs.color, inputs.smooth, inputs.contrasts)
+    shared = (inputs.color, inputs.smooth, inputs.contrasts)
     if has_layers:
         work, own = _decode_layers, (inputs.depth, *inputs.taps)
     else:
         work, own = _decode_steps, _nearest_and_farthest(inputs)  # type: ignore[assignment]
-    are_finite = in_bands(work, len(head), CELL * shape[1], *shared, *own, has_contrast, *planes)
+
+    def decode_rows(rows: slice) -> bool:
+        return work(rows.start, head_rows(rows), *shared, *own, has_contrast, *planes)
+
+    are_finite = in_chunks(decode_rows, *inputs.color.shape[:2])
 
     width, height = inputs.size
     interpolated, is_in_contrast, log_depth, confidence, *presence = (
@@ -138,7 +143,6 @@ def _find_layer(
 @kernel
 def _decode_layers(
     first: int,
-    end: int,
     head: Floats3,
     color: Floats3,
     smooth: Floats,
@@ -152,15 +156,15 @@ def _decode_layers(
     confidence: Floats,
     presence: Floats,
 ) -> bool:
-    """Return whether all is finite."""
+    """`head` starts at row `first`. Return whether all is finite."""
     columns, width, is_finite = head.shape[1], smooth.shape[1], True
     pixels, cells = np.empty((6 * CELL, width), np.float32), np.empty((15, columns), np.float32)
     texture = np.empty((3 * CELL, width), np.float32)
     cues = np.empty_like(texture)  # holes, and the two planes of `ColorFit`
     layers, shared = np.empty((2, columns), np.float32), np.empty((11, width), np.float32)
     local, farness = np.empty((2, width), np.float32), np.empty(width, np.float32)
-    for row in range(first, end):
-        _split(head[row], pixels, cells)
+    for row in range(first, first + len(head)):
+        _split(head[row - first], pixels, cells)
         cells_to_rows(color[row], 0, texture)
         cells_to_rows(depth[row], 3, cues)
         for layer in range(2):
@@ -204,7 +208,6 @@ def _decode_layers(
 @kernel
 def _decode_steps(
     first: int,
-    end: int,
     head: Floats3,
     color: Floats3,
     smooth: Floats,
@@ -215,13 +218,13 @@ def _decode_steps(
     log_depth: Floats,
     confidence: Floats,
 ) -> bool:
-    """Return whether all is finite."""
+    """`head` starts at row `first`. Return whether all is finite."""
     columns, width, is_finite = head.shape[1], smooth.shape[1], True
     pixels, cells = np.empty((4 * CELL, width), np.float32), np.empty((4, columns), np.float32)
     texture, shared = np.empty((3 * CELL, width), np.float32), np.empty((4, width), np.float32)
     local, farness = np.empty((2, width), np.float32), np.empty(width, np.float32)
-    for row in range(first, end):
-        _split(head[row], pixels, cells)
+    for row in range(first, first + len(head)):
+        _split(head[row - first], pixels, cells)
         cells_to_rows(color[row], 0, texture)
         repeat_by_cell(cells, shared)
         for dy in range(CELL):

@@ -1,1 +1,1 @@
-"""What runs the network's trunk: torch, ONNX Runtime or OpenVINO. All else is always torch."""
+"""What runs the network's trunk: our own kernels, torch, ONNX Runtime or OpenVINO."""

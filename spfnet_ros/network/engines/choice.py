@@ -7,6 +7,7 @@ import torch
 
 from spfnet_ros.errors import DeviceError
 from spfnet_ros.network.device import has_fast_bfloat16, has_nvidia_gpu
+from spfnet_ros.network.engines.numba_engine import NumbaEngine
 from spfnet_ros.network.engines.paper_engine import PaperEngine
 from spfnet_ros.network.engines.torch_engine import TorchEngine
 from spfnet_ros.network.model import Descriptor, Engine, Model
@@ -14,9 +15,11 @@ from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.settings import Settings
 
 CPU = torch.device("cpu")
+CPU_ENGINES = "numba", "openvino"  # those that run nowhere else
 
 _PACKAGES = {  # exporting the network for another engine takes onnx
     "torch": (),
+    "numba": ("numba",),
     "onnxruntime": ("onnxruntime", "onnx"),
     "tensorrt": ("onnxruntime", "onnx"),
     "openvino": ("openvino", "onnx"),
@@ -37,8 +40,10 @@ def check_request(descriptor: Descriptor, settings: Settings) -> None:
     engine, device = settings.engine, settings.device
     if engine not in ("auto", "torch") and not descriptor.is_exportable:
         raise DeviceError(f"engine is {engine}, but {descriptor.name} runs in torch alone")
-    if engine == "openvino" and device.startswith("cuda"):
-        raise DeviceError(f"engine is openvino, which runs on the CPU, but device is {device}")
+    if engine in CPU_ENGINES and device.startswith("cuda"):
+        raise DeviceError(f"engine is {engine}, which runs on the CPU, but device is {device}")
+    if engine == "numba" and not settings.compiled_kernels:
+        raise DeviceError("engine is numba, which is compiled, but compiled_kernels is false")
     if engine == "tensorrt" and device == "cpu":
         raise DeviceError("engine is tensorrt, which runs on a GPU, but device is cpu")
     if engine != "auto" and (missing := _missing(engine)):
@@ -48,7 +53,7 @@ def check_request(descriptor: Descriptor, settings: Settings) -> None:
 def gpu_plans(descriptor: Descriptor, settings: Settings, device: torch.device) -> list[Plan]:
     """Fastest first. `device` is the CPU where torch has no GPU."""
     engine, allows_half = settings.engine, settings.precision == "auto"
-    if settings.device == "cpu" or engine == "openvino":
+    if settings.device == "cpu" or engine in CPU_ENGINES:
         return []
     if engine == "tensorrt":
         return [Plan(engine, device, True, allows_half)]
@@ -74,10 +79,19 @@ def cpu_plans(descriptor: Descriptor, settings: Settings) -> list[Plan]:
     """Fastest first, as the manual's page on performance measures them."""
     engines = [settings.engine]
     if settings.engine in ("auto", "tensorrt"):
-        has_openvino = descriptor.is_exportable and not _missing("openvino")
-        engines = ["openvino", "torch"] if has_openvino else ["torch"]
+        engines = [
+            name
+            for name in CPU_ENGINES
+            if descriptor.is_exportable
+            and not _missing(name)
+            and (settings.compiled_kernels or name != "numba")
+        ] + ["torch"]
     allows_half = settings.precision == "auto" and has_fast_bfloat16()
-    return [Plan(name, CPU, False, half) for name in engines for half in _precisions(allows_half)]
+    return [
+        Plan(name, CPU, False, half)
+        for name in engines
+        for half in _precisions(allows_half and name != "numba")
+    ]
 
 
 def start_engine(model: Model, plan: Plan) -> Engine:
@@ -86,6 +100,8 @@ def start_engine(model: Model, plan: Plan) -> Engine:
     if plan.engine == "torch":
         half = torch.float16 if plan.uses_gpu else torch.bfloat16
         return TorchEngine(model, plan.device, half if plan.allows_half else torch.float32)
+    if plan.engine == "numba":
+        return NumbaEngine(model)
     if plan.engine == "openvino":
         from spfnet_ros.network.engines.openvino_engine import OpenVinoEngine
 

@@ -12,9 +12,9 @@ from spfnet_ros.network.cues import CELL
 from spfnet_ros.network.inputs import (
     COLOR_PLANES,
     DEPTH_PLANES,
-    DETAIL,
     STEP_CELLS,
     STEP_DETAIL,
+    STEP_PLANES,
     NetworkInput,
 )
 from spfnet_ros.network.model import Descriptor, ModelInput, Prediction
@@ -154,8 +154,7 @@ class SpfnetD(nn.Module):
     def trunk(self, color: Tensor, depth: Tensor, stray: Tensor | None = None) -> Encoded:
         """All that has weights, and so all that an engine runs. Takes `NetworkInput.for_trunk`."""
         if self.stray is None:
-            pixels, cells = STEP_DETAIL * CELL**2, DETAIL * CELL**2
-            depth = torch.cat([depth[..., :pixels], depth[..., cells : cells + STEP_CELLS]], 3)
+            depth = torch.cat([depth[..., planes] for planes in STEP_PLANES], 3)
         color, depth = (planes.to(self.head.weight.dtype) for planes in (color, depth))
         texture = functional.silu(per_cell(self.color_stem[0], color)).permute(0, 3, 1, 2)
         priors = encoded = Priors(

@@ -10,7 +10,7 @@ from torch.nn import functional
 from spfnet_ros.network.blocks import conv, fixed_conv
 from spfnet_ros.stages.kernels.masks import is_exporting
 
-_FLOOR = 1e-8  # under the product of two patches' energies
+ENERGY_FLOOR = 1e-8  # under the product of two patches' energies
 
 
 class Priors(NamedTuple):
@@ -21,7 +21,7 @@ class Priors(NamedTuple):
     rgb: Tensor
 
 
-def patch_similarity(prior: Tensor, depth: Tensor, floor: float = _FLOOR) -> Tensor:
+def patch_similarity(prior: Tensor, depth: Tensor, floor: float = ENERGY_FLOOR) -> Tensor:
     """Equation 3: the cosine between the 3x3 patches at each place. NxCxHxW twice to Nx1xHxW."""
     products = [(prior * depth), prior.square(), depth.square()]
     if is_exporting():  # to sum over channels, an engine would change their layout and back
@@ -34,7 +34,7 @@ def patch_similarity(prior: Tensor, depth: Tensor, floor: float = _FLOOR) -> Ten
 
 
 def similarity_weights(
-    priors: Priors, depth: Tensor, gammas: Tensor, floor: float = _FLOOR
+    priors: Priors, depth: Tensor, gammas: Tensor, floor: float = ENERGY_FLOOR
 ) -> Priors:
     """Equation 4: an Nx1xHxW weight for each prior."""
     normal, semantic, rgb = (patch_similarity(prior, depth, floor) for prior in priors)

@@ -8,8 +8,10 @@ from torch import Tensor, nn
 
 from spfnet_ros.network.blocks import activation, conv
 
-_USUAL = 0.55  # the answer for a frame without edges
-_USUAL_WEIGHT = 4.0  # in cells of full weight
+USUAL = 0.55  # the answer for a frame without edges
+USUAL_WEIGHT = 4.0  # in cells of full weight
+LARGEST = 1.2
+WEIGHT_GAIN, WEIGHT_BIAS, EFFECT_GAIN = 4.0, -2.0, 3.0  # part of the weight format
 _HIDDEN = 16
 
 
@@ -29,11 +31,11 @@ class StrayEstimate(nn.Module):
         Training tells the true stray, or NaN: a crop has too few edges for a good estimate.
         """
         vote, weight = self.votes(features).float().split(1, 1)
-        weight = torch.sigmoid(4 * weight - 2)
+        weight = torch.sigmoid(WEIGHT_GAIN * weight + WEIGHT_BIAS)
         total, count = (x.sum((2, 3), keepdim=True) for x in (vote * weight, weight))
-        estimate = _USUAL + total / (count + _USUAL_WEIGHT)
-        stray = estimate.detach().clamp(0, 1.2)
+        estimate = USUAL + total / (count + USUAL_WEIGHT)
+        stray = estimate.detach().clamp(0, LARGEST)
         if told is not None:
             stray = torch.where(told.isnan(), stray, told)
-        gain, shift = self.effect((3 * (stray - _USUAL)).to(features.dtype)).chunk(2, 1)
+        gain, shift = self.effect((EFFECT_GAIN * (stray - USUAL)).to(features.dtype)).chunk(2, 1)
         return torch.addcmul(shift, features, 1 + gain), estimate

@@ -1,0 +1,1 @@
+"""Equals `SpfnetD.trunk`: the layers that have weights, as kernels."""
