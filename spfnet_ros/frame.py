@@ -57,7 +57,16 @@ def checked_frame(
     maps: PriorMaps | None = None,
 ) -> Frame:
     """Convert the depth to metres, and refuse images that do not fit their calibration."""
-    metres = to_readings(np.asarray(depth))
+    return frame_of(color, to_readings(np.asarray(depth)), calibration, maps)
+
+
+def frame_of(
+    color: Color | None,
+    metres: Readings,
+    calibration: Calibration | None,
+    maps: PriorMaps | None = None,
+) -> Frame:
+    """`checked_frame`, for depth that is converted already."""
     if color is None:
         image = blank_color(calibration.color.size if calibration else size_of(metres))
     else:

@@ -53,16 +53,18 @@ class Enhancement:
 
         rectified = view.rectifier.rectify_tensor(color)
         color = rectified if warp is None else guiding_color(rectified, warp, has_color)
+        guide = color[view.footprint.slices].contiguous()
+        maps = None if maps is None else maps[view.footprint.slices]
         self.on_stage_done("rectify")
 
         keeps_speckles = self.descriptor.is_from_paper and not settings.filter
-        sensor = view.register(depth, Guide(color, has_color), keeps_speckles)
+        sensor = view.register(depth, Guide(guide, has_color), keeps_speckles)
         self.on_stage_done("register")
 
-        planes = self.stages.network_input(color, sensor.depth, view.scale)
+        planes = self.stages.network_input(guide, sensor.depth, view.scale)
         self.on_stage_done("prepare")
 
-        inputs = ModelInput(color, sensor.depth, view.scale, planes, maps, settings.network_range)
+        inputs = ModelInput(guide, sensor.depth, view.scale, planes, maps, settings.network_range)
         estimate = self.stages.network(self.engine, inputs)
         self.on_stage_done("network")
 

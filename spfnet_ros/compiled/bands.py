@@ -1,10 +1,11 @@
 """Share a frame's rows among threads. They sleep between calls, so the engine gets the cores."""
 
+import math
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import lru_cache
-from itertools import chain, pairwise
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +15,8 @@ from spfnet_ros.arrays import Array
 
 _LEAST_PIXELS = 40_000  # in a band; fewer are done before another thread has woken
 _PIXELS_LIKE_A_CELL = 128  # a layer takes as long for one cell as other kernels take for these
-_CHUNK_CELLS = 1300
+_CHUNK_CELLS = 1400
+_STRIP_PIXELS = 75_000
 
 _Outcome = TypeVar("_Outcome")
 
@@ -22,30 +24,59 @@ _Outcome = TypeVar("_Outcome")
 def in_bands(
     work: Callable[..., _Outcome], rows: int, row_length: int, *arguments: Any
 ) -> list[_Outcome]:
-    """Call `work(first, end, *arguments)` for bands that together cover `range(rows)`."""
-    threads = _thread_count()
-    count = max(1, min(threads, rows, rows * row_length // _LEAST_PIXELS))
-    own, *others = pairwise(rows * band // count for band in range(count + 1))
-    futures = [_offer(threads, work, *band, *arguments) for band in others]
-    try:
-        # If other programs keep a thread from starting, its band is done here.
-        return [work(*own, *arguments)] + [
-            work(*band, *arguments) if future.cancel() else future.result()
-            for band, future in zip(others, futures, strict=True)
-        ]
-    except BaseException:
-        wait([future for future in futures if not future.cancel()])
-        raise
+    """Call `work(first, end, *arguments)` for one band of `range(rows)` for each thread."""
+    return _in_parts(_thread_count(), work, rows, row_length, arguments)
+
+
+def in_strips(
+    work: Callable[..., _Outcome], rows: int, row_length: int, *arguments: Any
+) -> list[_Outcome]:
+    """As `in_bands`, with smaller ones. They stay in the cache, and even out the threads' work."""
+    return _in_parts(_parts(rows * row_length, _STRIP_PIXELS), work, rows, row_length, arguments)
 
 
 def in_chunks(work: Callable[[slice], _Outcome], rows: int, cells_in_a_row: int) -> list[_Outcome]:
     """Call `work` with a few of the network's rows at a time, so that its steps share the cache."""
-    step = max(1, _CHUNK_CELLS // cells_in_a_row)
+    count = _parts(rows * cells_in_a_row, _CHUNK_CELLS)
+    return _in_parts(
+        count, lambda *ends: work(slice(*ends)), rows, _PIXELS_LIKE_A_CELL * cells_in_a_row, ()
+    )
 
-    def band(first: int, end: int) -> list[_Outcome]:
-        return [work(slice(top, min(top + step, end))) for top in range(first, end, step)]
 
-    return list(chain(*in_bands(band, rows, _PIXELS_LIKE_A_CELL * cells_in_a_row)))
+def together(*tasks: Callable[[], _Outcome]) -> list[_Outcome]:
+    """Each thread takes the next task when it is free. So a thread that is kept from starting, as
+    by another program, delays nothing.
+    """
+    outcomes: list[Any] = [None] * len(tasks)
+    waiting = iter(range(len(tasks)))
+
+    def take_tasks() -> None:
+        for number in waiting:
+            outcomes[number] = tasks[number]()
+
+    threads = _thread_count()
+    helpers = [_offer(threads, take_tasks) for _ in range(min(threads, len(tasks)) - 1)]
+    try:
+        take_tasks()
+    finally:
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return outcomes
+
+
+def _parts(total: int, largest: int) -> int:
+    """As many for each thread."""
+    threads = _thread_count()
+    return threads * math.ceil(total / (threads * largest))
+
+
+def _in_parts(
+    most: int, work: Callable[..., _Outcome], rows: int, row_length: int, arguments: tuple[Any, ...]
+) -> list[_Outcome]:
+    count = max(1, min(most, rows, rows * row_length // _LEAST_PIXELS))
+    bounds = pairwise(rows * part // count for part in range(count + 1))
+    return together(*(partial(work, first, end, *arguments) for first, end in bounds))
 
 
 def with_overlap(first: int, end: int, overlap: int) -> tuple[slice, slice]:
@@ -66,9 +97,9 @@ def windowed(function: Callable[[Array], Array], image: Array, reach: int) -> Ar
     return result
 
 
-def _offer(threads: int, work: Callable[..., _Outcome], *arguments: Any) -> "Future[_Outcome]":
+def _offer(threads: int, work: Callable[[], None]) -> "Future[None]":
     try:
-        return _pool(threads, os.getpid()).submit(work, *arguments)
+        return _pool(threads, os.getpid()).submit(work)
     except RuntimeError:  # no pool takes work once a program's main thread has returned
         return Future()
 

@@ -10,12 +10,12 @@ from spfnet_ros.compiled.jit import inline
 
 INF, NAN = math.inf, math.nan
 
-_LN_2 = math.log(2)
+LN_2 = math.log(2)
 _LN_2_HIGH = 0.693359375  # has so few bits that its product with an exponent is exact
-_LN_2_LOW = _LN_2 - _LN_2_HIGH
-_ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest integer in the lowest bits
+_LN_2_LOW = LN_2 - _LN_2_HIGH
+ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest integer in the lowest bits
 _ROOT_HALF_BITS = 0x3F3504F3
-_LARGEST_EXPONENT = 60.0  # products of such powers are never denormal, which would be slow
+LARGEST_EXPONENT = 60.0  # products of such powers are never denormal, which would be slow
 
 
 @inline
@@ -34,6 +34,12 @@ def row_and_column(pixel: int, image: Array) -> tuple[int, int]:
 def as_float(number: int) -> Any:
     """Arithmetic of an integer with a float32 would be done in float64."""
     return np.float32(number)
+
+
+@inline
+def flag(bits: int, is_set: bool) -> Any:
+    """As a uint8. In the int64 of `bits * is_set`, a vector would hold far fewer pixels."""
+    return np.uint8(bits) if is_set else np.uint8(0)
 
 
 @inline
@@ -71,9 +77,9 @@ def lerp(start: float, end: float, share: float) -> float:
 @inline
 def exp(value: float) -> Any:
     """A power of two, times the Taylor series of what is left. Right to 2e-7."""
-    value = clamp(value, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
-    rounded = np.float32(value * (1.0 / _LN_2) + _ROUNDER)
-    twos = rounded - _ROUNDER
+    value = clamp(value, -LARGEST_EXPONENT, LARGEST_EXPONENT)
+    rounded = np.float32(value * (1.0 / LN_2) + ROUNDER)
+    twos = rounded - ROUNDER
     rest = value - twos * _LN_2_HIGH - twos * _LN_2_LOW
     series = 1 / 24 + rest * (1 / 120 + rest * (1 / 720))
     series = 1.0 + rest * (1.0 + rest * (1 / 2 + rest * (1 / 6 + rest * series)))
@@ -89,10 +95,18 @@ def log(value: float) -> Any:
     ratio = (rest - 1.0) / (rest + 1.0)
     square = ratio * ratio
     series = 2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7 + square * (2 / 9))))
-    result = np.float32(twos) * _LN_2 + ratio * series
+    result = np.float32(twos) * LN_2 + ratio * series
     return result if value == value else value
 
 
 @inline
-def sigmoid(odds: float) -> float:
-    return 1.0 / (1.0 + exp(-odds))
+def places_of(mask: Array, places: Array) -> int:
+    """Fill `places` with the indices at which the row `mask` is set, and return how many.
+
+    A loop over them is faster than one that tests each pixel, whose branch the CPU would misjudge.
+    """
+    count = np.uintp(0)
+    for x in range(len(mask)):
+        places[count] = x
+        count += np.uintp(mask[x] > 0)
+    return int(count)

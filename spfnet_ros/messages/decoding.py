@@ -2,7 +2,7 @@
 
 from spfnet_ros.arrays import size_of
 from spfnet_ros.errors import InputError
-from spfnet_ros.frame import Frame, checked_frame
+from spfnet_ros.frame import Frame, frame_of
 from spfnet_ros.messages.images import decode_color, decode_readings, encoding_of
 from spfnet_ros.messages.readings import as_depth, check_unit
 from spfnet_ros.messages.rig import MessageFrame
@@ -33,4 +33,4 @@ class Decoder:
                 fault = error
             else:
                 color = image
-        return checked_frame(color, depth, calibration), fault
+        return frame_of(color, depth, calibration), fault

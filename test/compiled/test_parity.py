@@ -101,7 +101,8 @@ def test_the_networks_input_and_decoding_and_the_filter(engine, rig):
     frame = color, sensor.depth, view.scale
 
     planes, cells = reference.network_input(*frame), compiled.prepare(*frame)
-    for found, expected in zip((cells.color, cells.depth), planes.for_trunk(), strict=True):
+    all_rows = slice(0, cells.cells[0])
+    for found, expected in zip(cells.for_trunk(all_rows), planes.for_trunk(), strict=True):
         assert_same(found, expected[0], tolerance=0.02, share=0)  # covariances cancel to 3 digits
 
     estimate = reference.network(engine, ModelInput(*frame, planes))

@@ -8,13 +8,19 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.compiled.bands import in_bands, with_overlap
+from spfnet_ros.compiled.bands import in_strips, with_overlap
 from spfnet_ros.compiled.filter import rules
 from spfnet_ros.compiled.filter.rules import ACCEPTED, AGREES, CONTRADICTS, KEPT, reading_of
+from spfnet_ros.compiled.filter.surfaces import (
+    TOO_FAR,
+    TOO_NEAR,
+    carry_surfaces,
+    planes_with_margin,
+    with_marks,
+)
 from spfnet_ros.compiled.filter.survival import DOUBTED, RESTORED, mark_lost
-from spfnet_ros.compiled.jit import Bytes, Floats, Floats1, Ints, Mask, Places, kernel
+from spfnet_ros.compiled.jit import Bytes, Floats, Mask, Pair, Places, kernel
 from spfnet_ros.compiled.scalars import NAN, at, exp, is_known, row_and_column
-from spfnet_ros.compiled.view.tracing import sample
 from spfnet_ros.compiled.windows import window_max, window_min
 from spfnet_ros.settings import Settings
 from spfnet_ros.stages.filter import output
@@ -22,8 +28,15 @@ from spfnet_ros.stages.filter.output import Filtered
 from spfnet_ros.stages.filter.reach import Reach
 from spfnet_ros.stages.filter.rules import SENSOR_CONFIDENCE, VOTERS, Estimate, confidence_to_move
 from spfnet_ros.stages.filter.surfaces import INSIDE, LINE, OBSERVED, THIN
+from spfnet_ros.stages.footprint import Footprint
 from spfnet_ros.stages.kernels.windows import Scale
 from spfnet_ros.stages.view import Registered
+
+_UNKNOWN: dict[str, np.generic] = {
+    "depth": np.float32(NAN),
+    "confidence": np.float32(0),
+    **dict.fromkeys(("too_near", "too_far", "filled"), np.False_),
+}
 
 
 def filter_estimate(
@@ -33,12 +46,12 @@ def filter_estimate(
         return output.filter_estimate(estimate, sensor, color, scale, settings)
     frame = _Frame(estimate, sensor, scale, settings)
     shape = sensor.depth.shape
-    # Each step reads what the one before wrote in other bands.
-    in_bands(frame.carry_surfaces, *shape)
-    in_bands(frame.apply_rules, *shape)
+    # Each step reads what the one before wrote in other strips.
+    in_strips(frame.refine, *shape)
+    in_strips(frame.look_around, *shape)
     for mark in (DOUBTED, RESTORED):
-        in_bands(frame.mark_lost, *shape, mark)
-    overruled = sum(in_bands(frame.publish, *shape))
+        in_strips(frame.mark_lost, *shape, mark)
+    overruled = sum(in_strips(frame.publish, *shape))
     planes = {name: torch.from_numpy(plane) for name, plane in frame.published.items()}
     filtered = Filtered(**planes, overruled=torch.tensor(overruled))
     return output.completed(filtered, color) if settings.complete else filtered
@@ -53,52 +66,50 @@ class _Frame:
         self._answer, self._confidence, self._interpolated = map(_array, estimate[:3])
         self._has_contrast = _array(estimate.has_contrast).view(np.uint8)
         self._presence = None if estimate.presence is None else _array(estimate.presence)
-        self._sensor, self._source = sensor, _array(sensor.sightlines.source)
+        self._sensor = sensor
         self._scale, self._reach, self._settings = scale, Reach.at(scale), settings
         self._least_confidence, self._filled_share = output.confidence_limits(settings)
 
-        def planes(dtype: type, *names: str) -> dict[str, Any]:
-            return {name: np.empty(self._source.shape, dtype) for name in names}
+        shape = self._answer.shape
+        self._sensor_planes = {
+            f"sensor_{name}": _array(plane).ravel()
+            for name, plane in sensor.surfaces._asdict().items()
+        }
+        kind, readings = self._sensor_planes["sensor_kind"], _array(sensor.readings).ravel()
+        self._sensor_planes["sensor_kind"] = with_marks(kind, readings, settings)
+        self._surfaces = planes_with_margin(shape, self._reach.outline[0])
+        self._kind = self._surfaces["kind"][:, : shape[1]]
+        self._results = {
+            "log_depth": np.empty(shape, np.float32),
+            "verdict": np.empty(shape, np.uint8),
+        }
+        # By a strip's first row: what a thing covers, and the pixels that are not plain.
+        self._is_covered: dict[int, Array] = {}
+        self._open: dict[int, Array] = {}
+        self.published = _outputs(sensor.footprint)
 
-        self._surfaces = planes(np.float32, "anchor", "slack") | planes(np.uint8, "kind")
-        self._kind = self._surfaces["kind"]
-        self._results = planes(np.float32, "log_depth") | planes(np.uint8, "verdict")
-        self._open: dict[int, Array] = {}  # by a band's first row: the pixels that are not plain
-        self.published = planes(np.float32, "depth", "confidence")
-        self.published |= planes(np.bool_, "too_near", "too_far", "filled")
-
-    def carry_surfaces(self, first: int, end: int) -> None:
-        _, gain, offset = self._sensor.sightlines
-        anchor, slack, _, kind = (_array(plane).ravel() for plane in self._sensor.surfaces)
-        rules.carry_surfaces(
-            first,
-            end,
-            source=self._source,
-            gain=_array(gain),
-            offset=0.0 if offset is None else offset.item(),
-            sensor_anchor=anchor,
-            sensor_slack=slack,
-            sensor_kind=kind,
-            **self._surfaces,
-        )
-
-    def apply_rules(self, first: int, end: int) -> None:
-        shared: dict[str, Any] = {
+    def _for_the_rules(self, first: int) -> dict[str, Any]:
+        return {
             "answer": self._answer,
             "confidence": self._confidence,
             "interpolated": self._interpolated,
-            "is_covered": self._covered(first, end),
+            "is_covered": self._is_covered[first],
             "min_confidence": self._least_confidence,
             **self._surfaces,
             **self._results,
         }
-        leeway = _array(self._sensor.surfaces.leeway).ravel()
-        is_open = np.empty_like(self._kind[first:end])
-        rules.refine(
-            first, end, source=self._source, sensor_leeway=leeway, is_open=is_open, **shared
-        )
+
+    def refine(self, first: int, end: int) -> None:
+        source, gain, offset = self._sensor.sightlines
+        lines = _array(source), _array(gain), 0.0 if offset is None else offset.item()
+        leeway = np.empty_like(self._answer[first:end])
+        carry_surfaces(first, end, *lines, **self._sensor_planes, **self._surfaces, leeway=leeway)
+        self._is_covered[first] = self._covered(first, end)
+        is_open = np.empty(leeway.shape, np.uint8)
+        rules.refine(first, end, leeway=leeway, is_open=is_open, **self._for_the_rules(first))
         self._open[first] = np.flatnonzero(is_open.view(bool)) + first * is_open.shape[1]
 
+    def look_around(self, first: int, end: int) -> None:
         reach = self._reach
         wide, own = with_overlap(first, end, reach.growth[1] + reach.twice[1])
         is_in_reach = window_max(self._kind[wide] & OBSERVED, reach.growth)
@@ -112,7 +123,7 @@ class _Frame:
             probes=np.array(reach.probes(), np.int32),
             has_presence=self._presence is not None,
             confidence_to_move=confidence_to_move(self._least_confidence, self._scale),
-            **shared,
+            **self._for_the_rules(first),
         )
 
     def mark_lost(self, first: int, end: int, mark: int) -> None:
@@ -142,8 +153,8 @@ class _Frame:
             end,
             answer_confidence=self._confidence,
             sensor_depth=_array(self._sensor.depth),
-            source=self._source,
-            readings=_array(self._sensor.readings).ravel(),
+            kind=self._surfaces["kind"],
+            corner=self._sensor.footprint.corner,
             min_range=self._settings.min_range,
             max_range=self._settings.max_range,
             filled_share=self._filled_share,
@@ -163,6 +174,17 @@ class _Frame:
         return (counts[own] > VOTERS**2 // 2) | (votes[own] & is_thin)
 
 
+def _outputs(footprint: Footprint) -> dict[str, Array]:
+    """The planes of `Filtered`: unknown round the footprint, and yet to be written within it."""
+    rows, columns = footprint.slices
+    planes = {}
+    for name, unknown in _UNKNOWN.items():
+        planes[name] = plane = np.empty(footprint.whole[::-1], unknown.dtype)
+        plane[: rows.start] = plane[rows.stop :] = unknown
+        plane[:, : columns.start] = plane[:, columns.stop :] = unknown
+    return planes
+
+
 def _array(plane: Tensor) -> Array:
     return np.ascontiguousarray(plane.numpy())
 
@@ -180,7 +202,7 @@ def _restore(
 ) -> int:
     overruled = 0
     for pixel in pixels:
-        y, x = row_and_column(pixel, anchor)
+        y, x = row_and_column(pixel, verdict)
         own = verdict[y, x]
         is_restored = ((own & RESTORED) > 0) | (at(middle_of_line, y - first, x) > 0)
         is_overruled = is_restored & ((own & AGREES) == 0)
@@ -201,8 +223,8 @@ def _within_range(
     answer_confidence: Floats,
     verdict: Bytes,
     sensor_depth: Floats,
-    source: Ints,
-    readings: Floats1,
+    kind: Bytes,
+    corner: Pair,
     min_range: float,
     max_range: float,
     filled_share: float,
@@ -212,20 +234,25 @@ def _within_range(
     too_far: Mask,
     filled: Mask,
 ) -> None:
-    raw = np.empty(depth.shape[1], np.float32)
+    """The last five planes are the whole output, in which the others start at `corner`."""
+    left, top = corner
     for y in range(first, end):
-        for x in range(len(raw)):
-            raw[x] = sample(readings, source[y, x], NAN)
-        for x in range(len(raw)):
-            own, metres = verdict[y, x], exp(log_depth[y, x])
+        depths, confidences = depth[top + y, left:], confidence[top + y, left:]
+        near, far, is_filled = (
+            too_near[top + y, left:],
+            too_far[top + y, left:],
+            filled[top + y, left:],
+        )
+        for x in range(verdict.shape[1]):
+            own, marks, metres = verdict[y, x], kind[y, x], exp(log_depth[y, x])
             metres = metres if own & (KEPT | DOUBTED) else NAN
-            is_near = (raw[x] < min_range) | (metres < min_range)
+            is_near = ((marks & TOO_NEAR) > 0) | (metres < min_range)
             is_kept = ~is_near & (metres <= max_range)
             is_measured, sureness = is_known(sensor_depth[y, x]), answer_confidence[y, x]
             sureness = sureness if own & ACCEPTED else SENSOR_CONFIDENCE
             sureness *= 1.0 if is_measured else filled_share
-            depth[y, x] = metres if is_kept else NAN
-            confidence[y, x] = sureness if is_kept else 0.0
-            too_near[y, x] = is_near
-            too_far[y, x] = ((raw[x] > max_range) | (metres > max_range)) & ~is_near & ~is_kept
-            filled[y, x] = is_kept & ~is_measured
+            depths[x] = metres if is_kept else NAN
+            confidences[x] = sureness if is_kept else 0.0
+            near[x] = is_near
+            far[x] = (((marks & TOO_FAR) > 0) | (metres > max_range)) & ~is_near & ~is_kept
+            is_filled[x] = is_kept & ~is_measured

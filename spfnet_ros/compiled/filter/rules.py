@@ -6,19 +6,27 @@ Most pixels have a sure answer that agrees with their reading. Only the others l
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.compiled.jit import Bytes, Bytes1, Floats, Floats1, Ints, Places, inline, kernel
+from spfnet_ros.compiled.jit import Bytes, Floats, Ints, Places, inline, kernel
 from spfnet_ros.compiled.scalars import (
     INF,
     NAN,
     at,
     clamp,
-    higher,
+    flag,
     known_or,
-    log,
-    lower,
     row_and_column,
 )
-from spfnet_ros.compiled.view.tracing import sample
+from spfnet_ros.compiled.vectors import (
+    LANES,
+    absolute,
+    if_any_bit,
+    if_less,
+    load,
+    maximum,
+    minimum,
+    store,
+    zeros,
+)
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.reach import MOST_SLACK
 from spfnet_ros.stages.filter.rules import LOW_LINE, STEEP_SLACK, TOLERANCE
@@ -29,34 +37,6 @@ AGREES = 1  # the answer is close to the reading
 ACCEPTED = 2  # the answer is used
 KEPT = 4  # the pixel has a depth
 CONTRADICTS = 8  # the answer neither agrees with the reading nor may move it
-
-
-@kernel
-def carry_surfaces(
-    first: int,
-    end: int,
-    source: Ints,
-    gain: Floats,
-    offset: float,
-    sensor_anchor: Floats1,
-    sensor_slack: Floats1,
-    sensor_kind: Bytes1,
-    anchor: Floats,
-    slack: Floats,
-    kind: Bytes,
-) -> None:
-    """Bring the surfaces into the output's view, with `anchor` as log depth."""
-    for y in range(first, end):
-        for x in range(source.shape[1]):
-            seen = np.uintp(source[y, x])
-            if seen < np.uintp(len(sensor_kind)):
-                anchor[y, x], slack[y, x] = sensor_anchor[seen], sensor_slack[seen]
-                kind[y, x] = sensor_kind[seen]
-            else:
-                anchor[y, x], slack[y, x], kind[y, x] = NAN, 0.0, 0
-        for x in range(source.shape[1]):
-            z = anchor[y, x] * gain[y, x] + offset
-            anchor[y, x] = log(z if z > 0.0 else NAN)
 
 
 @inline
@@ -80,50 +60,58 @@ def refine(
     anchor: Floats,
     slack: Floats,
     kind: Bytes,
-    source: Ints,
-    sensor_leeway: Floats1,
+    leeway: Floats,
     min_confidence: float,
     log_depth: Floats,
     verdict: Bytes,
     is_open: Bytes,
 ) -> None:
-    """Give each pixel its refined answer. `is_covered` and `is_open` start at row `first`."""
+    """Give each pixel its refined answer. `leeway` and the masks named `is_` start at `first`."""
     for y in range(first, end):
         for x in range(answer.shape[1]):
-            # Parked there for the next loop, which a gather would keep from being vectorised.
-            log_depth[y, x] = sample(sensor_leeway, source[y, x], NAN)
-        for x in range(answer.shape[1]):
             own, smooth = answer[y, x], interpolated[y, x]
-            level, own_slack, leeway = anchor[y, x], slack[y, x], log_depth[y, x]
-            limit = leeway if abs(smooth - level) < own_slack else own_slack
+            level, own_slack, own_leeway = anchor[y, x], slack[y, x], leeway[y - first, x]
+            limit = own_leeway if abs(smooth - level) < own_slack else own_slack
             reading = reading_of(smooth, level, own_slack)
             on_surface = clamp(own, level - own_slack, level + own_slack)
             log_depth[y, x] = clamp(on_surface, reading - limit, reading + limit)
-            agrees = abs(own - level) <= _least_edge(own_slack)
+        for x in range(answer.shape[1]):
+            agrees = abs(answer[y, x] - anchor[y, x]) <= _least_edge(slack[y, x])
             covered = is_covered[y - first, x] > 0
             is_plain = agrees & (confidence[y, x] >= min_confidence) & covered
             is_void = ((kind[y, x] & OBSERVED) == 0) & ~covered
-            verdict[y, x] = AGREES * agrees | (ACCEPTED | KEPT) * is_plain
+            verdict[y, x] = flag(AGREES, agrees) | flag(ACCEPTED | KEPT, is_plain)
             is_open[y - first, x] = ~is_plain & ~is_void
 
 
 @inline
 def _probe(
-    answer: float, anchor: Array, slack: Array, kind: Array, y: int, x: int, probes: Array
-) -> tuple[float, float, float]:
-    """Equals `stages.filter.reach.probe_surfaces`."""
-    nearest, farthest, least_miss, side = INF, -INF, INF, INF
+    answer: Array,
+    anchor: Array,
+    slack: Array,
+    kind: Array,
+    y: int,
+    x: int,
+    probes: Array,
+    out: Array,
+) -> None:
+    """Equals `probe_surfaces`, for `LANES` pixels from x on. `out` gets the planes of `Nearby`."""
+    for lane in range(LANES):
+        out[0, lane] = at(answer, y, min(x + lane, answer.shape[1] - 1))
+    own, farthest = load(out, (0, 0)), zeros() - INF
+    nearest = least_miss = side = zeros() + INF
     for probe in range(len(probes)):
-        row, column = y + probes[probe, 1], x + probes[probe, 0]
-        is_inside = 0 <= row < anchor.shape[0] and 0 <= column < anchor.shape[1]
-        if is_inside and at(kind, row, column) & FIRM:
-            depth = at(anchor, row, column)
-            nearest, farthest = lower(nearest, depth), higher(farthest, depth)
-            miss = abs(answer - depth) - lower(at(slack, row, column), MOST_SLACK)
-            side = answer - depth if miss < least_miss else side
-            least_miss = lower(least_miss, miss)
-    least_miss = higher(least_miss, 0.0)
-    return nearest, farthest, least_miss if side >= 0.0 else -least_miss
+        place = y + probes[probe, 1], x + probes[probe, 0]
+        if 0 <= place[0] < len(answer):
+            depth = if_any_bit(load(kind, place), FIRM, load(anchor, place), NAN)
+            nearest, farthest = minimum(depth, nearest), maximum(depth, farthest)
+            miss = absolute(own - depth) - minimum(load(slack, place), MOST_SLACK)
+            side = if_less(miss, least_miss, own - depth, side)
+            least_miss = minimum(miss, least_miss)
+    least_miss = maximum(least_miss, 0.0)
+    store(out, (0, 0), nearest)
+    store(out, (1, 0), farthest)
+    store(out, (2, 0), if_less(side, 0.0, 0.0 - least_miss, least_miss))
 
 
 @kernel
@@ -149,13 +137,18 @@ def look_around(
     verdict: Bytes,
 ) -> None:
     """Settle the pixels that `refine` left. The masks named `is_` start at row `first`."""
+    nearby, probed, probed_end = np.empty((3, LANES), np.float32), 0, 0
     for pixel in pixels:
         y, x = row_and_column(pixel, answer)
+        if pixel >= probed_end:  # such pixels come in runs
+            probed, probed_end = pixel, pixel + min(LANES, answer.shape[1] - x)
+            _probe(answer, anchor, slack, kind, y, x, probes, nearby)
+        lane = pixel - probed
+        nearest, farthest, offset = at(nearby, 0, lane), at(nearby, 1, lane), at(nearby, 2, lane)
         own, sureness, own_kind = answer[y, x], confidence[y, x], kind[y, x]
         observed, solid = (own_kind & OBSERVED) > 0, (own_kind & SOLID) > 0
         firm, line = (own_kind & FIRM) > 0, (own_kind & LINE) > 0
         in_contrast, agrees = has_contrast[y, x] > 0, (verdict[y, x] & AGREES) > 0
-        nearest, farthest, offset = _probe(own, anchor, slack, kind, y, x, probes)
         level = known_or(anchor[y, x], own)
         least_edge = _least_edge(slack[y, x])
         by_rim = at(is_deep_inside, y - first, x) == 0

@@ -72,7 +72,7 @@ def _has_thin_point(
         for x in range(box[2], box[3]):
             depth = at(log_depth, y, x)
             if depth <= far and at(verdict, y, x) & kept:
-                nearest = _nearest_thin(anchor, kind, _box(anchor, y, x, search[0], search[1]))
+                nearest = _nearest_thin(anchor, kind, _box(verdict, y, x, search[0], search[1]))
                 if depth > nearest - (at(slack, y, x) + JUMP):
                     return True
     return False
@@ -83,7 +83,7 @@ def _is_broken(
     surfaces: Planes, log_depth: Array, verdict: Array, kept: int, y: int, x: int, search: Pair
 ) -> bool:
     anchor, slack, kind = surfaces
-    row, column = _box(anchor, y, x, search[0], 0), _box(anchor, y, x, 0, search[1])
+    row, column = _box(verdict, y, x, search[0], 0), _box(verdict, y, x, 0, search[1])
     behind_row, row_has_hole = _background(anchor, kind, row)
     behind_column, column_has_hole = _background(anchor, kind, column)
     far = anchor[y, x] + (slack[y, x] + JUMP)
@@ -112,7 +112,7 @@ def mark_lost(
     """`mark` is DOUBTED or RESTORED. A round never reads its own mark, so bands cannot race."""
     kept = KEPT if mark == DOUBTED else KEPT | DOUBTED
     for pixel in pixels:
-        y, x = row_and_column(pixel, anchor)
+        y, x = row_and_column(pixel, verdict)
         own, own_kind = at(verdict, y, x), at(kind, y, x)
         if (own & AGREES and own & kept) or not own_kind & FIRM:
             continue
@@ -122,7 +122,7 @@ def mark_lost(
         near, far = level - tolerance, level + tolerance
         if level != level or (own & kept and near <= at(log_depth, y, x) <= far):
             continue
-        around = _box(anchor, y, x, search[0], search[1])
+        around = _box(verdict, y, x, search[0], search[1])
         is_lost = (own_kind & SOLID) > 0 and not (
             _has_point(log_depth, verdict, kept, around, -INF, far)
             and _has_point(log_depth, verdict, kept, around, near, INF)

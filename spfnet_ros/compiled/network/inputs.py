@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array, Color, Depth, Size, size_of
-from spfnet_ros.compiled.bands import in_bands, windowed
+from spfnet_ros.compiled.bands import in_bands, together, windowed
 from spfnet_ros.compiled.network import pixel_passes as passes
 from spfnet_ros.compiled.network.color_fit import fit_to_color
 from spfnet_ros.compiled.network.holes import fill_holes
@@ -30,18 +30,37 @@ from spfnet_ros.network.inputs import (
 )
 from spfnet_ros.stages.kernels.windows import Scale
 
+_LEAST_VARIANCES = np.array([[[DEPTH_CONTRAST_FLOOR]], [[COLOR_CONTRAST_FLOOR]]], np.float32) ** 2
+
 
 class CellInput(NamedTuple):
-    """The trunk's two inputs, and what decoding its output needs. Depths are log metres."""
+    """What the trunk's input is made from, and what decoding its output needs.
 
-    color: Array  # h x w x COLOR_PLANES
-    depth: Array  # h x w x DEPTH_PLANES
-    measured: Array  # HxW, padded, NaN in holes
-    smooth: Array  # HxW, padded
-    contrasts: Array  # 2xhxw: of depth, and of colour as the network reads it
+    The images are padded. Depths are log metres.
+    """
+
+    rgb: Array  # this and the next six are as `pixel_passes.write_cells` takes them
+    measured: Array
+    filled: Array
+    smooth: Array
+    fields: Array
+    color_cells: Array
+    depth_cells: Array
     taps: Taps
     scale: Scale
     size: Size  # without the padding
+
+    @property
+    def cells(self) -> tuple[int, int]:
+        """How many rows and columns."""
+        return self.fields.shape[1], self.fields.shape[2]
+
+    def for_trunk(self, rows: slice) -> tuple[Array, Array]:
+        """Those rows of `NetworkInput.for_trunk`. All at once are far too large for a cache."""
+        shape = rows.stop - rows.start, self.cells[1]
+        color, depth = (np.empty((*shape, n), np.float32) for n in (COLOR_PLANES, DEPTH_PLANES))
+        passes.write_cells(rows.start, rows.stop, *self[:7], color, depth)
+        return color, depth
 
 
 def prepare(color: Color, depth: Depth, scale: Scale) -> CellInput:
@@ -56,55 +75,55 @@ def prepare(color: Color, depth: Depth, scale: Scale) -> CellInput:
     def planes(count: int) -> Array:
         return np.empty((count, rows, columns), np.float32)
 
-    def local_means(cells: Array, out: Array) -> None:
-        for plane, mean in zip(cells, out, strict=False):
-            box_blur(plane, window, mean)
+    def local_means(cells: Array, out: Array) -> list[Callable[[], Array]]:
+        return [partial(box_blur, plane, window, out[n]) for n, plane in enumerate(cells)]
 
-    rgb, measured = np.empty((3, height, width), np.uint8), np.empty((height, width), np.float32)
-    means, fields = planes(6), planes(passes.FIELDS)  # red, green, blue, filled, holes, smooth
-    over_cells(passes.read_frame, color, depth, rgb, measured, means)
+    rgb = np.empty((3, height + 2, width + 2), np.uint8)
+    measured = np.empty((height, width), np.float32)
+    over_cells(passes.read_frame, color, depth, rgb, measured)
+    rgb[:, 0], rgb[:, -1] = rgb[:, 1], rgb[:, -2]
     filled = fill_holes(measured)
     smooth = windowed(partial(box_blur, size=scale), filled, math.ceil(scale[1] / 2))
     taps = gather_taps(measured, filled, scale)
 
-    def reduce_depth(first: int, end: int) -> None:
-        passes.block_mean(first, end, filled, means[3])
-        passes.block_mean(first, end, smooth, means[5])
-
-    over_cells(reduce_depth)
-    local_means(means[5:], fields[passes.MEAN_DEPTH :])
-    local_means(means[:3], fields[passes.MEAN_COLOR :])
+    images = rgb, measured, filled, smooth
+    means, fields = planes(6), planes(passes.FIELDS)
+    over_cells(passes.measure_means, *images, means)
+    color_cells, depth_cells = planes(4), planes(DEPTH_CELLS)
+    together(
+        partial(_find_roughness, filled, scale, depth_cells[4]),
+        *local_means(means[5:], fields[passes.MEAN_DEPTH :]),
+        *local_means(means[:3], fields[passes.MEAN_COLOR :]),
+    )
 
     variances, correlation = planes(2), planes(3)
     over_cells(passes.measure_variances, rgb, filled, smooth, fields, variances)
     contrasts = fields[passes.DEPTH_CONTRAST : passes.CORRELATION]
-    local_means(variances, contrasts)
-    for contrast, floor in zip(
-        contrasts, (DEPTH_CONTRAST_FLOOR, COLOR_CONTRAST_FLOOR), strict=True
-    ):
-        np.sqrt(contrast + floor**2, out=contrast)
+    together(*local_means(variances, contrasts))
+    np.sqrt(contrasts + _LEAST_VARIANCES, out=contrasts)
     over_cells(passes.measure_correlation, rgb, smooth, fields, correlation)
-    local_means(correlation, fields[passes.CORRELATION :])
 
-    color_cells, depth_cells = planes(4), planes(DEPTH_CELLS)
-    color_cells[:3] = 2 * fields[passes.MEAN_COLOR : passes.DEPTH_CONTRAST] - 1
-    color_cells[3] = np.log(contrasts[1]) + 3
+    def describe_color() -> None:
+        color_cells[:3] = 2 * fields[passes.MEAN_COLOR : passes.DEPTH_CONTRAST] - 1
+        color_cells[3] = np.log(contrasts[1]) + 3
+
+    def describe_depth() -> None:
+        depth_cells[3] = np.log(contrasts[0]) / 2 + 2
+        depth_cells[5] = scale_hint(scale)
+        to_extremes = taps.extremes[..., :columns] - means[5]
+        np.tanh(to_extremes / (4 * contrasts[0]), out=depth_cells[10:])
+
+    together(
+        describe_depth, describe_color, *local_means(correlation, fields[passes.CORRELATION :])
+    )
     depth_cells[:3] = fields[passes.CORRELATION : passes.LINES]
-    depth_cells[3] = np.log(contrasts[0]) / 2 + 2
-    depth_cells[4] = _log_roughness(filled, scale) / 1.5 + 5
-    depth_cells[5] = scale_hint(scale)
     fit_window = window_in_cells(FIT_WINDOW, scale)
     fit_to_color(means[:5], fit_window, fields[passes.LINES :], depth_cells[6:10])
-    np.tanh((taps.extremes - means[5]) / (4 * contrasts[0]), out=depth_cells[10:])
 
-    by_cell = [np.empty((rows, columns, n), np.float32) for n in (COLOR_PLANES, DEPTH_PLANES)]
-    images = rgb, measured, filled, smooth
-    over_cells(passes.write_cells, *images, fields, color_cells, depth_cells, *by_cell)
-    for_decoding = measured, smooth, np.stack([contrasts[0], color_cells[3]]), taps
-    return CellInput(by_cell[0], by_cell[1], *for_decoding, scale, size_of(depth))
+    return CellInput(*images, fields, color_cells, depth_cells, taps, scale, size_of(depth))
 
 
-def _log_roughness(depth: Array, scale: Scale) -> Array:
+def _find_roughness(depth: Array, scale: Scale, out: Array) -> None:
     steps = [math.ceil(ratio / CELL) for ratio in scale]
     across, down = (
         np.insert([1.0, -2, 1], [1] * (step - 1) + [2] * (step - 1), 0) for step in steps
@@ -112,4 +131,4 @@ def _log_roughness(depth: Array, scale: Scale) -> Array:
     probes = np.ascontiguousarray(depth[1::CELL, 1::CELL])
     bends = cv2.sepFilter2D(probes, -1, across, down, borderType=cv2.BORDER_REPLICATE)
     window = ROUGHNESS_WINDOW * steps[0], ROUGHNESS_WINDOW * steps[1]
-    return box_blur(np.log(np.abs(bends) / 6 + ROUGHNESS_FLOOR), window)
+    out[...] = box_blur(np.log(np.abs(bends) / 6 + ROUGHNESS_FLOOR), window) / 1.5 + 5

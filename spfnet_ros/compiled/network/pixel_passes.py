@@ -1,115 +1,160 @@
 """The passes over all pixels that `compiled.network.inputs` needs.
 
-Each takes the rows of cells from `first` to `end`. `rgb` is 3xHxW uint8. `fields` holds the
-planes that are interpolated from cells to pixels, in the order in which the passes need them.
+Each takes the rows of cells from `first` to `end`. `rgb` is 3 x (H + 2) x (W + 2) uint8, with its
+edges repeated. `fields` holds the planes that are interpolated from cells to pixels.
 """
 
-import numpy as np
-
-from spfnet_ros.compiled.jit import Bytes3, Floats, Floats3, kernel
-from spfnet_ros.compiled.network.cells import enlarge_row, mean_by_cell, rows_to_cells
-from spfnet_ros.compiled.scalars import clamp, is_known, log
+from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.cache_hints import fetch_rows
+from spfnet_ros.compiled.jit import Bytes3, Floats, Floats3, inline, kernel, kernel_without_arrays
+from spfnet_ros.compiled.network.cells import (
+    enlarged,
+    mean,
+    pixels_of,
+)
+from spfnet_ros.compiled.scalars import INF, log
+from spfnet_ros.compiled.vector_math import limited
+from spfnet_ros.compiled.vectors import (
+    LANES,
+    Vector,
+    if_less,
+    load_square,
+    sqrt,
+    store,
+    zeros,
+)
 from spfnet_ros.network.cues import CELL, EDGE_GAIN, FIT_LIMIT
 from spfnet_ros.network.inputs import DETAIL
 
 # Where each group of planes starts in `fields`.
 MEAN_DEPTH, MEAN_COLOR, DEPTH_CONTRAST, COLOR_CONTRAST, CORRELATION, LINES = 0, 1, 4, 5, 6, 9
-FIELDS = 17
+FAR_LINE, HOLE_LINE, FIELDS = LINES, LINES + 4, LINES + 8
 
 _LEVEL = 1 / 255
 
 
+@inline
+def _color(rgb: Array, channel: int, row: int, column: int, dx: int, dy: int) -> Vector:
+    """From 0 to 255, `dx` and `dy` pixels off a cell."""
+    return load_square(rgb, (channel, CELL * row + 1 + dy, CELL * column + 1 + dx))
+
+
+@inline
+def about_mean(rgb: Array, fields: Array, channel: int, row: int, column: int) -> Vector:
+    local_mean = enlarged(fields[MEAN_COLOR + channel], row, column)
+    return _LEVEL * _color(rgb, channel, row, column, 0, 0) - local_mean
+
+
+@inline
+def fitted(rgb: Array, fields: Array, line: int, row: int, column: int) -> Vector:
+    """A plane of `ColorFit.pixels`."""
+    value = 0.0 - enlarged(fields[line + 3], row, column)
+    for channel in range(3):
+        color = _LEVEL * _color(rgb, channel, row, column, 0, 0)
+        value += color * enlarged(fields[line + channel], row, column)
+    return limited(value, FIT_LIMIT)
+
+
+@inline
+def holes(measured: Array, row: int, column: int) -> Vector:
+    return if_less(pixels_of(measured, row, column), INF, 0.0, 1.0)
+
+
+@inline
+def fetch_for(row: int, rgb: Array, smooth: Array, fields: Array) -> None:
+    """What a row of cells reads that the row before did not."""
+    for channel in range(3):
+        fetch_rows(rgb[channel], CELL * row + 2, CELL)
+    fetch_rows(smooth, CELL * row, CELL)
+    fetch_rows(fields[:, min(row + 1, fields.shape[1] - 1)], 0, len(fields))
+
+
+@inline
+def _append(cells: Array, row: int, by_cell: Array) -> None:
+    """Put a row of Nxhxw `cells` into the last N channels of w x channels."""
+    tail = by_cell[:, by_cell.shape[1] - len(cells) :]
+    for plane in range(len(cells)):
+        for column in range(len(tail)):
+            tail[column, plane] = cells[plane, row, column]
+
+
 @kernel
 def read_frame(
+    first: int, end: int, color: Bytes3, depth: Floats, rgb: Bytes3, measured: Floats
+) -> None:
+    """Pad both images, and take the log of depth."""
+    (height, width), padded = depth.shape, measured.shape[1]
+    for y in range(CELL * first, CELL * end):
+        pixels, readings = color[min(y, height - 1)].ravel(), depth[min(y, height - 1)]
+        red, green, blue = rgb[0, y + 1, 1:], rgb[1, y + 1, 1:], rgb[2, y + 1, 1:]
+        level = measured[y]
+        for x in range(width):
+            red[x], green[x], blue[x] = pixels[3 * x], pixels[3 * x + 1], pixels[3 * x + 2]
+        for x in range(width):
+            level[x] = log(readings[x])
+        for x in range(width, padded):
+            level[x] = level[x - 1]
+        for channel in range(3):
+            rgb[channel, y + 1, 0] = rgb[channel, y + 1, 1]
+            for x in range(width, padded + 1):
+                rgb[channel, y + 1, x + 1] = rgb[channel, y + 1, x]
+
+
+@kernel_without_arrays
+def measure_means(
     first: int,
     end: int,
-    color: Bytes3,
-    depth: Floats,
     rgb: Bytes3,
     measured: Floats,
-    means: Floats3,
+    filled: Floats,
+    smooth: Floats,
+    out: Floats3,
 ) -> None:
-    """Pad both images, take the log of depth, and give `means` its colours (0-2) and holes (4)."""
-    (height, width), padded = depth.shape, measured.shape[1]
-    sums = np.empty((4, padded), np.float32)
+    """`out` is 6xhxw: red, green, blue, `filled`, holes and `smooth`."""
     for row in range(first, end):
-        sums.fill(0.0)
-        for y in range(CELL * row, CELL * row + CELL):
-            pixels, readings = color[min(y, height - 1)].ravel(), depth[min(y, height - 1)]
-            red, green, blue, level = rgb[0, y], rgb[1, y], rgb[2, y], measured[y]
-            for x in range(width):
-                red[x], green[x], blue[x] = pixels[3 * x], pixels[3 * x + 1], pixels[3 * x + 2]
-            for x in range(width):
-                level[x] = log(readings[x])
-            for x in range(width, padded):
-                red[x], green[x], blue[x] = red[x - 1], green[x - 1], blue[x - 1]
-                level[x] = level[x - 1]
+        for column in range(out.shape[2]):
             for channel in range(3):
-                for x in range(padded):
-                    sums[channel, x] += _LEVEL * rgb[channel, y, x]
-            for x in range(padded):
-                sums[3, x] += 0.0 if is_known(level[x]) else 1.0
-        for channel in range(3):
-            mean_by_cell(sums[channel], means[channel, row])
-        mean_by_cell(sums[3], means[4, row])
+                out[channel, row, column] = _LEVEL * mean(_color(rgb, channel, row, column, 0, 0))
+            out[3, row, column] = mean(pixels_of(filled, row, column))
+            out[4, row, column] = mean(holes(measured, row, column))
+            out[5, row, column] = mean(pixels_of(smooth, row, column))
 
 
-@kernel
-def block_mean(first: int, end: int, image: Floats, means: Floats) -> None:
-    sums = np.empty(image.shape[1], np.float32)
-    for row in range(first, end):
-        y = CELL * row
-        for x in range(len(sums)):
-            sums[x] = image[y, x] + image[y + 1, x] + image[y + 2, x] + image[y + 3, x]
-        mean_by_cell(sums, means[row])
-
-
-@kernel
+@kernel_without_arrays
 def measure_variances(
     first: int, end: int, rgb: Bytes3, filled: Floats, smooth: Floats, fields: Floats3, out: Floats3
 ) -> None:
     """`out` is 2xhxw: of depth and of colour, about their local means."""
-    width = filled.shape[1]
-    local, sums = np.empty((DEPTH_CONTRAST, width), np.float32), np.empty((2, width), np.float32)
     for row in range(first, end):
-        sums.fill(0.0)
-        for y in range(CELL * row, CELL * row + CELL):
-            enlarge_row(fields, y, local)
-            for x in range(width):
-                relief, step = smooth[y, x] - local[MEAN_DEPTH, x], filled[y, x] - smooth[y, x]
-                sums[0, x] += relief * relief + step * step
+        for column in range(out.shape[2]):
+            level = pixels_of(smooth, row, column)
+            relief = level - enlarged(fields[MEAN_DEPTH], row, column)
+            steps = pixels_of(filled, row, column) - level
+            out[0, row, column] = mean(relief * relief + steps * steps)
+            energy = zeros()
             for channel in range(3):
-                for x in range(width):
-                    texture = _LEVEL * rgb[channel, y, x] - local[MEAN_COLOR + channel, x]
-                    sums[1, x] += texture * texture * (1 / 3)
-        for plane in range(2):
-            mean_by_cell(sums[plane], out[plane, row])
+                texture = about_mean(rgb, fields, channel, row, column)
+                energy += texture * texture
+            out[1, row, column] = mean(energy) * (1 / 3)
 
 
-@kernel
+@kernel_without_arrays
 def measure_correlation(
     first: int, end: int, rgb: Bytes3, smooth: Floats, fields: Floats3, out: Floats3
 ) -> None:
     """`out` is 3xhxw: of each colour with depth."""
-    width = smooth.shape[1]
-    local, sums = np.empty((CORRELATION, width), np.float32), np.empty((3, width), np.float32)
-    relief = np.empty(width, np.float32)
     for row in range(first, end):
-        sums.fill(0.0)
-        for y in range(CELL * row, CELL * row + CELL):
-            enlarge_row(fields, y, local)
-            for x in range(width):
-                contrasts = local[DEPTH_CONTRAST, x] * local[COLOR_CONTRAST, x]
-                relief[x] = (smooth[y, x] - local[MEAN_DEPTH, x]) / contrasts
+        for column in range(out.shape[2]):
+            relief = pixels_of(smooth, row, column) - enlarged(fields[MEAN_DEPTH], row, column)
+            of_depth = enlarged(fields[DEPTH_CONTRAST], row, column)
+            relief = relief / (of_depth * enlarged(fields[COLOR_CONTRAST], row, column))
             for channel in range(3):
-                for x in range(width):
-                    texture = _LEVEL * rgb[channel, y, x] - local[MEAN_COLOR + channel, x]
-                    sums[channel, x] += texture * relief[x]
-        for plane in range(3):
-            mean_by_cell(sums[plane], out[plane, row])
+                out[channel, row, column] = mean(
+                    relief * about_mean(rgb, fields, channel, row, column)
+                )
 
 
-@kernel
+@kernel_without_arrays
 def write_cells(
     first: int,
     end: int,
@@ -123,46 +168,37 @@ def write_cells(
     color_out: Floats3,
     depth_out: Floats3,
 ) -> None:
-    """Write the trunk's two inputs, as `NetworkInput.for_trunk` lays them out."""
-    height, width = filled.shape
-    local, energy = np.empty((FIELDS, width), np.float32), np.empty(width, np.float32)
-    texture = np.empty((3, CELL, width), np.float32)
-    detail = np.empty((DETAIL, CELL, width), np.float32)
-    line = np.empty(width + 2, np.float32)  # one colour of a row, with its ends repeated
+    """Write those rows of the trunk's two inputs, as `NetworkInput.for_trunk` lays them out."""
     for row in range(first, end):
-        for dy in range(CELL):
-            y = CELL * row + dy
-            enlarge_row(fields, y, local)
-            relief, steps, predicted = detail[0, dy], detail[1, dy], detail[2, dy]
-            holes, far_fit, hole_fit = detail[3, dy], detail[4, dy], detail[5, dy]
-            edges, by_contrast = detail[6, dy], local[COLOR_CONTRAST]
-            for x in range(width):
-                factor = 1.0 / local[DEPTH_CONTRAST, x]
-                relief[x] = (smooth[y, x] - local[MEAN_DEPTH, x]) * factor
-                steps[x] = 2.0 * (filled[y, x] - smooth[y, x]) * factor
-                holes[x] = 0.0 if is_known(measured[y, x]) else 1.0
-            for x in range(width):
-                by_contrast[x] = 1.0 / by_contrast[x]
-                predicted[x] = energy[x] = 0.0
-                far_fit[x], hole_fit[x] = -local[LINES + 3, x], -local[LINES + 7, x]
+        fetch_for(row, rgb, smooth, fields)
+        fetch_rows(measured, CELL * row, CELL)
+        fetch_rows(filled, CELL * row, CELL)
+        fetch_rows(color_cells[:, row], 0, len(color_cells))
+        fetch_rows(depth_cells[:, row], 0, len(depth_cells))
+        for column in range(fields.shape[2]):
+            by_color_contrast = 1.0 / enlarged(fields[COLOR_CONTRAST], row, column)
+            predicted = energy = zeros()
             for channel in range(3):
-                above, below = rgb[channel, max(y - 1, 0)], rgb[channel, min(y + 1, height - 1)]
-                for x in range(width):
-                    line[x + 1] = value = _LEVEL * rgb[channel, y, x]
-                    far_fit[x] += value * local[LINES + channel, x]
-                    hole_fit[x] += value * local[LINES + 4 + channel, x]
-                line[0], line[-1] = line[1], line[-2]
-                for x in range(width):
-                    own = (line[x + 1] - local[MEAN_COLOR + channel, x]) * by_contrast[x]
-                    texture[channel, dy, x] = own
-                    predicted[x] += own * local[CORRELATION + channel, x] * (1 / 3)
-                for x in range(width):
-                    across = line[x + 2] - line[x]
-                    down = _LEVEL * (np.float32(below[x]) - np.float32(above[x]))
-                    energy[x] += across * across + down * down
-            for x in range(width):
-                far_fit[x] = clamp(far_fit[x], -FIT_LIMIT, FIT_LIMIT)
-                hole_fit[x] = clamp(hole_fit[x], -FIT_LIMIT, FIT_LIMIT)
-                edges[x] = EDGE_GAIN * np.sqrt(energy[x]) * by_contrast[x]
-        rows_to_cells(texture.reshape(-1, width), color_cells, row, color_out[row])
-        rows_to_cells(detail.reshape(-1, width), depth_cells, row, depth_out[row])
+                texture = about_mean(rgb, fields, channel, row, column) * by_color_contrast
+                store(color_out, (row - first, column, LANES * channel), texture)
+                predicted += texture * enlarged(fields[CORRELATION + channel], row, column)
+                place = rgb, channel, row, column
+                across = _color(*place, 1, 0) - _color(*place, -1, 0)
+                down = _color(*place, 0, 1) - _color(*place, 0, -1)
+                energy += across * across + down * down
+
+            level = pixels_of(smooth, row, column)
+            by_depth_contrast = 1.0 / enlarged(fields[DEPTH_CONTRAST], row, column)
+            detail = (
+                (level - enlarged(fields[MEAN_DEPTH], row, column)) * by_depth_contrast,
+                2.0 * (pixels_of(filled, row, column) - level) * by_depth_contrast,
+                predicted * (1 / 3),
+                holes(measured, row, column),
+                fitted(rgb, fields, FAR_LINE, row, column),
+                fitted(rgb, fields, HOLE_LINE, row, column),
+                EDGE_GAIN * _LEVEL * sqrt(energy) * by_color_contrast,
+            )
+            for plane in range(DETAIL):
+                store(depth_out, (row - first, column, LANES * plane), detail[plane])
+        _append(color_cells, row, color_out[row - first])
+        _append(depth_cells, row, depth_out[row - first])

@@ -27,12 +27,13 @@ def inside(bordered: Array) -> Array:
 
 @inline
 def rows_of(bordered: Array) -> range:
-    return range(BORDER, bordered.shape[0] - BORDER)
+    return range(np.uintp(BORDER), np.uintp(bordered.shape[0] - BORDER))
 
 
 @inline
 def columns_of(bordered: Array) -> range:
-    return range(BORDER, bordered.shape[1] - BORDER)
+    """Unsigned, for the reason that `at` gives."""
+    return range(np.uintp(BORDER), np.uintp(bordered.shape[1] - BORDER))
 
 
 @inline

@@ -6,7 +6,7 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.jit import Bytes, Floats, Pair, inline, kernel
-from spfnet_ros.compiled.scalars import NAN, at, higher, is_known, known_or, log
+from spfnet_ros.compiled.scalars import NAN, at, flag, higher, is_known, known_or, log
 from spfnet_ros.compiled.sensor.borders import columns_of, plane_like, rows_of
 from spfnet_ros.stages.filter.links import (
     BRIDGED_SLOPE_STEPS,
@@ -57,7 +57,7 @@ def _measure_steps(inverse: Floats, axis: Pair, step: Floats, likeness: Bytes) -
             step[y, x] = log(bridged_own / bridged_second)
             as_measured = _has_like_steps(own, second, third)
             as_bridged = _has_like_steps(bridged_own, bridged_second, bridged_third)
-            likeness[y, x] = _LIKE_MEASURED * as_measured | _LIKE_BRIDGED * as_bridged
+            likeness[y, x] = flag(_LIKE_MEASURED, as_measured) | flag(_LIKE_BRIDGED, as_bridged)
 
 
 @kernel
@@ -97,7 +97,8 @@ def _find_roles(step: Floats, is_smooth: Bytes, axis: Pair, roles: Bytes) -> Non
             is_tail = (steepens & jump_out) | (jump_in & flattens)
             is_middle = steepens & flattens & (abs(step_in + step_out) > JUMP)
             mixed = (~joined & ~(trend < 0.0)) | ((is_tail | is_middle) & (trend > 0.0))
-            roles[y, x] = JOINED * joined | MIXED * mixed | RIM * ~(smooth_in & smooth_out)
+            on_the_rim = ~(smooth_in & smooth_out)
+            roles[y, x] = flag(JOINED, joined) | flag(MIXED, mixed) | flag(RIM, on_the_rim)
 
 
 @kernel
@@ -112,7 +113,7 @@ def _find_flanks_and_slopes(
             after = at(roles, y + dy, x + dx)
             flank = ((before & (JOINED | MIXED)) == JOINED) & (step_in > 0.0)
             flank |= ((after & (JOINED | MIXED)) == JOINED) & (step_out < 0.0)
-            flags[y, x] = own | FLANK * (flank & ((own & MIXED) > 0))
+            flags[y, x] = own | flag(FLANK, flank & ((own & MIXED) > 0))
             counts_in = (at(is_smooth, y - dy, x - dx) > 0) & (((before | own) & MIXED) == 0)
             counts_out = (at(is_smooth, y, x) > 0) & (((own | after) & MIXED) == 0)
             slope_in = abs(step_in) if counts_in else 0.0

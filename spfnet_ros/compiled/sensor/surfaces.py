@@ -7,7 +7,18 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.jit import Bytes, Floats, kernel
-from spfnet_ros.compiled.scalars import INF, NAN, at, higher, is_known, known_or, log, lower
+from spfnet_ros.compiled.scalars import (
+    INF,
+    NAN,
+    at,
+    flag,
+    higher,
+    is_known,
+    known_or,
+    log,
+    lower,
+    places_of,
+)
 from spfnet_ros.compiled.sensor import thin_things
 from spfnet_ros.compiled.sensor.borders import (
     columns_of,
@@ -36,6 +47,7 @@ from spfnet_ros.stages.filter.surfaces import (
 )
 
 _UNMIXED, _FLANK = 32, 64  # further bits of `kind`, until `_classify` has read them
+_LASTING = OBSERVED | SOLID | THIN | LINE | INSIDE
 
 
 class BorderedSurfaces(NamedTuple):
@@ -73,7 +85,9 @@ def find_surfaces(
     _classify(depth, level, background, behind, margin, peaks, *trusts, kind, anchor)
 
     filled_anchor = anchor.copy()
-    _fill_small_holes(missing, large, anchor, limits.max_hole, kind, filled_anchor, slack)
+    _fill_small_holes(
+        cv2.subtract(missing, large), anchor, limits.max_hole, kind, filled_anchor, slack
+    )
     bends, counts, leeway = (np.empty_like(depth) for _ in range(3))
     _find_bends(level, kind, bends, counts)
     _find_leeway(_local_mean(bends), _local_mean(counts), kind, slack, leeway)
@@ -95,7 +109,7 @@ def _find_levels(
             own = depth[y, x]
             inverse[y, x] = 1.0 / own
             level[y, x] = own_level = log(own)
-            background[y, x] = INF if large[y, x] else known_or(own_level, -INF)
+            background[y, x] = INF if large[y, x] > 0 else known_or(own_level, -INF)
 
 
 @kernel
@@ -107,8 +121,9 @@ def _join_axes(level: Floats, across: Bytes, down: Bytes, kind: Bytes, solid_lev
             unmixed = is_known(own) & ((either & MIXED) == 0)
             solid = unmixed & ((along_x & along_y & JOINED) > 0)
             is_inside = unmixed & ((either & RIM) == 0)
-            passing = _UNMIXED * unmixed | _FLANK * ((either & FLANK) > 0)
-            kind[y, x] = OBSERVED * is_known(own) | SOLID * solid | INSIDE * is_inside | passing
+            passing = flag(_UNMIXED, unmixed) | flag(_FLANK, (either & FLANK) > 0)
+            lasting = flag(OBSERVED, is_known(own)) | flag(SOLID, solid) | flag(INSIDE, is_inside)
+            kind[y, x] = lasting | passing
             solid_level[y, x] = own if solid else NAN
 
 
@@ -126,8 +141,15 @@ def _classify(
     anchor: Floats,
 ) -> None:
     """Add thin things and lines to `kind`, and anchor each reading that shows a surface."""
+    is_special, special = np.zeros(depth.shape[1], np.uint8), np.empty(depth.shape[1], np.uint32)
     for y in rows_of(depth):
         for x in columns_of(depth):
+            own, reading = kind[y, x], depth[y, x]
+            raised = lower(behind[y, x] - level[y, x], SKY_HEIGHT) > margin[y, x]
+            is_special[x] = trusts_mixed | raised | is_known(peaks[y, x])
+            anchor[y, x] = reading if own & _UNMIXED else NAN
+        for number in range(places_of(is_special, special)):
+            x = special[number]
             own = kind[y, x]
             solid = (own & SOLID) > 0
             height = lower(behind[y, x] - level[y, x], SKY_HEIGHT)
@@ -140,7 +162,6 @@ def _classify(
             else:
                 anchor[y, x] = depth[y, x] if line or own & _UNMIXED else NAN
                 thin = raised and solid
-            own &= OBSERVED | SOLID | INSIDE
             if line and trusts_lone:
                 own |= SOLID | THIN | LINE
             elif thin:
@@ -148,27 +169,29 @@ def _classify(
             elif line:
                 own |= LINE
             kind[y, x] = own
+        for x in columns_of(depth):
+            kind[y, x] &= _LASTING
 
 
 @kernel
 def _fill_small_holes(
-    missing: Bytes,
-    large: Bytes,
+    is_small: Bytes,
     anchor: Floats,
     max_hole: int,
     kind: Bytes,
     filled_anchor: Floats,
     slack: Floats,
 ) -> None:
+    holes = np.empty(anchor.shape[1], np.uint32)
     for y in rows_of(anchor):
-        for x in columns_of(anchor):
-            if missing[y, x] and not large[y, x]:
-                kind[y, x] |= OBSERVED
-                low, high = extremes_near(anchor, y, x, (max_hole + 1) // 2)
-                spread = log(high / low if low <= high else NAN)
-                if spread < 2.0 * JUMP:
-                    filled_anchor[y, x] = 0.5 * (low + high)
-                    slack[y, x] = LEAST_SLACK + 0.5 * spread
+        for number in range(places_of(is_small[y], holes)):
+            x = holes[number]
+            kind[y, x] |= OBSERVED
+            low, high = extremes_near(anchor, y, x, (max_hole + 1) // 2)
+            spread = log(high / low if low <= high else NAN)
+            if spread < 2.0 * JUMP:
+                filled_anchor[y, x] = 0.5 * (low + high)
+                slack[y, x] = LEAST_SLACK + 0.5 * spread
 
 
 @kernel

@@ -27,6 +27,7 @@ from spfnet_ros.stages.filter.surfaces import LINE, OBSERVED, SURFACE_RANK, THIN
 from spfnet_ros.stages.view import FAR_AWAY, NEAR_BY
 
 _LEAST_OVERLAP = 20  # rows that speckles, slopes, lines and placement look across together
+_BEYOND_HOLES = 9  # the same without speckles and slopes, which do not tell what is a small hole
 
 
 class Survey(NamedTuple):
@@ -47,7 +48,8 @@ def survey(
         np.empty(readings.shape, np.uint8 if name == "kind" else np.float32)
         for name in Survey._fields
     )
-    overlap = _LEAST_OVERLAP + (WINDING_ALLOWANCE + 1) * limits.max_hole + 2 * thin_radius
+    of_holes = WINDING_ALLOWANCE * limits.max_hole + _BEYOND_HOLES
+    overlap = max(_LEAST_OVERLAP, of_holes) + limits.max_hole + 2 * thin_radius
 
     def survey_band(first: int, end: int) -> None:
         wide, own = with_overlap(first, end, overlap)

@@ -3,7 +3,7 @@
 import torch
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.compiled.trunk.vectors import LANES
+from spfnet_ros.compiled.vectors import LANES, whole_vectors
 
 TILE = 4  # side of the square of outputs that a 3x3 convolution makes at once
 
@@ -20,10 +20,6 @@ class Features:
 def aligned_zeros(*shape: int) -> Array:
     """Torch starts an array on a cache line, so that no vector straddles two. NumPy does not."""
     return torch.zeros(shape, dtype=torch.float32, device="cpu").numpy()
-
-
-def whole_vectors(count: int) -> int:
-    return count + -count % LANES
 
 
 def padded(values: Array, axis: int) -> Array:

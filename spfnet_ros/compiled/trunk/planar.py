@@ -6,6 +6,7 @@ A `weight` is outputs x inputs, with the bias as its last column. `work` is scra
 """
 
 from spfnet_ros.arrays import Array
+from spfnet_ros.compiled.cache_hints import fetch_rows
 from spfnet_ros.compiled.jit import (
     Floats,
     Floats1,
@@ -14,13 +15,15 @@ from spfnet_ros.compiled.jit import (
     inline,
     kernel_without_arrays,
 )
-from spfnet_ros.compiled.trunk.arithmetic import BLOCK, multiply_block, tanh
-from spfnet_ros.compiled.trunk.vectors import (
+from spfnet_ros.compiled.trunk.products import BLOCK, multiply_block
+from spfnet_ros.compiled.vector_math import tanh
+from spfnet_ros.compiled.vectors import (
     LANES,
     Vector,
+    absolute,
     load,
     maximum,
-    over_root,
+    sqrt,
     store,
     zeros,
 )
@@ -38,6 +41,11 @@ def _rows(planes: Array) -> range:
 @inline
 def _columns(planes: Array) -> range:
     return range(LANES, planes.shape[2] - LANES, LANES)
+
+
+@inline
+def _fetch(planes: Array, y: int) -> None:
+    fetch_rows(planes[y], 0, planes.shape[1])
 
 
 @inline
@@ -106,7 +114,7 @@ def weigh(
             of_depth, by_the_others = _patch_mean(energies, y, 2 * PRIORS, x), zeros()
             for prior in range(PRIORS):
                 product = _patch_mean(energies, y, PRIORS + prior, x) * of_depth
-                weight = over_root(_patch_mean(energies, y, prior, x), product + ENERGY_FLOOR)
+                weight = _patch_mean(energies, y, prior, x) / sqrt(product + ENERGY_FLOOR)
                 if prior < len(gammas):
                     by_the_others += gammas[prior] * weight
                 else:
@@ -122,6 +130,9 @@ def enhance(
 ) -> None:
     """`prior` plus a 3x3 convolution of `weighted`."""
     for y in _rows(prior):
+        _fetch(weighted, y + 1)
+        _fetch(prior, y + 1)
+        _fetch(out, y + 1)
         for x in _columns(prior):
             for channel in range(prior.shape[1]):
                 for tap in range(9):
@@ -145,15 +156,18 @@ def guided_filter(
 ) -> None:
     """Equals `filter_per_pixel`, with the kernels of a `KernelGenerator`."""
     for y in _rows(features):
+        _fetch(features, y + 1)
+        _fetch(guide, y + 1)
+        _fetch(out, y + 1)
         for x in _columns(features):
             _join(guide, similarity, y, x, work)
             _layer(weight, work)
             size = zeros()
             for tap in range(9):
                 share = tanh(load(work, (1, tap, 0))) * (1.0 / divisor)
-                size += maximum(share, 0.0 - share)
+                size += absolute(share)
                 store(work, (1, tap, 0), share)
-            factor = 1.0 / maximum(size, 1.0)
+            factor = 1.0 / maximum(1.0, size)
             for channel in range(features.shape[1]):
                 total = zeros()
                 for tap in range(9):
@@ -166,6 +180,9 @@ def guided_filter(
 def merge(first: Strided3, second: Strided3, weight: Floats, work: Floats3, out: Strided3) -> None:
     """A 1x1 convolution of both."""
     for y in _rows(first):
+        _fetch(first, y + 1)
+        _fetch(second, y + 1)
+        _fetch(out, y + 1)
         for x in _columns(first):
             _join(first, second, y, x, work)
             _layer(weight, work)

@@ -8,10 +8,12 @@ from numpy.lib.stride_tricks import as_strided
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_chunks
+from spfnet_ros.compiled.cache_hints import prefetch_rows
 from spfnet_ros.compiled.jit import Floats1, Floats3, Strided3, kernel_without_arrays
-from spfnet_ros.compiled.trunk.arithmetic import BLOCK, multiply_block, silu
-from spfnet_ros.compiled.trunk.features import Features, in_vectors, padded, whole_vectors
-from spfnet_ros.compiled.trunk.vectors import LANES, load, store
+from spfnet_ros.compiled.trunk.features import Features, in_vectors, padded
+from spfnet_ros.compiled.trunk.products import BLOCK, multiply_block
+from spfnet_ros.compiled.vector_math import silu
+from spfnet_ros.compiled.vectors import LANES, load, store, whole_vectors
 
 
 class Pointwise:
@@ -91,6 +93,8 @@ def _apply(
     height, width = out.shape[:2]
     for y in range(height):
         for first in range(0, width, BLOCK):
+            prefetch_rows(source[y], first + BLOCK, BLOCK)
+            prefetch_rows(out[y], first + BLOCK, BLOCK)
             for group in range(len(weight)):
                 channel = LANES * group
                 sums = multiply_block(source[y], first, weight[group])

@@ -7,12 +7,12 @@ import numpy as np
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands, with_overlap
 from spfnet_ros.compiled.trunk import planar
-from spfnet_ros.compiled.trunk.arithmetic import BLOCK
-from spfnet_ros.compiled.trunk.features import aligned_zeros, whole_vectors
+from spfnet_ros.compiled.trunk.features import aligned_zeros
 from spfnet_ros.compiled.trunk.parameters import Parameters
 from spfnet_ros.compiled.trunk.planar import ENERGIES, PRIORS
 from spfnet_ros.compiled.trunk.pointwise import Pointwise
-from spfnet_ros.compiled.trunk.vectors import LANES
+from spfnet_ros.compiled.trunk.products import BLOCK
+from spfnet_ros.compiled.vectors import LANES, whole_vectors
 
 _REACH = 4  # rows: one for the similarity, one to enhance a prior, and two more through the filters
 

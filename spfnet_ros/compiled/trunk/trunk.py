@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands, in_chunks
+from spfnet_ros.compiled.network.inputs import CellInput
 from spfnet_ros.compiled.trunk.features import Features, padded
 from spfnet_ros.compiled.trunk.parameters import Parameters
 from spfnet_ros.compiled.trunk.planar import PRIORS
@@ -60,14 +61,15 @@ class _Stems:
         self._shortcut = Pointwise(_for_all_planes(shortcut.matrix), shortcut.bias)
         self._narrow = Pointwise(narrow.matrix, narrow.bias)
 
-    def __call__(self, color: Array, depth: Array, texture: Array, detail: Array) -> None:
+    def __call__(self, inputs: CellInput, texture: Array, detail: Array) -> None:
         def read(rows: slice) -> None:
-            self._texture(color[rows], texture[rows])
-            hidden = self._widen_color(color[rows])
-            self._widen_depth(depth[rows], hidden, plus=hidden)
-            self._narrow(hidden, detail[rows], plus=self._shortcut(depth[rows], detail[rows]))
+            color, depth = inputs.for_trunk(rows)
+            self._texture(color, texture[rows])
+            hidden = self._widen_color(color)
+            self._widen_depth(depth, hidden, plus=hidden)
+            self._narrow(hidden, detail[rows], plus=self._shortcut(depth, detail[rows]))
 
-        in_chunks(read, *depth.shape[:2])
+        in_chunks(read, *inputs.cells)
 
 
 class _PriorEncoders:
@@ -166,13 +168,13 @@ class Trunk:
         self._hidden_of_detail = Pointwise(of_detail, activates=True)
         self._head = Pointwise(layers["head"].matrix, layers["head"].bias)
 
-    def run(self, color: Array, depth: Array) -> None:
-        """Run all but the last two layers. The inputs are those of `CellInput`."""
-        if not self._memory or self._memory.cells != depth.shape[:2]:
-            self._memory = _Memory((depth.shape[0], depth.shape[1]), self._architecture)
+    def run(self, inputs: CellInput) -> None:
+        """Run all but the last two layers."""
+        if not self._memory or self._memory.cells != inputs.cells:
+            self._memory = _Memory(inputs.cells, self._architecture)
         memory = self._memory
         texture = memory.fine
-        self._stems(color, depth, texture.inner, memory.detail.inner)
+        self._stems(inputs, texture.inner, memory.detail.inner)
         self._encoders(texture, memory)
         self._depth_block(memory.detail, memory.fine_hidden)
         self._reduce_with_context(memory)

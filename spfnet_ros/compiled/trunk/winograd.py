@@ -8,6 +8,7 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands
+from spfnet_ros.compiled.cache_hints import prefetch_rows
 from spfnet_ros.compiled.jit import (
     Floats1,
     Floats3,
@@ -16,9 +17,10 @@ from spfnet_ros.compiled.jit import (
     inline,
     kernel_without_arrays,
 )
-from spfnet_ros.compiled.trunk.arithmetic import BLOCK, multiply_block, silu
 from spfnet_ros.compiled.trunk.features import TILE, Features, in_vectors, padded
-from spfnet_ros.compiled.trunk.vectors import LANES, Vector, load, store
+from spfnet_ros.compiled.trunk.products import BLOCK, multiply_block
+from spfnet_ros.compiled.vector_math import silu
+from spfnet_ros.compiled.vectors import LANES, Vector, load, store
 
 _SPAN = TILE + 2
 _SPREAD_WEIGHTS = (
@@ -138,7 +140,13 @@ def _convolve(
         for slot in range(BLOCK):
             row, column = divmod(min(start + slot, end - 1), columns)
             _spread_tile(source, TILE * row, TILE * column, spread, slot)
+        row, column = divmod(start + BLOCK, columns)
         for place in range(_SPAN * _SPAN):
+            # Meanwhile the next block's input arrives, and this one's output.
+            y, x = TILE * row + place // BLOCK, TILE * (column + place % BLOCK)
+            prefetch_rows(source[min(y, len(source) - 1)], x + 2, TILE)
+            if place < TILE * BLOCK:
+                prefetch_rows(out[min(y, len(out) - 1)], x - TILE * BLOCK, TILE)
             for group in range(weight.shape[1]):
                 sums = multiply_block(spread[place, :BLOCK], 0, weight[place, group])
                 for slot in range(BLOCK):

@@ -6,7 +6,7 @@ import numpy as np
 from spfnet_ros.arrays import Array, Color
 from spfnet_ros.compiled.bands import in_bands, with_overlap
 from spfnet_ros.compiled.jit import Bytes, Bytes1, Bytes3, Floats, Floats1, Ints, inline, kernel
-from spfnet_ros.compiled.scalars import as_float, at, higher, is_known
+from spfnet_ros.compiled.scalars import as_float, at, higher, is_known, places_of
 from spfnet_ros.compiled.windows import window_max, window_min
 from spfnet_ros.stages.alignment import shifted
 from spfnet_ros.stages.filter.dark_things import (
@@ -114,11 +114,16 @@ def _vote(
     rings: Ints,
     tally: Floats1,
 ) -> None:
+    is_open, columns = np.empty(depth.shape[1], np.uint8), np.empty(depth.shape[1], np.uint32)
+    is_sampled, count = (np.arange(len(is_open)) % stride == 0), np.int32(len(small_holes))
     for y in range(first + -first % stride, end, stride):
-        for x in range(0, depth.shape[1], stride):
-            seen = np.uintp(at(source, y, x))
-            if seen < np.uintp(len(small_holes)) and small_holes[seen]:
-                shows_a_thing = at(by_a_spot, y - first, x) > 0 or _stands_out(
-                    color, depth, y, x, rings
-                )
+        row = np.uintp(y)
+        for x in range(len(is_open)):
+            is_open[x] = is_sampled[x] & (source[row, x] < count) & ~is_known(depth[row, x])
+        for number in range(places_of(is_open, columns)):
+            x = columns[number]
+            seen = np.uintp(source[row, x])
+            if small_holes[seen]:
+                is_by_a_spot = at(by_a_spot, y - first, x) > 0
+                shows_a_thing = is_by_a_spot or _stands_out(color, depth, y, x, rings)
                 tally[seen] += LEAST_SHARE - (1.0 if shows_a_thing else 0.0)

@@ -4,13 +4,15 @@ A plane of the sensor comes flat, and a `source` past its end stands for no sens
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.compiled.bands import in_bands, with_overlap
+from spfnet_ros.compiled.bands import in_bands, in_strips, with_overlap
+from spfnet_ros.compiled.cache_hints import fetch_sources
 from spfnet_ros.compiled.jit import Floats, Floats1, Ints, Ints1, inline, kernel
-from spfnet_ros.compiled.scalars import INF, NAN, as_float, at
+from spfnet_ros.compiled.scalars import INF, NAN, as_float, at, places_of
 from spfnet_ros.compiled.windows import window_min
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.stages.registration import SAME_SURFACE, Registration
@@ -37,7 +39,7 @@ def trace(registration: Registration, places: Array) -> tuple[Array, Array]:
         carry_depth(first, end, places.ravel(), cell_source, cell_gain, translation[2], cell_depth)
         _project(first, end, cell_depth, columns, rows, output.width, output.height, targets, spans)
 
-    in_bands(project, *cell_source.shape)
+    in_strips(project, *cell_source.shape)
 
     source, gain = (np.empty(output.size[::-1], dtype) for dtype in (np.int32, np.float32))
     radius, pinholes = math.ceil(registration.crack), np.stack([_pinhole(output), _pinhole(grid)])
@@ -60,7 +62,7 @@ def trace(registration: Registration, places: Array) -> tuple[Array, Array]:
             *(x[first:end].ravel() for x in (source, gain)),
         )
 
-    in_bands(splat, *source.shape)
+    in_strips(splat, *source.shape)
     return source, gain
 
 
@@ -88,14 +90,26 @@ def sample(plane: Array, source: int, outside: float) -> float:
     return plane[np.uintp(source)] if source < len(plane) else outside
 
 
+@inline
+def within(source: int, count: int) -> Any:
+    """An index that is safe to read, without a branch: the last pixel stands in for none."""
+    return np.uintp(min(np.uint32(source), np.uint32(count - 1)))
+
+
 @kernel
 def carry_depth(
     first: int, end: int, plane: Floats1, source: Ints, gain: Floats, offset: float, depth: Floats
 ) -> None:
+    metres, count = np.empty(source.shape[1], np.float32), np.int32(len(plane))
     for y in range(first, end):
-        for x in range(source.shape[1]):
-            z = sample(plane, source[y, x], NAN) * gain[y, x] + offset
-            depth[y, x] = z if z > 0.0 else NAN
+        sources = source[y]
+        fetch_sources(plane, source, y)
+        # A loop that gathers is not vectorised, so it does nothing else.
+        for x in range(len(metres)):
+            metres[x] = plane[within(sources[x], count)]
+        for x in range(len(metres)):
+            z = metres[x] * gain[y, x] + offset
+            depth[y, x] = z if (z > 0.0) & (sources[x] < count) else NAN
 
 
 @kernel
@@ -122,7 +136,8 @@ def _project(
             row, column = row if lands else 0.0, column if lands else -1.0
             targets[y, x] = np.int32(row) * stride + np.int32(column)
         least, greatest = _BEYOND, np.int32(_NOWHERE)
-        for target in targets[y]:
+        for x in range(depth.shape[1]):
+            target = targets[y, x]
             least, greatest = min(least, _BEYOND if target < 0 else target), max(greatest, target)
         spans[y, 0], spans[y, 1] = least, greatest
 
@@ -156,20 +171,23 @@ def _close_cracks(
     grid_fx, grid_fy, grid_cx, grid_cy = pinholes[1]
     tx, ty, tz, parallax_at_one_metre = translation
     least_gap = 1.0 + 0.25 * SAME_SURFACE
-    for y in range(nearest.shape[0]):
-        for x in range(nearest.shape[1]):
+    height, width = cell_depth.shape
+    is_gap, gaps = np.empty(rim.shape[1], np.uint8), np.empty(rim.shape[1], np.uint32)
+    for y in range(len(rim)):
+        for x in range(len(is_gap)):
+            is_gap[x] = nearest[y, x] > rim[y, x] * least_gap
+        for number in range(places_of(is_gap, gaps)):
+            x = gaps[number]
             guess = rim[y, x]
-            if not nearest[y, x] > guess * least_gap:
-                continue
             ray_x = ((as_float(x) - cx) / fx * guess - tx) / (guess - tz)
             ray_y = ((as_float(first_row + y) - cy) / fy * guess - ty) / (guess - tz)
             column, row = np.rint(grid_fx * ray_x + grid_cx), np.rint(grid_fy * ray_y + grid_cy)
-            if 0.0 <= column < cell_depth.shape[1] and 0.0 <= row < cell_depth.shape[0]:
+            if (column >= 0.0) & (column < width) & (row >= 0.0) & (row < height):
                 found = at(cell_depth, int(row), int(column))
                 parallax = parallax_at_one_metre * abs(1.0 / found - 1.0 / guess)
-                is_same = abs(found / guess - 1.0) < SAME_SURFACE or parallax < crack
-                if is_same and found * least_gap < nearest[y, x]:
-                    cells[y, x] = int(row) * cell_depth.shape[1] + int(column)
+                is_same = (abs(found / guess - 1.0) < SAME_SURFACE) | (parallax < crack)
+                is_crack = is_same & (found * least_gap < nearest[y, x])
+                cells[y, x] += is_crack * (int(row) * width + int(column) - cells[y, x])
 
 
 @kernel

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.compiled.bands import in_bands
+from spfnet_ros.compiled.bands import in_bands, with_overlap
 from spfnet_ros.compiled.sensor.survey import reduction_rank, survey
 from spfnet_ros.compiled.view.dark_things import find_dropouts
 from spfnet_ros.compiled.view.tracing import carry_depth, thinned, trace
@@ -30,19 +30,27 @@ class CompiledView(View):
         in_bands(carry_depth, *depth.shape, found.depth.ravel(), source, gain, forward, depth)
 
         missing = ~np.isfinite(raw)
-        left_open = small_holes = missing & (found.kind & OBSERVED > 0)
+        small_holes = missing & (found.kind & OBSERVED > 0)
+        dropouts = None
         if guide is not None and guide.is_real and small_holes.any():
             color = guide.color.numpy()
             dropouts = find_dropouts(self._find_dropouts, color, depth, source, small_holes)
-            doubtful = (small_holes & ~dropouts) | np.isinf(raw)
-            left_open = small_holes & _spread(doubtful, missing, self._limits.max_hole)
-        opened = np.flatnonzero(left_open)
-        found.anchor.flat[opened], found.kind.flat[opened] = np.nan, 0
 
+        def leave_open(first: int, end: int) -> None:
+            left_open = small_holes[first:end]
+            if dropouts is not None:
+                wide, own = with_overlap(first, end, self._limits.max_hole)
+                doubtful = (small_holes[wide] & ~dropouts[wide]) | np.isinf(raw[wide])
+                left_open = left_open & _spread(doubtful, missing[wide], self._limits.max_hole)[own]
+            opened = np.flatnonzero(left_open)
+            found.anchor[first:end].ravel()[opened] = np.nan
+            found.kind[first:end].ravel()[opened] = 0
+
+        in_bands(leave_open, *raw.shape)
         sightlines = Sightlines(torch.from_numpy(source), torch.from_numpy(gain), offset)
         planes = found.anchor, found.slack, found.leeway, found.kind
         surfaces = Surfaces(*map(torch.from_numpy, planes))
-        return Registered(torch.from_numpy(depth), sightlines, readings, surfaces)
+        return Registered(torch.from_numpy(depth), sightlines, readings, surfaces, self.footprint)
 
 
 def _spread(mask: Array, within: Array, steps: int) -> Array:

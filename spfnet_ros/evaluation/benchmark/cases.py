@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from spfnet_ros.arrays import Array, Size, to_millimetres
+from spfnet_ros.arrays import Array, Size, size_of, to_millimetres
 from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.evaluation.demo.scene import load_demo_scene
 from spfnet_ros.geometry.cameras import Calibration, Camera
@@ -36,11 +36,40 @@ def make_case(size: Size, is_registered: bool) -> Case:
     color = cv2.resize(demo.color, size)
     focal = _COLOR_CAMERA.fy * size[1] / _COLOR_CAMERA.height
     camera = Camera(*size, focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2)
-    coarse = max(size[0] // _REGISTERED_SCALE, 1), max(size[1] // _REGISTERED_SCALE, 1)
-    sensor = camera.resized(coarse) if is_registered else _DEPTH_CAMERA
-    scene = Scene(cv2.resize(demo.color, sensor.size), resize_nearest(demo.truth, sensor.size))
-    depth = to_millimetres(TofSensor().measure(scene, sensor.size, np.random.default_rng(0)))
     if is_registered:
-        return Case(color, "rgb8", depth, Calibration(camera, sensor, np.eye(4)))
-    rig = Calibration(replace(camera, distortion=_COLOR_LENS), sensor, _DEPTH_TO_COLOR)
-    return Case(cv2.cvtColor(color, cv2.COLOR_RGB2BGRA), "bgra8", depth, rig)
+        coarse = max(size[0] // _REGISTERED_SCALE, 1), max(size[1] // _REGISTERED_SCALE, 1)
+        scene = Scene(cv2.resize(demo.color, coarse), resize_nearest(demo.truth, coarse))
+        rig = Calibration(camera, camera.resized(coarse), np.eye(4))
+        return Case(color, "rgb8", _measured(scene), rig)
+    rig = Calibration(replace(camera, distortion=_COLOR_LENS), _DEPTH_CAMERA, _DEPTH_TO_COLOR)
+    depth = _measured(_as_the_sensor_sees(Scene(color, resize_nearest(demo.truth, size)), rig))
+    raw = _sampled(color, camera, *rig.color.lens.undistort(*camera.rays()), cv2.INTER_LINEAR)
+    return Case(cv2.cvtColor(raw, cv2.COLOR_RGB2BGRA), "bgra8", depth, rig)
+
+
+def _measured(scene: Scene) -> Array:
+    size = size_of(scene.depth)
+    return to_millimetres(TofSensor().measure(scene, size, np.random.default_rng(0)))
+
+
+def _as_the_sensor_sees(scene: Scene, rig: Calibration) -> Scene:
+    """The two views must agree, or the node would stop using the colour, and do less work.
+
+    What lies beyond the colour's view is its mirror image.
+    """
+    transform, camera = np.asarray(rig.depth_to_color), rig.color.pinhole()
+    x, y = np.broadcast_arrays(*rig.depth.lens.undistort(*rig.depth.rays()))
+    rays = np.dstack([x, y, np.ones_like(x)]) @ transform[:3, :3].T
+    depth = np.full(x.shape, np.nanmedian(scene.depth))
+    for _ in range(2):  # the parallax depends on the depth that is found
+        points = rays * np.nan_to_num(depth, nan=np.nanmedian(depth))[..., None] + transform[:3, 3]
+        x, y = points[..., 0] / points[..., 2], points[..., 1] / points[..., 2]
+        found = _sampled(scene.depth, camera, x, y, cv2.INTER_NEAREST)
+        depth = (found - transform[2, 3]) / rays[..., 2]
+    return Scene(_sampled(scene.color, camera, x, y, cv2.INTER_LINEAR), depth.astype(np.float32))
+
+
+def _sampled(image: Array, camera: Camera, x: Array, y: Array, interpolation: int) -> Array:
+    """What the rays (x, y, 1) meet in a pinhole's image."""
+    columns, rows = np.nan_to_num(np.broadcast_arrays(*camera.project(x, y))).astype(np.float32)
+    return cv2.remap(image, columns, rows, interpolation, borderMode=cv2.BORDER_REFLECT)

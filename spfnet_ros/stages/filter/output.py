@@ -30,6 +30,7 @@ class Filtered(NamedTuple):
 def filter_estimate(
     estimate: Estimate, sensor: Registered, color: Tensor, scale: Scale, settings: Settings
 ) -> Filtered:
+    """`estimate` covers the sensor's footprint. `color` and the result cover the whole output."""
     if not settings.filter:
         return _unfiltered(estimate, sensor, color, settings)
     least_confidence, filled_share = confidence_limits(settings)
@@ -64,12 +65,13 @@ def _within_range(
     too_near = (readings < settings.min_range) | (depth < settings.min_range)
     is_kept = is_known(depth) & ~too_near & ~(depth > settings.max_range)
     too_far = (readings > settings.max_range) | (depth > settings.max_range)
+    padded = sensor.footprint.padded
     return Filtered(
-        depth=nan_outside(depth, is_kept),
-        confidence=confidence * is_kept.float(),
-        too_near=too_near,
-        too_far=too_far & ~too_near & ~is_kept,
-        filled=is_kept & ~is_known(sensor.depth),
+        depth=padded(nan_outside(depth, is_kept), torch.nan),
+        confidence=padded(confidence * is_kept.float(), 0),
+        too_near=padded(too_near, False),
+        too_far=padded(too_far & ~too_near & ~is_kept, False),
+        filled=padded(is_kept & ~is_known(sensor.depth), False),
         overruled=overruled,
     )
 
