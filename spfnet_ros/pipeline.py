@@ -53,12 +53,13 @@ class Enhancement:
 
         rectified = view.rectifier.rectify_tensor(color)
         color = rectified if warp is None else guiding_color(rectified, warp, has_color)
-        guide = color[view.footprint.slices].contiguous()
-        maps = None if maps is None else maps[view.footprint.slices]
         self.on_stage_done("rectify")
 
         keeps_speckles = self.descriptor.is_from_paper and not settings.filter
-        sensor = view.register(depth, Guide(guide, has_color), keeps_speckles)
+        sensor = view.register(depth, Guide(color, has_color), keeps_speckles)
+        if settings.filter and self.engine.takes_any_size:
+            sensor = sensor.narrowed(view.scale)
+        guide = color[sensor.footprint.slices]
         self.on_stage_done("register")
 
         planes = self.stages.network_input(guide, sensor.depth, view.scale)

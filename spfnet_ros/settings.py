@@ -134,6 +134,8 @@ class Settings(BaseModel):
 
     def applied_to(self, calibration: Calibration) -> Calibration:
         """Remove the distortion and the transform that `rectified` and `registered` rule out."""
+        if self.rectified in ("auto", False) and self.registered is not True:
+            return calibration
         color, depth = calibration.color, calibration.depth
         return Calibration(
             color.pinhole() if self.is_rectified("color") else color,

@@ -16,7 +16,7 @@ from spfnet_ros.arrays import Array
 _LEAST_PIXELS = 40_000  # in a band; fewer are done before another thread has woken
 _PIXELS_LIKE_A_CELL = 128  # a layer takes as long for one cell as other kernels take for these
 _CHUNK_CELLS = 1400
-_STRIP_PIXELS = 75_000
+_STRIP_PIXELS = 140_000
 
 _Outcome = TypeVar("_Outcome")
 
@@ -47,6 +47,9 @@ def together(*tasks: Callable[[], _Outcome]) -> list[_Outcome]:
     """Each thread takes the next task when it is free. So a thread that is kept from starting, as
     by another program, delays nothing.
     """
+    threads = min(_thread_count(), len(tasks))
+    if threads == 1:
+        return [task() for task in tasks]
     outcomes: list[Any] = [None] * len(tasks)
     waiting = iter(range(len(tasks)))
 
@@ -54,8 +57,7 @@ def together(*tasks: Callable[[], _Outcome]) -> list[_Outcome]:
         for number in waiting:
             outcomes[number] = tasks[number]()
 
-    threads = _thread_count()
-    helpers = [_offer(threads, take_tasks) for _ in range(min(threads, len(tasks)) - 1)]
+    helpers = [_offer(take_tasks) for _ in range(threads - 1)]
     try:
         take_tasks()
     finally:
@@ -97,9 +99,9 @@ def windowed(function: Callable[[Array], Array], image: Array, reach: int) -> Ar
     return result
 
 
-def _offer(threads: int, work: Callable[[], None]) -> "Future[None]":
+def _offer(work: Callable[[], None]) -> "Future[None]":
     try:
-        return _pool(threads, os.getpid()).submit(work)
+        return _pool(_thread_count(), os.getpid()).submit(work)
     except RuntimeError:  # no pool takes work once a program's main thread has returned
         return Future()
 

@@ -4,6 +4,7 @@ In such a function, `float` means float32. So do literals and module constants,
 which Numba would otherwise take as float64, at half the speed. Indices are not checked.
 """
 
+import operator
 from collections.abc import Callable
 from inspect import signature
 from pickle import UnpicklingError
@@ -12,6 +13,7 @@ from typing import Annotated, Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.kernel_cache import kernel_folder
@@ -29,6 +31,10 @@ Mask = Annotated[Array, numba.boolean[:, ::1]]
 Ints1 = Annotated[Array, numba.int32[::1]]
 Ints = Annotated[Array, numba.int32[:, ::1]]
 Places = Annotated[Array, numba.intp[::1]]  # row-major numbers of pixels
+# Rectangles within planes, to be read through `row_of`.
+FloatRows = Annotated[Array, numba.float32[:, :]]
+ByteRows = Annotated[Array, numba.uint8[:, :]]
+IntRows = Annotated[Array, numba.int32[:, :]]
 Pair = Annotated[tuple[int, int], numba.types.UniTuple(numba.int64, 2)]
 
 _SCALARS = {int: numba.int64, float: numba.float32, bool: numba.boolean}
@@ -83,6 +89,22 @@ def inline(function: _Function) -> _Function:
     """
     compile_inline = numba.njit(forceinline=True, _nrt=False, **_INTERNAL, **_OPTIONS)
     return cast(_Function, compile_inline(_in_float32(function)))
+
+
+def with_whole_rows(image: Array) -> Array:
+    """Keep the promise of `row_of`."""
+    return image if image[0].flags.c_contiguous else np.ascontiguousarray(image)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def row_of(_: Any, image: Any, y: Any) -> Any:
+    """`image[y]`, with the promise that it is contiguous. Only then is a loop on it vectorised."""
+    row = image.copy(ndim=1, layout="A")
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return context.get_function(operator.getitem, row(image, y))(builder, arguments)
+
+    return row.copy(layout="C")(image, y), generate
 
 
 def _in_float32(function: Callable[..., Any]) -> FunctionType:

@@ -2,12 +2,12 @@
 
 from typing import cast
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from spfnet_ros import kernel_cache
 from spfnet_ros.compiled.filter.output import filter_estimate
+from spfnet_ros.compiled.jit import with_whole_rows
 from spfnet_ros.compiled.network import heads, inputs
 from spfnet_ros.compiled.network.inputs import CellInput
 from spfnet_ros.compiled.trunk.trunk import Trunk
@@ -25,7 +25,7 @@ kernel_cache.mark_complete()
 
 
 def prepare(color: Tensor, depth: Tensor, scale: Scale) -> CellInput:
-    return inputs.prepare(np.ascontiguousarray(color.numpy()), depth.numpy(), scale)
+    return inputs.prepare(with_whole_rows(color.numpy()), with_whole_rows(depth.numpy()), scale)
 
 
 def estimate(engine: Engine, frame: ModelInput) -> Estimate:

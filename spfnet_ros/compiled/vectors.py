@@ -7,6 +7,7 @@ number, it counts in every lane.
 
 import operator
 from collections.abc import Callable, Iterable
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -89,16 +90,24 @@ def _if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
+def _lesser(builder: Any, a: Any, b: Any) -> Any:
+    return _if_less(builder, a, b, a, b)
+
+
 def _if_any_bit(builder: Any, number: Any, bits: Any, then: Any, otherwise: Any) -> Any:
     shared = builder.and_(builder.fptosi(number, _INTS), builder.fptosi(bits, _INTS))
     return builder.select(builder.icmp_signed("!=", shared, _INTS(None)), then, otherwise)
 
 
-def _total(builder: Any, value: Any) -> Any:
+def _reduced(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
     while half := value.type.count // 2:
         parts = (_shuffled(builder, value, value, range(n, n + half)) for n in (0, half))
-        value = builder.fadd(*parts)
+        value = combine(*parts)
     return builder.extract_element(value, _INT(0))
+
+
+def _least(builder: Any, value: Any) -> Any:
+    return _reduced(builder, value, partial(_lesser, builder))
 
 
 def _power_of_two(builder: Any, rounded: Any) -> Any:
@@ -110,10 +119,11 @@ zeros = constant([0.0] * LANES)
 absolute = _operation(lambda builder, value: _call(builder, "fabs", value))
 sqrt = _operation(lambda builder, value: _call(builder, "sqrt", value))
 if_any_bit = _operation(_if_any_bit)
-total = _operation(_total, numba.float32)
+total = _operation(lambda builder, value: _reduced(builder, value, builder.fadd), numba.float32)
+least = _operation(_least, numba.float32)
 # A comparison with NaN is false, so these three then give their last operand.
 if_less = _operation(_if_less)
-minimum = _operation(lambda builder, a, b: _if_less(builder, a, b, a, b))
+minimum = _operation(_lesser)
 maximum = _operation(lambda builder, a, b: _if_less(builder, b, a, a, b))
 # Two to the power of the integer in the lowest bits of each float.
 power_of_two = _operation(_power_of_two)

@@ -9,14 +9,20 @@ import numpy as np
 from spfnet_ros.arrays import Array
 
 
-def window_min(image: Array, radius: tuple[int, int]) -> Array:
+def window_min(image: Array, radius: tuple[int, int], out: Array | None = None) -> Array:
     """The image must hold no NaN. On a uint8 mask, this tells where the whole window is set."""
-    return cv2.erode(image, _rectangle(radius))
+    return cv2.erode(image, _rectangle(radius), out)
 
 
 def window_max(image: Array, radius: tuple[int, int]) -> Array:
     """The image must hold no NaN. On a uint8 mask, this tells where any of the window is set."""
     return cv2.dilate(image, _rectangle(radius))
+
+
+def window_any(mask: Array, radius: tuple[int, int]) -> Array:
+    """Not zero where any of the window is set. Unlike `window_max`, a wide one takes no longer."""
+    size = 2 * radius[0] + 1, 2 * radius[1] + 1
+    return cv2.boxFilter(mask, -1, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
 
 
 def box_blur(image: Array, size: tuple[float, float], out: Array | None = None) -> Array:

@@ -17,7 +17,7 @@ from spfnet_ros.stages.view import View
 _CPU = torch.device("cpu")
 _FOCAL_LENGTH = 500.0  # pixels; only its product with the baseline matters
 _WIDEST_DISOCCLUSION = 15  # pixels
-_SETTINGS = Settings(max_width=WIDEST_OUTPUT, filter=False)  # so that the footprint is everything
+_SETTINGS = Settings(max_width=WIDEST_OUTPUT)
 
 Offset = tuple[float, float]
 

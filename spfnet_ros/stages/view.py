@@ -9,7 +9,6 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from spfnet_ros.arrays import Array
 from spfnet_ros.errors import CalibrationError
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.settings import Settings
@@ -25,7 +24,7 @@ from spfnet_ros.stages.filter.surfaces import (
 )
 from spfnet_ros.stages.footprint import Footprint, find_footprint
 from spfnet_ros.stages.kernels.masks import is_known, nan_outside
-from spfnet_ros.stages.kernels.windows import window_any
+from spfnet_ros.stages.kernels.windows import Scale, window_any
 from spfnet_ros.stages.rectification import ColorRectifier
 from spfnet_ros.stages.registration import Registration, Sightlines, scale_between
 
@@ -44,6 +43,14 @@ class Registered(NamedTuple):
     surfaces: Surfaces  # at the sensor's size
     footprint: Footprint  # the part of the output that `depth` and `sightlines` cover
 
+    def narrowed(self, scale: Scale) -> "Registered":
+        """Leave out the margins in which no pixel sees the sensor. For tensors on the CPU."""
+        source, gain, offset = self.sightlines
+        footprint = find_footprint(source.numpy(), self.readings.numel(), scale)
+        part = footprint.slices
+        sightlines = Sightlines(source[part], gain[part], offset)
+        return self._replace(depth=self.depth[part], sightlines=sightlines, footprint=footprint)
+
     def surfaces_in_view(self) -> Surfaces:
         anchor, slack, leeway, kind = self.surfaces
         sample = self.sightlines.sample
@@ -53,7 +60,7 @@ class Registered(NamedTuple):
 
 
 class Guide(NamedTuple):
-    color: Tensor  # HxWx3 uint8 RGB, of the output within the footprint
+    color: Tensor  # HxWx3 uint8 RGB in the output's view
     is_real: Tensor  # one bool: false if it is only the grey that stands in for a missing image
 
 
@@ -74,16 +81,19 @@ class View:
         # between the lines.
         self._oversampling = math.ceil(1 / min(self.scale) - 1e-6)
         self._thin_radius = max(2, self._oversampling)
-        sightlines = width * height * self._oversampling**2
-        if max(self.scale) > _SCALE_LIMIT or sightlines > _MOST_SIGHTLINES:
+        traced_size = width * self._oversampling, height * self._oversampling
+        if max(self.scale) > _SCALE_LIMIT or math.prod(traced_size) > _MOST_SIGHTLINES:
             raise CalibrationError(
                 f"one depth pixel would cover {self.scale[0]:.3g}x{self.scale[1]:.3g} output "
                 "pixels: check that both focal lengths are in pixels"
             )
-        self._device, self._transform = device, np.asarray(calibration.depth_to_color)
-        self._build_registration(self._footprint_for(self._transform))
+        traced = self.camera.resized(traced_size)
+        if self._oversampling % 2 == 0:  # so that one line passes through each pixel's centre
+            traced = replace(traced, cx=traced.cx + 0.5, cy=traced.cy + 0.5)
+        transform = np.asarray(calibration.depth_to_color)
+        self._registration = Registration(calibration.depth, traced, transform, device)
         self._find_dropouts = DropoutFinder(self.scale, self._limits.max_hole, device)
-        self._find_dropouts.search = parallax_search(self.camera, self._transform)
+        self._find_dropouts.search = parallax_search(self.camera, transform)
 
     def has_cameras_of(self, calibration: Calibration) -> bool:
         return self._cameras == (calibration.color, calibration.depth)
@@ -91,13 +101,7 @@ class View:
     def set_transform(self, depth_to_color: ArrayLike) -> bool:
         """Return whether the tables stayed in place, so that a CUDA graph can still read them."""
         transform, search = np.asarray(depth_to_color), self._find_dropouts.search
-        if np.array_equal(transform, self._transform):
-            return True
-        self._transform = transform
         self._find_dropouts.search = parallax_search(self.camera, transform)
-        if (footprint := self._footprint_for(transform)) != self.footprint:
-            self._build_registration(footprint)
-            return False
         return self._registration.set_transform(transform) and search == self._find_dropouts.search
 
     def register(
@@ -126,22 +130,8 @@ class View:
         surfaces = surfaces._replace(
             anchor=nan_outside(surfaces.anchor, ~left_open), kind=surfaces.kind * ~left_open
         )
-        return Registered(depth_in_view, sightlines, readings, surfaces, self.footprint)
-
-    def _footprint_for(self, transform: Array) -> Footprint:
-        if not self._settings.filter:  # every pixel then gets the network's answer
-            return Footprint.everything(self.camera.size)
-        nearest = min(self._settings.min_range, NEAR_BY)
-        return find_footprint(self._cameras[1], self.camera, transform, nearest)
-
-    def _build_registration(self, footprint: Footprint) -> None:
-        (left, top), (width, height), factor = footprint.corner, footprint.size, self._oversampling
-        part = replace(self.camera, cx=self.camera.cx - left, cy=self.camera.cy - top)
-        traced = part.cropped(footprint.size).resized((factor * width, factor * height))
-        if factor % 2 == 0:  # so that one line passes through each pixel's centre
-            traced = replace(traced, cx=traced.cx + 0.5, cy=traced.cy + 0.5)
-        self._registration = Registration(self._cameras[1], traced, self._transform, self._device)
-        self.footprint = footprint
+        whole = Footprint.everything(self.camera.size)
+        return Registered(depth_in_view, sightlines, readings, surfaces, whole)
 
     def _trace(self, readings: Tensor, depth: Tensor, surfaces: Surfaces) -> Sightlines:
         too_near = readings < self._settings.min_range

@@ -19,7 +19,17 @@ from spfnet_ros.compiled.filter.surfaces import (
     with_marks,
 )
 from spfnet_ros.compiled.filter.survival import DOUBTED, RESTORED, mark_lost
-from spfnet_ros.compiled.jit import Bytes, Floats, Mask, Pair, Places, kernel
+from spfnet_ros.compiled.jit import (
+    Bytes,
+    FloatRows,
+    Floats,
+    Mask,
+    Pair,
+    Places,
+    kernel,
+    row_of,
+    with_whole_rows,
+)
 from spfnet_ros.compiled.scalars import NAN, at, exp, is_known, row_and_column
 from spfnet_ros.compiled.windows import window_max, window_min
 from spfnet_ros.settings import Settings
@@ -101,7 +111,7 @@ class _Frame:
 
     def refine(self, first: int, end: int) -> None:
         source, gain, offset = self._sensor.sightlines
-        lines = _array(source), _array(gain), 0.0 if offset is None else offset.item()
+        lines = *map(_rows, (source, gain)), 0.0 if offset is None else offset.item()
         leeway = np.empty_like(self._answer[first:end])
         carry_surfaces(first, end, *lines, **self._sensor_planes, **self._surfaces, leeway=leeway)
         self._is_covered[first] = self._covered(first, end)
@@ -152,7 +162,7 @@ class _Frame:
             first,
             end,
             answer_confidence=self._confidence,
-            sensor_depth=_array(self._sensor.depth),
+            sensor_depth=_rows(self._sensor.depth),
             kind=self._surfaces["kind"],
             corner=self._sensor.footprint.corner,
             min_range=self._settings.min_range,
@@ -161,6 +171,10 @@ class _Frame:
             **self._results,
             **self.published,
         )
+        rows, columns = self._sensor.footprint.slices
+        for name, plane in self.published.items():
+            strip = plane[rows][first:end]
+            strip[:, : columns.start] = strip[:, columns.stop :] = _UNKNOWN[name]
         return overruled
 
     def _covered(self, first: int, end: int) -> Array:
@@ -175,14 +189,17 @@ class _Frame:
 
 
 def _outputs(footprint: Footprint) -> dict[str, Array]:
-    """The planes of `Filtered`: unknown round the footprint, and yet to be written within it."""
-    rows, columns = footprint.slices
+    """The planes of `Filtered`: unknown above and below the footprint, and else yet to be written."""
+    rows, _ = footprint.slices
     planes = {}
     for name, unknown in _UNKNOWN.items():
         planes[name] = plane = np.empty(footprint.whole[::-1], unknown.dtype)
         plane[: rows.start] = plane[rows.stop :] = unknown
-        plane[:, : columns.start] = plane[:, columns.stop :] = unknown
     return planes
+
+
+def _rows(plane: Tensor) -> Array:
+    return with_whole_rows(plane.numpy())
 
 
 def _array(plane: Tensor) -> Array:
@@ -222,7 +239,7 @@ def _within_range(
     log_depth: Floats,
     answer_confidence: Floats,
     verdict: Bytes,
-    sensor_depth: Floats,
+    sensor_depth: FloatRows,
     kind: Bytes,
     corner: Pair,
     min_range: float,
@@ -237,18 +254,15 @@ def _within_range(
     """The last five planes are the whole output, in which the others start at `corner`."""
     left, top = corner
     for y in range(first, end):
-        depths, confidences = depth[top + y, left:], confidence[top + y, left:]
-        near, far, is_filled = (
-            too_near[top + y, left:],
-            too_far[top + y, left:],
-            filled[top + y, left:],
-        )
+        readings, row = row_of(sensor_depth, y), top + y
+        depths, confidences = depth[row, left:], confidence[row, left:]
+        near, far, is_filled = too_near[row, left:], too_far[row, left:], filled[row, left:]
         for x in range(verdict.shape[1]):
             own, marks, metres = verdict[y, x], kind[y, x], exp(log_depth[y, x])
             metres = metres if own & (KEPT | DOUBTED) else NAN
             is_near = ((marks & TOO_NEAR) > 0) | (metres < min_range)
             is_kept = ~is_near & (metres <= max_range)
-            is_measured, sureness = is_known(sensor_depth[y, x]), answer_confidence[y, x]
+            is_measured, sureness = is_known(readings[x]), answer_confidence[y, x]
             sureness = sureness if own & ACCEPTED else SENSOR_CONFIDENCE
             sureness *= 1.0 if is_measured else filled_share
             depths[x] = metres if is_kept else NAN

@@ -4,7 +4,16 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.cache_hints import fetch_sources
-from spfnet_ros.compiled.jit import Bytes, Bytes1, Floats, Floats1, Ints, kernel
+from spfnet_ros.compiled.jit import (
+    Bytes,
+    Bytes1,
+    FloatRows,
+    Floats,
+    Floats1,
+    IntRows,
+    kernel,
+    row_of,
+)
 from spfnet_ros.compiled.scalars import NAN, flag, log
 from spfnet_ros.compiled.vectors import LANES
 from spfnet_ros.compiled.view.tracing import within
@@ -45,8 +54,8 @@ def _mark(kind: Bytes1, readings: Floats1, min_range: float, max_range: float, o
 def carry_surfaces(
     first: int,
     end: int,
-    source: Ints,
-    gain: Floats,
+    source: IntRows,
+    gain: FloatRows,
     offset: float,
     sensor_anchor: Floats1,
     sensor_slack: Floats1,
@@ -65,7 +74,7 @@ def carry_surfaces(
         kind[first].copy(),
     )
     for y in range(first, end):
-        sources, leeways = source[y], leeway[y - first]
+        sources, gains, leeways = row_of(source, y), row_of(gain, y), leeway[y - first]
         for plane in (sensor_anchor, sensor_slack, sensor_leeway):
             fetch_sources(plane, source, y)
         fetch_sources(sensor_kind, source, y)
@@ -74,7 +83,7 @@ def carry_surfaces(
             metres[x], slacks[x] = sensor_anchor[seen], sensor_slack[seen]
             leeways[x], kinds[x] = sensor_leeway[seen], sensor_kind[seen]
         for x in range(width):
-            z = metres[x] * gain[y, x] + offset
+            z = metres[x] * gains[x] + offset
             anchor[y, x] = log(z if (z > 0.0) & (sources[x] < count) else NAN)
         for x in range(width):
             own_slack, own_kind, is_seen = slacks[x], kinds[x], sources[x] < count

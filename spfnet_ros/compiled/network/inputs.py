@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array, Color, Depth, Size, size_of
-from spfnet_ros.compiled.bands import in_bands, together, windowed
+from spfnet_ros.compiled.bands import in_bands, in_strips, together, windowed
 from spfnet_ros.compiled.network import pixel_passes as passes
 from spfnet_ros.compiled.network.color_fit import fit_to_color
 from spfnet_ros.compiled.network.holes import fill_holes
@@ -80,8 +80,12 @@ def prepare(color: Color, depth: Depth, scale: Scale) -> CellInput:
 
     rgb = np.empty((3, height + 2, width + 2), np.uint8)
     measured = np.empty((height, width), np.float32)
-    over_cells(passes.read_frame, color, depth, rgb, measured)
-    rgb[:, 0], rgb[:, -1] = rgb[:, 1], rgb[:, -2]
+
+    in_strips(
+        passes.read_frame, len(depth), width, color.reshape(len(color), -1), depth, rgb, measured
+    )
+    measured[len(depth) :] = measured[len(depth) - 1]
+    rgb[:, 0], rgb[:, len(depth) + 1 :] = rgb[:, 1], rgb[:, len(depth), None]
     filled = fill_holes(measured)
     smooth = windowed(partial(box_blur, size=scale), filled, math.ceil(scale[1] / 2))
     taps = gather_taps(measured, filled, scale)

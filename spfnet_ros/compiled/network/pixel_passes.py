@@ -1,12 +1,22 @@
 """The passes over all pixels that `compiled.network.inputs` needs.
 
-Each takes the rows of cells from `first` to `end`. `rgb` is 3 x (H + 2) x (W + 2) uint8, with its
+Most take the rows of cells from `first` to `end`. `rgb` is 3 x (H + 2) x (W + 2) uint8, with its
 edges repeated. `fields` holds the planes that are interpolated from cells to pixels.
 """
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.cache_hints import fetch_rows
-from spfnet_ros.compiled.jit import Bytes3, Floats, Floats3, inline, kernel, kernel_without_arrays
+from spfnet_ros.compiled.jit import (
+    ByteRows,
+    Bytes3,
+    FloatRows,
+    Floats,
+    Floats3,
+    inline,
+    kernel,
+    kernel_without_arrays,
+    row_of,
+)
 from spfnet_ros.compiled.network.cells import (
     enlarged,
     mean,
@@ -80,12 +90,12 @@ def _append(cells: Array, row: int, by_cell: Array) -> None:
 
 @kernel
 def read_frame(
-    first: int, end: int, color: Bytes3, depth: Floats, rgb: Bytes3, measured: Floats
+    first: int, end: int, color: ByteRows, depth: FloatRows, rgb: Bytes3, measured: Floats
 ) -> None:
-    """Pad both images, and take the log of depth."""
-    (height, width), padded = depth.shape, measured.shape[1]
-    for y in range(CELL * first, CELL * end):
-        pixels, readings = color[min(y, height - 1)].ravel(), depth[min(y, height - 1)]
+    """Pad these rows of pixels on the right, and take the log of depth. `color` is H x 3W."""
+    width, padded = depth.shape[1], measured.shape[1]
+    for y in range(first, end):
+        pixels, readings = row_of(color, y), row_of(depth, y)
         red, green, blue = rgb[0, y + 1, 1:], rgb[1, y + 1, 1:], rgb[2, y + 1, 1:]
         level = measured[y]
         for x in range(width):

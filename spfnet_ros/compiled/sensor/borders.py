@@ -10,6 +10,7 @@ import numpy as np
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.jit import inline
 from spfnet_ros.compiled.scalars import INF, at, higher, lower
+from spfnet_ros.compiled.vectors import least, load_square, maximum, minimum, zeros
 
 BORDER = 8  # pixels: the longest look is along a steady slope
 
@@ -39,6 +40,12 @@ def columns_of(bordered: Array) -> range:
 @inline
 def extremes_near(image: Array, y: int, x: int, radius: int) -> tuple[float, float]:
     """The minimum and the maximum, skipping NaN. `radius` is at most BORDER."""
+    if radius == 2:  # the usual one, which four squares cover
+        lows, highs = zeros() + INF, zeros() - INF
+        for corner in range(4):
+            values = load_square(image, (y - 2 + corner // 2, x - 2 + corner % 2))
+            lows, highs = minimum(values, lows), maximum(values, highs)
+        return least(lows), -least(0.0 - highs)
     low, high = INF, -INF
     for row in range(y - radius, y + radius + 1):
         for column in range(x - radius, x + radius + 1):

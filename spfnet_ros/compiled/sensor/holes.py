@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.compiled.jit import Bytes, Pair, kernel
+from spfnet_ros.compiled.jit import Bytes, Bytes1, Pair, kernel
+from spfnet_ros.compiled.scalars import flag
 from spfnet_ros.compiled.sensor.borders import BORDER, plane_like
 from spfnet_ros.stages.filter.holes import WINDING_ALLOWANCE
 
@@ -23,7 +24,7 @@ def _on_long_paths_down(missing: Array, max_hole: int, leans: tuple[int, ...]) -
     for (left, right), limit in (*straight, ((-1, 1), WINDING_ALLOWANCE * max_hole)):
         _path_lengths(missing, (left, right), -1, limit, above)
         _path_lengths(missing, (-left, -right), 1, limit, below)
-        is_long |= above + below > limit + 1
+        _mark_long(above.ravel(), below.ravel(), limit + 1, is_long.ravel())
     return is_long
 
 
@@ -42,3 +43,9 @@ def _path_lengths(missing: Bytes, leans: Pair, direction: int, limit: int, lengt
         for x in range(width):
             longest = np.uint8(max(max(left[x], right[x]), middle[x]) + 1)
             own[x] = np.uint8(min(longest, most) * is_missing[x])
+
+
+@kernel
+def _mark_long(above: Bytes1, below: Bytes1, most: int, is_long: Bytes1) -> None:
+    for pixel in range(len(is_long)):
+        is_long[pixel] |= flag(1, np.uint8(above[pixel] + below[pixel]) > np.uint8(most))

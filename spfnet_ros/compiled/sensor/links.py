@@ -6,7 +6,7 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.jit import Bytes, Floats, Pair, inline, kernel
-from spfnet_ros.compiled.scalars import NAN, at, flag, higher, is_known, known_or, log
+from spfnet_ros.compiled.scalars import NAN, at, flag, higher, is_known, known_or, log, places_of
 from spfnet_ros.compiled.sensor.borders import columns_of, plane_like, rows_of
 from spfnet_ros.stages.filter.links import (
     BRIDGED_SLOPE_STEPS,
@@ -63,14 +63,16 @@ def _measure_steps(inverse: Floats, axis: Pair, step: Floats, likeness: Bytes) -
 @kernel
 def _mark_smooth_steps(step: Floats, likeness: Bytes, axis: Pair, is_smooth: Bytes) -> None:
     dx, dy = axis
+    may_be_slope, places = np.zeros(step.shape[1], np.uint8), np.empty(step.shape[1], np.uint32)
     for y in rows_of(step):
         for x in columns_of(step):
-            is_smooth[y, x] = abs(at(step, y, x)) < JUMP
-    # Few steps are jumps, so only those search for the steady slope that they may be part of.
-    for y in rows_of(step):
-        for x in columns_of(step):
-            if at(is_smooth, y, x) or not is_known(at(step, y, x)):
-                continue
+            size = abs(at(step, y, x))
+            is_smooth[y, x] = size < JUMP
+            has_a_like = (at(likeness, y, x) | at(likeness, y - dy, x - dx)) > 0
+            may_be_slope[x] = (size >= JUMP) & has_a_like
+        # Few steps are jumps, so only those search for the steady slope that they may be part of.
+        for number in range(places_of(may_be_slope, places)):
+            x = places[number]
             for bit, steps in ((_LIKE_MEASURED, SLOPE_STEPS), (_LIKE_BRIDGED, BRIDGED_SLOPE_STEPS)):
                 before = after = 0
                 while before < steps - 1:

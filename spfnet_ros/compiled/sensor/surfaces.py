@@ -63,35 +63,59 @@ def find_surfaces(
     depth: Array, missing: Array, limits: Limits, thin_radius: int
 ) -> BorderedSurfaces:
     """`depth` (metres) and `missing` (uint8) are bordered."""
+    # Each step is a function, so that the next reuses its planes while they are in the cache.
     large = large_holes(missing, limits.max_hole)
-    inverse, level, background = (plane_like(depth, outside) for outside in (NAN, NAN, INF))
-    _find_levels(depth, large, inverse, level, background)
+    level, background = plane_like(depth, NAN), plane_like(depth, INF)
+    _find_levels(depth, large, level, background)
+    kind, slack, margin = _link(depth)
+    anchor = _find_anchors(depth, level, background, margin, limits, thin_radius, kind)
+    small = cv2.subtract(missing, large)
+    _fill_small_holes(small, anchor.copy(), limits.max_hole, kind, anchor, slack)
+    return BorderedSurfaces(anchor, slack, _leeway_of(level, kind, slack), kind)
 
+
+def _link(depth: Array) -> tuple[Array, Array, Array]:
+    """Return `kind` as far as the links tell it, `slack`, and the step that noise cannot explain."""
+    inverse, kind = np.reciprocal(depth), plane_like(depth, 0, np.uint8)
     across, down = link_along(inverse, (1, 0)), link_along(inverse, (0, 1))
-    kind, solid_level = plane_like(depth, 0, np.uint8), plane_like(depth, NAN)
-    _join_axes(level, across.flags, down.flags, kind, solid_level)
-    slack = cv2.addWeighted(across.slope, SLOPE_ALLOWANCE, down.slope, SLOPE_ALLOWANCE, LEAST_SLACK)
-    margin = _local_mean(np.minimum(across.slope, down.slope))
+    _join_axes(depth, across.flags, down.flags, kind)
+    margin = _local_mean(np.minimum(across.slope, down.slope, out=inverse))
     margin *= NOISE_MARGIN
     margin += JUMP
+    slopes = across.slope, SLOPE_ALLOWANCE, down.slope, SLOPE_ALLOWANCE
+    return kind, cv2.addWeighted(*slopes, LEAST_SLACK, dst=across.slope), margin
 
-    peaks, behind, anchor = (plane_like(depth, NAN) for _ in range(3))
+
+def _find_anchors(
+    depth: Array,
+    level: Array,
+    background: Array,
+    margin: Array,
+    limits: Limits,
+    thin_radius: int,
+    kind: Array,
+) -> Array:
+    """This completes `kind`."""
+    peaks = plane_like(depth, NAN)
     thin_things.find_peaks(level, background, margin, peaks)
     if not limits.trusts_lone_readings:
-        thin_things.drop_jutting_peaks(solid_level, peaks)
-    radius = thin_radius, thin_radius
-    inside(behind)[...] = window_min(window_max(inside(background), radius), radius)
+        thin_things.drop_jutting_peaks(level, kind, peaks)
+    behind, radius = np.empty_like(depth), (thin_radius, thin_radius)
+    window_min(window_max(inside(background), radius), radius, inside(behind))
+    anchor = plane_like(depth, NAN)
     trusts = limits.trusts_lone_readings, limits.trusts_mixed_readings
     _classify(depth, level, background, behind, margin, peaks, *trusts, kind, anchor)
+    return anchor
 
-    filled_anchor = anchor.copy()
-    _fill_small_holes(
-        cv2.subtract(missing, large), anchor, limits.max_hole, kind, filled_anchor, slack
-    )
-    bends, counts, leeway = (np.empty_like(depth) for _ in range(3))
+
+def _leeway_of(level: Array, kind: Array, slack: Array) -> Array:
+    bends, counts = np.empty_like(level), np.empty_like(level)
     _find_bends(level, kind, bends, counts)
-    _find_leeway(_local_mean(bends), _local_mean(counts), kind, slack, leeway)
-    return BorderedSurfaces(filled_anchor, slack, leeway, kind)
+    bends = _local_mean(bends)
+    counts = _local_mean(counts)
+    leeway = np.empty_like(level)
+    _find_leeway(bends, counts, kind, slack, leeway)
+    return leeway
 
 
 def _local_mean(bordered: Array) -> Array:
@@ -101,22 +125,18 @@ def _local_mean(bordered: Array) -> Array:
 
 
 @kernel
-def _find_levels(
-    depth: Floats, large: Bytes, inverse: Floats, level: Floats, background: Floats
-) -> None:
+def _find_levels(depth: Floats, large: Bytes, level: Floats, background: Floats) -> None:
     for y in rows_of(depth):
         for x in columns_of(depth):
-            own = depth[y, x]
-            inverse[y, x] = 1.0 / own
-            level[y, x] = own_level = log(own)
+            level[y, x] = own_level = log(depth[y, x])
             background[y, x] = INF if large[y, x] > 0 else known_or(own_level, -INF)
 
 
 @kernel
-def _join_axes(level: Floats, across: Bytes, down: Bytes, kind: Bytes, solid_level: Floats) -> None:
-    for y in rows_of(level):
-        for x in columns_of(level):
-            own, along_x, along_y = level[y, x], across[y, x], down[y, x]
+def _join_axes(depth: Floats, across: Bytes, down: Bytes, kind: Bytes) -> None:
+    for y in rows_of(depth):
+        for x in columns_of(depth):
+            own, along_x, along_y = depth[y, x], across[y, x], down[y, x]
             either = along_x | along_y
             unmixed = is_known(own) & ((either & MIXED) == 0)
             solid = unmixed & ((along_x & along_y & JOINED) > 0)
@@ -124,7 +144,6 @@ def _join_axes(level: Floats, across: Bytes, down: Bytes, kind: Bytes, solid_lev
             passing = flag(_UNMIXED, unmixed) | flag(_FLANK, (either & FLANK) > 0)
             lasting = flag(OBSERVED, is_known(own)) | flag(SOLID, solid) | flag(INSIDE, is_inside)
             kind[y, x] = lasting | passing
-            solid_level[y, x] = own if solid else NAN
 
 
 @kernel

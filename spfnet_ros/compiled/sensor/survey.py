@@ -8,7 +8,7 @@ import numpy as np
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.bands import in_bands, with_overlap
 from spfnet_ros.compiled.jit import Bytes, Floats, kernel
-from spfnet_ros.compiled.scalars import INF, NAN, clamp, is_known, log, lower
+from spfnet_ros.compiled.scalars import INF, NAN, clamp, is_known, log, lower, places_of
 from spfnet_ros.compiled.sensor.borders import (
     BORDER,
     columns_of,
@@ -95,15 +95,17 @@ def _place(
     max_range: float,
     places: Floats,
 ) -> None:
+    is_mixed, mixed = np.zeros(raw.shape[1], np.uint8), np.empty(raw.shape[1], np.uint32)
     for y in rows_of(raw):
         for x in columns_of(raw):
             reading, place = raw[y, x], anchor[y, x]
-            if reading < min_range or (reading > max_range and not is_known(depth[y, x])):
-                place = clamp(reading, NEAR_BY, FAR_AWAY)
-            elif not is_known(place) and kind[y, x] & OBSERVED:
-                nearby = lower(extremes_near(anchor, y, x, 2)[0], depth[y, x])
-                place = nearby if nearby < INF else NAN
-            places[y, x] = place
+            is_mark = (reading < min_range) | ((reading > max_range) & ~is_known(depth[y, x]))
+            places[y, x] = clamp(reading, NEAR_BY, FAR_AWAY) if is_mark else place
+            is_mixed[x] = ~is_mark & ~is_known(place) & (kind[y, x] & OBSERVED > 0)
+        for number in range(places_of(is_mixed, mixed)):
+            x = mixed[number]
+            nearby = lower(extremes_near(anchor, y, x, 2)[0], depth[y, x])
+            places[y, x] = nearby if nearby < INF else NAN
 
 
 @kernel

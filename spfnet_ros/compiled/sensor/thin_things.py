@@ -5,12 +5,13 @@
 """
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.compiled.jit import Floats, inline, kernel
+from spfnet_ros.compiled.jit import Bytes, Floats, inline, kernel
 from spfnet_ros.compiled.scalars import NAN, at, higher, is_known, known_or, lower
 from spfnet_ros.compiled.sensor.borders import columns_of, extremes_near, ring_min, rows_of
 from spfnet_ros.stages.filter.lines import LIKE_READINGS
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.ridges import CREST_LIMIT, CREST_SHARE, SECOND_PIXEL
+from spfnet_ros.stages.filter.surfaces import SOLID
 
 
 @inline
@@ -57,12 +58,16 @@ def find_peaks(level: Floats, background: Floats, margin: Floats, peaks: Floats)
 
 
 @kernel
-def drop_jutting_peaks(solid_level: Floats, peaks: Floats) -> None:
+def drop_jutting_peaks(level: Floats, kind: Bytes, peaks: Floats) -> None:
     for y in rows_of(peaks):
         for x in columns_of(peaks):
             own = at(peaks, y, x)
-            if is_known(own) and extremes_near(solid_level, y, x, 1)[0] < own - JUMP:
-                peaks[y, x] = NAN
+            if not is_known(own):
+                continue
+            for row in range(y - 1, y + 2):
+                for column in range(x - 1, x + 2):
+                    if at(kind, row, column) & SOLID and at(level, row, column) < own - JUMP:
+                        peaks[y, x] = NAN
 
 
 @inline

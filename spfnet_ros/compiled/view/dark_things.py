@@ -7,7 +7,7 @@ from spfnet_ros.arrays import Array, Color
 from spfnet_ros.compiled.bands import in_bands, with_overlap
 from spfnet_ros.compiled.jit import Bytes, Bytes1, Bytes3, Floats, Floats1, Ints, inline, kernel
 from spfnet_ros.compiled.scalars import as_float, at, higher, is_known, places_of
-from spfnet_ros.compiled.windows import window_max, window_min
+from spfnet_ros.compiled.windows import window_any, window_max, window_min
 from spfnet_ros.stages.alignment import shifted
 from spfnet_ros.stages.filter.dark_things import (
     DEVIATIONS,
@@ -45,7 +45,7 @@ def _by_a_dark_spot(finder: DropoutFinder, color: Color, first: int, end: int) -
     brightness, spot = cv2.extractChannel(color[wide], 1), (finder.spot_radius,) * 2
     darkening = window_min(window_max(brightness, spot), spot) - brightness
     is_spot = (darkening > brightness) & (darkening > int(MARGIN))
-    return shifted(window_max(is_spot.view(np.uint8), radius), (-right, -down), 0)[own]
+    return shifted(window_any(is_spot.view(np.uint8), radius), (-right, -down), 0)[own]
 
 
 @inline

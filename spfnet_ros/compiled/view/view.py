@@ -11,6 +11,7 @@ from spfnet_ros.compiled.view.dark_things import find_dropouts
 from spfnet_ros.compiled.view.tracing import carry_depth, thinned, trace
 from spfnet_ros.compiled.windows import window_max
 from spfnet_ros.stages.filter.surfaces import OBSERVED, Surfaces
+from spfnet_ros.stages.footprint import Footprint
 from spfnet_ros.stages.registration import Sightlines
 from spfnet_ros.stages.view import Guide, Registered, View
 
@@ -50,7 +51,8 @@ class CompiledView(View):
         sightlines = Sightlines(torch.from_numpy(source), torch.from_numpy(gain), offset)
         planes = found.anchor, found.slack, found.leeway, found.kind
         surfaces = Surfaces(*map(torch.from_numpy, planes))
-        return Registered(torch.from_numpy(depth), sightlines, readings, surfaces, self.footprint)
+        whole = Footprint.everything(self.camera.size)
+        return Registered(torch.from_numpy(depth), sightlines, readings, surfaces, whole)
 
 
 def _spread(mask: Array, within: Array, steps: int) -> Array:

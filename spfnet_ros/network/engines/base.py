@@ -12,6 +12,7 @@ class TrunkEngine(ABC):
     """Runs the layers that have weights."""
 
     description: str
+    takes_any_size = False
 
     def __call__(self, inputs: ModelInput) -> Prediction:
         head = self.head(*inputs.planes.for_trunk())
