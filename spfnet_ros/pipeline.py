@@ -39,6 +39,7 @@ class Enhancement:
     settings: Settings
     stages: Stages
     on_stage_done: Callable[[str], None]
+    may_narrow: bool = False  # each frame may have another size, which only the CPU can tell
 
     def __call__(
         self,
@@ -57,7 +58,7 @@ class Enhancement:
 
         keeps_speckles = self.descriptor.is_from_paper and not settings.filter
         sensor = view.register(depth, Guide(color, has_color), keeps_speckles)
-        if settings.filter and self.engine.takes_any_size:
+        if settings.filter and self.may_narrow:
             sensor = sensor.narrowed(view.scale)
         guide = color[sensor.footprint.slices]
         self.on_stage_done("register")
@@ -218,6 +219,7 @@ class Pipeline:
             stages,
             # A GPU only queues the work, so the end of a stage means nothing there.
             self._on_stage_done if device.type == "cpu" else lambda stage: None,
+            may_narrow=self.backend.plan.takes_any_size and not self.descriptor.is_from_paper,
         )
 
     def _check_gpu(self) -> None:

@@ -15,7 +15,7 @@ WIDEST_OUTPUT = 8192  # pixels
 
 ENGINE_SETTINGS = (  # fixed once loaded
     *("weights", "normal_model", "semantic_model"),
-    *("device", "engine", "precision", "compiled_kernels", "threads"),
+    *("device", "engine", "precision", "compiled_kernels", "fuse_on_gpu", "threads"),
 )
 
 _TRUTH = {"true": True, "false": False}
@@ -55,8 +55,13 @@ class Settings(BaseModel):
         _about("auto lets convolutions run in 16 bits where that is faster. Depth stays float32."),
     ] = "auto"
     compiled_kernels: Annotated[
-        bool, _about("On a CPU, run the stages round the network as compiled code, not in torch.")
+        bool,
+        _about("On a CPU, run the network and the stages round it as compiled code."),
     ] = True
+    fuse_on_gpu: Annotated[
+        bool,
+        _about("On CUDA, merge a frame's operations with torch.compile, which takes minutes."),
+    ] = False
     threads: Annotated[
         int, _about("CPU threads for a frame. 0 takes one for each core.", ge=0, le=256)
     ] = 0
@@ -74,7 +79,13 @@ class Settings(BaseModel):
         float, _about("Farther things are marked as too far, in metres.", gt=0)
     ] = 30.0
     min_confidence: Annotated[
-        float, _about("The network's answer is used where it is at least this sure.", ge=0, le=1)
+        float,
+        _about(
+            "The network's answer is used where it is at least this sure to be within 2 %, or "
+            "within 6 % where the sensor's readings zigzag.",
+            ge=0,
+            le=1,
+        ),
     ] = 0.55
     max_hole: Annotated[
         int,

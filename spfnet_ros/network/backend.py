@@ -11,9 +11,11 @@ from spfnet_ros.network.model import Engine, Model
 from spfnet_ros.network.runners import (
     CaptureError,
     DeviceRunner,
+    FusionError,
     HostRunner,
     Runner,
     TensorFunction,
+    fused,
 )
 from spfnet_ros.settings import Settings
 
@@ -56,6 +58,8 @@ class Backend:
     def runner(self, function: TensorFunction) -> Runner:
         if self.runs_stages_on_cpu:
             return HostRunner(function)
+        if self.plan.is_fused:
+            function = fused(function)
         return DeviceRunner(function, self.plan.device, self.plan.uses_graph)
 
     def prove(self, check: Callable[[], None]) -> None:
@@ -94,6 +98,8 @@ class Backend:
         others = self._plans[1:]
         if isinstance(error, NotFiniteError) and self.plan.allows_half:
             return [plan for plan in others if not plan.allows_half]
+        if isinstance(error, FusionError):
+            return others
         if isinstance(error, CaptureError):
             return [plan for plan in others if not plan.uses_graph]
         if self.plan.uses_gpu:  # after an illegal access, CUDA stays broken in this process
@@ -121,6 +127,8 @@ def _name(plan: Plan) -> str:
     name = f"{plan.engine} on the {'GPU' if plan.uses_gpu else 'CPU'}"
     if plan.allows_half:
         name += " in reduced precision"
+    if plan.is_fused:
+        name = f"fused {name}"
     return f"{name} with a CUDA graph" if plan.uses_graph else name
 
 

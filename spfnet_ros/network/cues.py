@@ -77,7 +77,9 @@ def fit_to_color(rgb: Tensor, depth: Tensor, holes: Tensor, scale: Scale) -> Col
     side. `rgb` is Nx3xHxW from 0 to 1; `depth` (log metres) and `holes` are Nx1xHxW.
     """
     window = window_in_cells(FIT_WINDOW, scale)
-    cells = torch.cat([block_mean(image, CELL) for image in (rgb, depth, holes)], 1)
+    colors, levels, gaps = (block_mean(image, CELL) for image in (rgb, depth, holes))
+    # No result depends on the mean depth, but it would cost the variances most of their digits.
+    cells = torch.cat([colors, levels - levels.mean((2, 3), keepdim=True), gaps], 1)
     mean = box_blur(cells, window)
     pairs = [(i, j) for i in range(3) for j in range(i, 5)] + [(3, 3), (4, 4)]
 

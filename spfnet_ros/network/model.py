@@ -85,6 +85,5 @@ class Engine(Protocol):
     """A model that is ready to run on one device, in one precision."""
 
     description: str  # the engine's name and precision
-    takes_any_size: bool  # it runs on the CPU, and loses no time if each frame has another size
 
     def __call__(self, inputs: ModelInput) -> Prediction: ...

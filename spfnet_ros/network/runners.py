@@ -84,6 +84,27 @@ class DeviceRunner:
         return torch.empty(count, dtype=torch.uint8, pin_memory=self._is_cuda)
 
 
+class FusionError(RuntimeError):
+    """A frame could not be compiled. It may still run as it is written."""
+
+
+def fused(function: TensorFunction) -> TensorFunction:
+    """Merge neighbouring operations into single kernels. The first call compiles, for minutes."""
+    from torch._dynamo.exc import TorchDynamoException  # takes seconds to import
+
+    # Every pair of cameras compiles the same code, and torch would stop after eight.
+    torch.compiler.reset()
+    compiled = torch.compile(function, fullgraph=True, dynamic=False)
+
+    def run(**tensors: Tensor) -> dict[str, Tensor]:
+        try:
+            return compiled(**tensors)
+        except TorchDynamoException as error:
+            raise FusionError(f"torch.compile failed: {error}") from error
+
+    return run
+
+
 class CaptureError(RuntimeError):
     """A frame could not be recorded as a CUDA graph. It may still run without one."""
 

@@ -36,7 +36,13 @@ from spfnet_ros.settings import Settings
 from spfnet_ros.stages.filter import output
 from spfnet_ros.stages.filter.output import Filtered
 from spfnet_ros.stages.filter.reach import Reach
-from spfnet_ros.stages.filter.rules import SENSOR_CONFIDENCE, VOTERS, Estimate, confidence_to_move
+from spfnet_ros.stages.filter.rules import (
+    SENSOR_CONFIDENCE,
+    VOTERS,
+    Estimate,
+    confidence_in_noise,
+    confidence_to_move,
+)
 from spfnet_ros.stages.filter.surfaces import INSIDE, LINE, OBSERVED, THIN
 from spfnet_ros.stages.footprint import Footprint
 from spfnet_ros.stages.kernels.windows import Scale
@@ -132,6 +138,7 @@ class _Frame:
             is_enclosed=window_min(is_in_reach, reach.twice)[own],
             probes=np.array(reach.probes(), np.int32),
             has_presence=self._presence is not None,
+            confidence_in_noise=confidence_in_noise(self._least_confidence),
             confidence_to_move=confidence_to_move(self._least_confidence, self._scale),
             **self._for_the_rules(first),
         )
@@ -189,7 +196,7 @@ class _Frame:
 
 
 def _outputs(footprint: Footprint) -> dict[str, Array]:
-    """The planes of `Filtered`: unknown above and below the footprint, and else yet to be written."""
+    """The planes of `Filtered`: unknown above and below the footprint, and empty in its rows."""
     rows, _ = footprint.slices
     planes = {}
     for name, unknown in _UNKNOWN.items():

@@ -29,8 +29,14 @@ from spfnet_ros.compiled.vectors import (
 )
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.reach import MOST_SLACK
-from spfnet_ros.stages.filter.rules import LOW_LINE, STEEP_SLACK, TOLERANCE
-from spfnet_ros.stages.filter.surfaces import FIRM, LINE, OBSERVED, SOLID
+from spfnet_ros.stages.filter.rules import (
+    LOW_LINE,
+    NOISY_RELIEF,
+    NOISY_TOLERANCE,
+    STEEP_SLACK,
+    TOLERANCE,
+)
+from spfnet_ros.stages.filter.surfaces import FIRM, LINE, NOISY, OBSERVED, SOLID
 
 # The bits of a pixel's verdict.
 AGREES = 1  # the answer is close to the reading
@@ -79,6 +85,7 @@ def refine(
             agrees = abs(answer[y, x] - anchor[y, x]) <= _least_edge(slack[y, x])
             covered = is_covered[y - first, x] > 0
             is_plain = agrees & (confidence[y, x] >= min_confidence) & covered
+            is_plain &= (kind[y, x] & NOISY) == 0
             is_void = ((kind[y, x] & OBSERVED) == 0) & ~covered
             verdict[y, x] = flag(AGREES, agrees) | flag(ACCEPTED | KEPT, is_plain)
             is_open[y - first, x] = ~is_plain & ~is_void
@@ -133,6 +140,7 @@ def look_around(
     has_presence: bool,
     min_confidence: float,
     confidence_to_move: float,
+    confidence_in_noise: float,
     log_depth: Floats,
     verdict: Bytes,
 ) -> None:
@@ -159,6 +167,9 @@ def look_around(
         is_pinned |= line & (solid | (own - level > LOW_LINE))
         moves = ~is_pinned & (sureness >= confidence_to_move) & (abs(offset) <= TOLERANCE)
         accepted = observed & (moves | (agrees & (sureness >= min_confidence)))
+        denoises = ((own_kind & NOISY) > 0) & in_contrast & (sureness >= confidence_in_noise)
+        denoises &= (farthest - nearest < NOISY_RELIEF) & (abs(offset) <= NOISY_TOLERANCE)
+        accepted, moves, agrees = accepted | denoises, moves | denoises, agrees & ~denoises
 
         stands = (agrees & ~is_before_an_edge) | (firm & is_pinned)
         stands &= ~is_behind_an_edge
@@ -175,6 +186,6 @@ def look_around(
         if not accepted:
             log_depth[y, x] = reading_of(interpolated[y, x], anchor[y, x], slack[y, x])
         elif not agrees:
-            log_depth[y, x] = own - offset
+            log_depth[y, x] = own if denoises else own - offset
         outcome = AGREES * agrees | ACCEPTED * accepted | KEPT * (accepted | stands)
         verdict[y, x] = outcome | CONTRADICTS * (observed & ~agrees & ~moves)

@@ -19,7 +19,7 @@ from spfnet_ros.compiled.vectors import LANES
 from spfnet_ros.compiled.view.tracing import within
 from spfnet_ros.settings import Settings
 
-TOO_NEAR, TOO_FAR = 32, 64  # further bits of `kind`, of the reading itself
+TOO_NEAR, TOO_FAR = 64, 128  # further bits of `kind`, of the reading itself
 
 
 def planes_with_margin(shape: tuple[int, ...], reach: int) -> dict[str, Array]:

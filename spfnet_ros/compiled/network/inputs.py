@@ -122,6 +122,7 @@ def prepare(color: Color, depth: Depth, scale: Scale) -> CellInput:
     )
     depth_cells[:3] = fields[passes.CORRELATION : passes.LINES]
     fit_window = window_in_cells(FIT_WINDOW, scale)
+    means[3] -= means[3].mean()
     fit_to_color(means[:5], fit_window, fields[passes.LINES :], depth_cells[6:10])
 
     return CellInput(*images, fields, color_cells, depth_cells, taps, scale, size_of(depth))

@@ -30,6 +30,7 @@ from spfnet_ros.compiled.sensor.borders import (
 from spfnet_ros.compiled.sensor.holes import large_holes
 from spfnet_ros.compiled.sensor.links import FLANK, JOINED, MIXED, RIM, link_along
 from spfnet_ros.compiled.sensor.thin_things import goes_on, is_crest
+from spfnet_ros.compiled.sensor.zigzags import mark_zigzags
 from spfnet_ros.compiled.windows import box_blur, window_max, window_min
 from spfnet_ros.stages.filter.leeway import BENDS, LARGEST_BEND, LEAST_LEEWAY
 from spfnet_ros.stages.filter.limits import Limits
@@ -46,7 +47,7 @@ from spfnet_ros.stages.filter.surfaces import (
     THIN,
 )
 
-_UNMIXED, _FLANK = 32, 64  # further bits of `kind`, until `_classify` has read them
+_UNMIXED, _FLANK = 64, 128  # further bits of `kind`, until `_classify` has read them
 _LASTING = OBSERVED | SOLID | THIN | LINE | INSIDE
 
 
@@ -71,11 +72,13 @@ def find_surfaces(
     anchor = _find_anchors(depth, level, background, margin, limits, thin_radius, kind)
     small = cv2.subtract(missing, large)
     _fill_small_holes(small, anchor.copy(), limits.max_hole, kind, anchor, slack)
+    if not limits.trusts_lone_readings:
+        mark_zigzags(level, missing, kind)
     return BorderedSurfaces(anchor, slack, _leeway_of(level, kind, slack), kind)
 
 
 def _link(depth: Array) -> tuple[Array, Array, Array]:
-    """Return `kind` as far as the links tell it, `slack`, and the step that noise cannot explain."""
+    """Return `kind` as far as links tell it, `slack`, and the step that noise cannot explain."""
     inverse, kind = np.reciprocal(depth), plane_like(depth, 0, np.uint8)
     across, down = link_along(inverse, (1, 0)), link_along(inverse, (0, 1))
     _join_axes(depth, across.flags, down.flags, kind)

@@ -12,7 +12,6 @@ class TrunkEngine(ABC):
     """Runs the layers that have weights."""
 
     description: str
-    takes_any_size = False
 
     def __call__(self, inputs: ModelInput) -> Prediction:
         head = self.head(*inputs.planes.for_trunk())

@@ -34,6 +34,12 @@ class Plan(NamedTuple):
     uses_gpu: bool  # ONNX Runtime can reach a GPU that torch cannot
     allows_half: bool  # convolutions may run in 16 bits
     uses_graph: bool = False  # one CUDA graph holds the whole frame
+    is_fused: bool = False  # by torch.compile
+
+    @property
+    def takes_any_size(self) -> bool:
+        """The others compile or record a frame for one size."""
+        return self.engine in ("numba", "torch") and not self.uses_gpu
 
 
 def check_request(descriptor: Descriptor, settings: Settings) -> None:
@@ -62,6 +68,8 @@ def gpu_plans(descriptor: Descriptor, settings: Settings, device: torch.device) 
         if not descriptor.is_exportable:
             # The papers' kernels are so long that a graph gains nothing, and would hold gigabytes.
             return [Plan("torch", device, True, False)]
+        if settings.fuse_on_gpu:
+            plans.append(Plan("torch", device, True, allows_half, True, is_fused=True))
         plans += [
             Plan("torch", device, True, half, graph)
             for half in _precisions(allows_half)

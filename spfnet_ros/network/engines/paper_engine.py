@@ -10,8 +10,6 @@ from spfnet_ros.network.registry import copy_to
 class PaperEngine:
     description = "torch, float32"
 
-    takes_any_size = False  # its depth range may come from the whole image
-
     def __init__(self, model: Model, device: torch.device) -> None:
         self._model = copy_to(model, device)
 

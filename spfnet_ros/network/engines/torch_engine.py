@@ -34,7 +34,6 @@ class TorchEngine(TrunkEngine):
     def __init__(self, network: SpfnetD, device: torch.device, dtype: torch.dtype) -> None:
         self._network = deepcopy(network).to(device)
         self._network.set_trunk_precision(dtype)
-        self.takes_any_size = device.type == "cpu"
         self.description = f"torch, {str(dtype).removeprefix('torch.')}"
 
     def head(self, *inputs: Tensor) -> Tensor:

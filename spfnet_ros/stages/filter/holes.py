@@ -30,9 +30,8 @@ def small_holes(missing: Tensor, max_hole: int) -> Tensor:
 
 def _path_length(missing: Tensor, steps: Steps, limit: int) -> Tensor:
     """Pixels on the longest path of `steps` through the hole from each pixel, up to `limit` + 1."""
-    inside = missing.view(torch.uint8)
-    around = Neighbours(inside, 1, 0)
-    length, ahead = around.at(0, 0), [around.at(*step) for step in steps]
+    length = inside = missing.byte()
     for _ in range(limit):
-        torch.mul(reduce(torch.maximum, ahead) + 1, inside, out=length)
+        around = Neighbours(length, 1, 0)
+        length = (reduce(torch.maximum, (around.at(*step) for step in steps)) + 1) * inside
     return length

@@ -7,13 +7,25 @@ from torch import Tensor
 
 from spfnet_ros.stages.filter.links import JUMP
 from spfnet_ros.stages.filter.reach import Reach, probe_surfaces
-from spfnet_ros.stages.filter.surfaces import FIRM, INSIDE, LINE, OBSERVED, SOLID, THIN, Surfaces
+from spfnet_ros.stages.filter.surfaces import (
+    FIRM,
+    INSIDE,
+    LINE,
+    NOISY,
+    OBSERVED,
+    SOLID,
+    THIN,
+    Surfaces,
+)
 from spfnet_ros.stages.filter.survival import Survival, middle_of
 from spfnet_ros.stages.kernels.masks import is_known, nan_outside
 from spfnet_ros.stages.kernels.windows import Scale, box_blur, window_any
 
 SENSOR_CONFIDENCE = 0.5  # reported where the sensor's reading stands in for the network's
 TOLERANCE = 0.006  # log depth that a moved pixel may be off a surface, on top of its slack
+NOISY_TOLERANCE = 0.04  # the same, where the readings zigzag
+NOISY_RELIEF = 0.35  # log depth. Beside a higher edge, a rough answer could be far off.
+_NOISY_ERROR = 3  # times the error that confidence is about: 6 %
 VOTERS = 5  # side of the square of output pixels that decide whether a thing covers its middle
 LOW_LINE = 0.2  # log depth. Only a line this close to its background may give way to it at all.
 STEEP_SLACK = 0.1  # with more, a slope alone would look like an edge over the probes' reach
@@ -57,6 +69,12 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     may_move = ~is_pinned & (estimate.confidence >= confidence_to_move(min_confidence, scale))
     moves = may_move & (nearby.offset.abs() <= TOLERANCE)
     accepted = observed & (moves | (agrees & (estimate.confidence >= min_confidence)))
+    # Where the readings zigzag, a rough answer is better than any one of them.
+    denoises = surfaces.is_any(NOISY) & estimate.has_contrast
+    denoises &= estimate.confidence >= confidence_in_noise(min_confidence)
+    denoises &= nearby.farthest - nearby.nearest < NOISY_RELIEF
+    denoises &= nearby.offset.abs() <= NOISY_TOLERANCE
+    accepted, moves, agrees = accepted | denoises, moves | denoises, agrees & ~denoises
 
     # 2. Otherwise the reading stands. But doubt at an edge may mean the whole step, so the pixel
     # is unknown there, unless it is pinned and cannot carve into a thing in front.
@@ -78,7 +96,7 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
         accepted, stands = accepted & ~is_trimmed, stands & ~is_trimmed
 
     reading, refined = _reading_and_refined(estimate, anchor, surfaces)
-    moved = answer - nearby.offset  # range comes from the sensor
+    moved = answer.where(denoises, answer - nearby.offset)  # range comes from the sensor
     log_depth = torch.where(accepted, refined.where(agrees, moved), reading)
 
     # 4. What the sensor saw is put back where it is lost: first the readings that the network
@@ -98,6 +116,11 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
 def confidence_to_move(min_confidence: float, scale: Scale) -> float:
     """A wrong move invents a point, and a fine sensor pays for caution with only a thin gap."""
     return 1 - (1 - min_confidence) * min(max(scale) / _COARSE_SCALE, 1)
+
+
+def confidence_in_noise(min_confidence: float) -> float:
+    """By Laplace's law, an answer this sure has `min_confidence` of a wider margin of error."""
+    return float(1 - (1 - min_confidence) ** (1 / _NOISY_ERROR))
 
 
 def _reading_and_refined(

@@ -12,6 +12,7 @@ from spfnet_ros.stages.filter.limits import Limits
 from spfnet_ros.stages.filter.lines import find_lines
 from spfnet_ros.stages.filter.links import JUMP, link_along
 from spfnet_ros.stages.filter.ridges import find_ridges
+from spfnet_ros.stages.filter.zigzags import find_zigzags
 from spfnet_ros.stages.kernels.masks import is_known, nan_outside
 from spfnet_ros.stages.kernels.windows import box_blur, window_max, window_min
 
@@ -27,6 +28,7 @@ SOLID = 2  # measured, and two or more pixels wide both ways
 THIN = 4  # part of a near thing that is too narrow to have an inside
 LINE = 8  # part of a near thing that may be narrower than one pixel
 INSIDE = 16  # joined to all four neighbours: not on the rim of its surface
+NOISY = 32  # measured, among readings that zigzag
 FIRM = SOLID | THIN  # either shows a surface for certain; a lone reading may be wrong
 
 
@@ -78,12 +80,14 @@ def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: i
     enclosed = fillable & (spread < 2 * JUMP)
     slack = torch.where(enclosed, LEAST_SLACK + spread / 2, slack)
     rim = across.rim | down.rim | ~unmixed
-    kind = OBSERVED * (measured | fillable) + SOLID * solid + THIN * thin + LINE * lines
+    # A speckle there is one more zigzag. A coarse sensor's zigzags may well be things.
+    noisy = find_zigzags(depth.log()) & ~missing & (not limits.trusts_lone_readings)
+    kind = OBSERVED * (measured | fillable | noisy) + SOLID * solid + THIN * thin + LINE * lines
     return Surfaces(
         anchor=torch.where(enclosed, (low + high) / 2, anchor),
         slack=slack,
         leeway=torch.where(rim, slack, find_leeway(depth, ~rim)),
-        kind=(kind + INSIDE * ~rim).byte(),
+        kind=(kind + INSIDE * ~rim + NOISY * noisy).byte(),
     )
 
 
