@@ -35,6 +35,11 @@ def kernel_folder() -> Path:
     return folder
 
 
+def environment() -> dict[str, str]:
+    """For another process, so that it uses the same folder even where that is a stand-in."""
+    return os.environ | {"XDG_CACHE_HOME": str(kernel_folder().parent.parent)}
+
+
 def _digest() -> str:
     """Stands for all that the machine code depends on.
 

@@ -205,7 +205,10 @@ class Pipeline:
     def _stages(self) -> Stages:
         if self._given_stages or not self.backend.runs_stages_on_cpu:
             return self._given_stages or Stages()
-        return self.kernels.stages_for(self.backend.engine)
+        stages = self.kernels.stages_for(self.backend.engine)
+        if self.kernels.failure:
+            self.backend.do_without_numba("it needs the compiled kernels")
+        return stages
 
     def _new_enhancement(
         self, calibration: Calibration, stages: Stages, settings: Settings

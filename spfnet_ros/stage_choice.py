@@ -1,7 +1,6 @@
 """The stages that exist twice, in torch and as compiled kernels, and the choice between them."""
 
 import logging
-import os
 import subprocess
 import sys
 import weakref
@@ -97,7 +96,7 @@ def _start_compiler() -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         command,
         cwd=Path(__file__).parent.parent,  # or a checkout in the user's folder would be compiled
-        env=os.environ | {"XDG_CACHE_HOME": str(kernel_cache.kernel_folder().parent.parent)},
+        env=kernel_cache.environment(),
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

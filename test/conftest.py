@@ -72,12 +72,6 @@ def dense_pipeline():
 
 
 @pytest.fixture(scope="session")
-def torch_pipeline():
-    """For tests of many image sizes: OpenVINO takes longer to compile for one than to run it."""
-    return Pipeline(Settings(engine="torch"))
-
-
-@pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("SPFNET_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():

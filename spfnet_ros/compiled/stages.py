@@ -31,9 +31,10 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> CellInput:
 def estimate(engine: Engine, frame: ModelInput) -> Estimate:
     planes = cast(CellInput, frame.planes)
     if isinstance(engine, NumbaEngine):
-        engine.trunk = engine.trunk or Trunk(engine.network)
-        engine.trunk.run(planes)
-        return heads.decode(engine.trunk.head, engine.trunk.has_layers, planes)
+        with engine.lock:
+            engine.trunk = engine.trunk or Trunk(engine.network)
+            engine.trunk.run(planes)
+            return heads.decode(engine.trunk.head, engine.trunk.has_layers, planes)
     cells = (torch.from_numpy(image[None]) for image in planes.for_trunk(slice(0, planes.cells[0])))
     head = cast(TrunkEngine, engine).head(*cells).numpy()[0]
     return heads.decode(head.__getitem__, head.shape[2] == layer_head.PLANES, planes)

@@ -93,6 +93,11 @@ class Backend:
                 self._has_worked = True
                 return outcome
 
+    def do_without_numba(self, cause: str) -> None:
+        if self.plan.engine == "numba":
+            self._step_down(RuntimeError(cause), self._plans[1:])
+            self.engine = self._start()
+
     def _safer_plans(self, error: Exception) -> list[Plan]:
         """List the plans that may avoid an error of a running pipeline."""
         others = self._plans[1:]

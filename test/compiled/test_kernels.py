@@ -3,6 +3,7 @@
 import multiprocessing
 import subprocess
 import sys
+import threading
 from unittest.mock import Mock
 
 import numba
@@ -11,8 +12,9 @@ import pytest
 from support.scenes import flat_color
 
 from spfnet_ros import Pipeline, Settings, kernel_cache, stage_choice
-from spfnet_ros.compiled import bands, jit
+from spfnet_ros.compiled import bands, jit, vector_math
 from spfnet_ros.compiled.scalars import exp, log
+from spfnet_ros.compiled.vectors import LANES, load, store
 
 FRAME = flat_color(64, 48), np.full((12, 16), 2, np.float32)
 
@@ -24,6 +26,33 @@ def test_exp_and_log_are_right_to_float32():
     np.testing.assert_allclose(logs, np.log(values.astype(float)), rtol=3e-7)
     np.testing.assert_allclose(again, np.exp(logs.astype(float)), rtol=3e-7)
     assert np.isnan(both(np.float32([np.nan]))).all()
+
+
+def test_the_functions_of_vectors_are_right_and_pass_nan_on():
+    @numba.njit
+    def apply(values, out):
+        for first in range(0, len(values), LANES):
+            vector = load(values, (first,))
+            store(out, (0, first), vector_math.exp(vector))
+            store(out, (1, first), vector_math.tanh(vector))
+
+    values = np.append(np.linspace(-50, 50, 8191), np.nan).astype(np.float32)
+    apply(values, found := np.empty((2, len(values)), np.float32))
+    np.testing.assert_allclose(found[0], np.exp(values), rtol=1e-5)
+    np.testing.assert_allclose(found[1], np.tanh(values), atol=1e-5)
+
+
+def test_an_error_on_any_thread_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(bands, "_thread_count", lambda: 2)
+    both_started = threading.Barrier(2, timeout=30)
+
+    def fail_on_the_helper():
+        both_started.wait()
+        if threading.current_thread().name.startswith("kernels"):
+            raise MemoryError
+
+    with pytest.raises(MemoryError):
+        bands.together(fail_on_the_helper, fail_on_the_helper)
 
 
 def rows_in_bands(rows):
@@ -57,7 +86,7 @@ def test_frames_flow_while_another_process_compiles(monkeypatch, succeeds):
     compiler, is_complete = Mock(**{"poll.return_value": None}), Mock(return_value=False)
     monkeypatch.setattr(kernel_cache, "is_complete", is_complete)
     monkeypatch.setattr(stage_choice, "_start_compiler", start := Mock(return_value=compiler))
-    pipeline = Pipeline(Settings(engine="torch", device="cpu"), waits_for_kernels=False)
+    pipeline = Pipeline(Settings(device="cpu"), waits_for_kernels=False)
     for state in ("compiling", "compiling", "compiled" if succeeds else "torch"):
         if state != "compiling":
             compiler.poll.return_value, is_complete.return_value = 0, succeeds
@@ -65,6 +94,7 @@ def test_frames_flow_while_another_process_compiles(monkeypatch, succeeds):
         assert pipeline.kernels.state == state
         assert (pipeline._prepared[0].stages == stage_choice.Stages()) == (state != "compiled")
     start.assert_called_once()
+    assert (pipeline.backend.plan.engine == "numba") == succeeds
     assert ("failed" in pipeline.kernels.failure) != succeeds
 
 
@@ -81,7 +111,7 @@ def test_without_numba_frames_still_come_and_the_log_says_why():
 import sys, numpy as np
 sys.modules["numba"] = None
 from spfnet_ros import Pipeline, Settings
-pipeline = Pipeline(Settings(engine="torch", device="cpu"))
+pipeline = Pipeline(Settings(device="cpu"))
 sys.exit(not np.isfinite(pipeline.process(None, np.ones((12, 16))).depth).all())
 """
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

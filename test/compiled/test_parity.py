@@ -9,7 +9,9 @@ from spfnet_ros import Calibration, Pipeline, Settings
 from spfnet_ros.arrays import size_of
 from spfnet_ros.compiled import bands
 from spfnet_ros.compiled import stages as compiled
+from spfnet_ros.compiled.trunk.trunk import Trunk
 from spfnet_ros.network.model import ModelInput
+from spfnet_ros.network.spfnet_d.network import Architecture, SpfnetD
 from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.simulation.scenes import generate_scene
 from spfnet_ros.simulation.tof import TofSensor
@@ -40,14 +42,14 @@ def _three_bands(monkeypatch):
 
 
 def spoilt_frame(rig, seed=0):
-    """Colour and readings with thin things, slopes, holes of each size, speckles and infinities."""
+    """Colour and readings with thin things, slopes, holes, zigzags, speckles and infinities."""
     random = np.random.default_rng(seed)
 
     def photo():
         return resize_nearest(random.integers(0, 256, (9, 9, 3), np.uint8), (256, 256))
 
     scene = generate_scene(256, photo, random)
-    sensor = TofSensor(dropouts=0.06, saturation=0.05, glints=0.1, fraying=0.3)
+    sensor = TofSensor(dropouts=0.06, saturation=0.05, glints=0.1, fraying=0.3, ringing=0.5)
     depth = sensor.measure(scene, rig.depth.size, random)
     height, width = depth.shape
     depth[height // 4 :, width // 3] = depth[height // 2, : width // 2] = 0.9
@@ -132,12 +134,41 @@ def test_the_networks_input_and_decoding_and_the_filter(engine, rig):
         assert overruled.item() == pytest.approx(expected_overruled.item(), rel=0.005)
 
 
-@pytest.mark.parametrize("rig", ["x4", "raw"])
+@torch.inference_mode()
+@pytest.mark.parametrize("rig", ["odd sizes", "one row"])
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        {"head": "layers"},
+        {"fine": 5, "middle": 19, "coarse": 7, "prior": 3, "stages": 2, "head": "layers"},
+        {"fine": 17, "middle": 8, "prior": 9, "stages": 1},
+        {"stages": 1, "app_ope": False},
+    ],
+    ids=["default", "odd channels", "step head", "no APP or OPE"],
+)
+def test_the_trunk_of_any_architecture(rig, sizes):
+    torch.manual_seed(0)
+    network = SpfnetD(Architecture(**sizes))
+    for parameter in network.parameters():  # many start at zero, which would hide their layers
+        parameter += 0.05 * torch.randn_like(parameter)
+    trunk = Trunk(network)
+    for seed in range(2):  # the second frame meets what the first left in memory
+        color, depth = spoilt_frame(RIGS[rig], seed)
+        view = View(RIGS[rig], Settings(), CPU)
+        cells = compiled.prepare(color, view.register(depth).depth, view.scale)
+        rows = slice(0, cells.cells[0])
+        expected = network.head_by_cell(*(torch.tensor(x[None]) for x in cells.for_trunk(rows)))[0]
+        trunk.run(cells)
+        found = trunk.head(rows)[..., : expected.shape[2]]
+        assert_same(found, expected, tolerance=1e-4 * expected.abs().max().item(), share=0)
+
+
+@pytest.mark.parametrize("rig", ["x4", "raw", "x7, aside"])
 def test_a_whole_frame(rig):
     images = [image.numpy() for image in spoilt_frame(RIGS[rig], seed=2)]
     found, expected = (
-        Pipeline(Settings(engine="torch", compiled_kernels=choice)).process(*images, RIGS[rig])
-        for choice in (True, False)
+        Pipeline(Settings(device="cpu", **choice)).process(*images, RIGS[rig])
+        for choice in ({}, {"engine": "torch", "compiled_kernels": False})
     )
     assert np.isfinite(expected.depth).mean() > 0.3
     assert_same(np.log(found.depth), np.log(expected.depth), tolerance=1e-3, share=2e-3)

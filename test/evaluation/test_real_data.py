@@ -77,8 +77,7 @@ def test_a_phone_lidar_frame_keeps_its_surfaces(pipeline, data, index):
 )
 @pytest.mark.usefixtures("without_joint_bilateral")
 def test_the_papers_protocol(data, name, scale, published_bicubic, most):
-    engine = "auto" if name == "lu6" else "torch"  # OpenVINO would compile for each of many sizes
-    pipeline = Pipeline(Settings(weights="bicubic", filter=False, engine=engine))
+    pipeline = Pipeline(Settings(weights="bicubic", filter=False))
     entries = find_entries(data / name, "test")
     scores = evaluate(pipeline, entries, scale, Degradation.BICUBIC).methods
     assert scores["bicubic"].rmse == pytest.approx(published_bicubic, abs=0.01)

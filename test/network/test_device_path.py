@@ -12,9 +12,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from spfnet_ros import Pipeline, Settings
+from spfnet_ros.arrays import to_readings
 from spfnet_ros.network.engines.torch_engine import TorchEngine
 from spfnet_ros.pipeline import Enhancement, Stages
 from spfnet_ros.stages import registration
+from spfnet_ros.stages.kernels import masks
 from spfnet_ros.stages.rectification import ColorRectifier
 from spfnet_ros.stages.view import View
 
@@ -102,6 +104,32 @@ def test_a_frame_never_waits_for_the_host(settings):
     depth, confidence, color = planes["depth"], planes["confidence"], planes["color"]
     assert depth.shape == confidence.shape == color.shape[:2] == view.camera.size[::-1]
     assert depth.dtype == torch.float32
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_a_frame_is_one_graph_for_torch_compile(monkeypatch, settings):
+    monkeypatch.setattr(masks, "_is_queued", lambda tensor: True)
+    pipeline, (color, depth, _) = exact(**settings), frame(0)
+    view = View(RIG, pipeline.settings, CPU)
+    view.rectifier._on_device = view.rectifier.torch_version(CPU)
+    parts = view, pipeline.backend.engine, pipeline.descriptor, pipeline.settings, Stages()
+    enhance = Enhancement(*parts, lambda stage: None)
+    inputs = {"color": torch.tensor(color), "depth": torch.tensor(to_readings(depth))}
+    inputs |= {"has_color": torch.tensor(True), "warp": torch.eye(3)}
+    with torch.inference_mode():
+        traced = torch.compile(enhance, fullgraph=True, dynamic=False, backend="aot_eager")
+        torch.testing.assert_close(traced(**inputs), enhance(**inputs), equal_nan=True)
+
+
+@pytest.mark.gpu
+@pytest.mark.slow
+@needs_cuda
+def test_a_fused_frame_agrees_with_the_cpu():
+    cuda = Pipeline(Settings(device="cuda", fuse_on_gpu=True))
+    for number in range(3):
+        assert_alike(cuda.process(*frame(number)), exact().process(*frame(number)))
+    assert (cuda.backend.plan.is_fused, cuda.backend.fallbacks) == (True, [])
 
 
 @pytest.mark.parametrize("size", [(320, 240), (160, 120), (213, 160), (43, 32)])

@@ -34,7 +34,7 @@ def exact():
     return on_cpu("torch", "full", filter=False)
 
 
-@pytest.mark.parametrize("engine", ["openvino", "onnxruntime"])
+@pytest.mark.parametrize("engine", ["numba", "openvino", "onnxruntime"])
 def test_an_engine_at_full_precision_is_torch_at_any_size(exact, engine):
     pipeline, kept = on_cpu(engine, "full", filter=False), []
     for rows, columns in ((30, 41), (7, 5), (30, 41)):
@@ -59,11 +59,12 @@ def test_half_precision_costs_no_accuracy_and_depth_stays_float32(exact, dtype):
 
 @pytest.mark.parametrize("scale", [4, 16])
 @pytest.mark.usefixtures("without_joint_bilateral")
-def test_the_default_engine_scores_as_float32_torch_does(run, data, monkeypatch, scale):
+def test_openvino_scores_as_float32_torch_does(run, data, monkeypatch, scale):
+    on_cpu("openvino", "full")
     arguments = "eval", data / "lu6", "--scale", scale, "--json"
     expected = json.loads(run(*arguments, "--engine", "torch", "--precision", "full").out)["rmse"]
     monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")  # so that it takes bfloat16 where the CPU has that
-    found = json.loads(spfnet(*arguments).stdout)["rmse"]
+    found = json.loads(spfnet(*arguments, "--engine", "openvino").stdout)["rmse"]
     assert found == pytest.approx(expected, rel=0.02)
 
 
@@ -74,7 +75,7 @@ def test_bfloat16_is_used_only_where_the_cpus_instructions_are_allowed(monkeypat
     assert on_cpu("torch", "auto").backend.engine.description == f"torch, {dtype}"
 
 
-@pytest.mark.parametrize("engine", ["torch", "openvino", "onnxruntime"])
+@pytest.mark.parametrize("engine", ["numba", "torch", "openvino", "onnxruntime"])
 def test_a_network_that_overflows_gives_an_error_and_no_depth(engine):
     pipeline = on_cpu(engine, "auto")
     pipeline.model.head.bias.data[0] = torch.nan
@@ -87,23 +88,29 @@ def test_auto_takes_the_fastest_that_is_installed_and_starts(monkeypatch):
     for engine in ("openvino", "onnxruntime"):
         on_cpu(engine, "full")
 
-    def chosen(*absent):
+    def chosen(*absent, **settings):
         monkeypatch.setattr(choice, "find_spec", lambda name: None if name in absent else name)
-        return Pipeline(Settings(device="cpu", precision="full"))
+        return Pipeline(Settings(device="cpu", precision="full", **settings))
 
-    assert chosen().backend.engine.description == "openvino, float32"
-    assert chosen("onnx").backend.engine.description == "torch, float32"
-    assert chosen("openvino").backend.engine.description == "torch, float32"
+    assert chosen().backend.engine.description == "numba, float32"
+    assert chosen("numba").backend.engine.description == "openvino, float32"
+    assert chosen(compiled_kernels=False).backend.engine.description == "openvino, float32"
+    assert chosen("numba", "onnx").backend.engine.description == "torch, float32"
+    assert chosen("numba", "openvino").backend.engine.description == "torch, float32"
+    with pytest.raises(DeviceError, match="compiled_kernels is false"):
+        chosen(engine="numba", compiled_kernels=False)
     chosen("onnxruntime")
     with pytest.raises(DeviceError, match="pip install onnxruntime"):
         Pipeline(Settings(engine="onnxruntime"))
     monkeypatch.setitem(sys.modules, "spfnet_ros.network.engines.openvino_engine", None)
-    broken = chosen()
+    broken = chosen("numba")
     assert not broken.backend.engine.description.startswith("openvino")
     assert broken.backend.fallbacks[0].startswith("openvino on the CPU failed")
 
 
-@pytest.mark.parametrize(("engine", "device"), [("openvino", "cuda"), ("tensorrt", "cpu")])
+@pytest.mark.parametrize(
+    ("engine", "device"), [("numba", "cuda"), ("openvino", "cuda"), ("tensorrt", "cpu")]
+)
 def test_an_engine_on_the_wrong_device_is_refused(engine, device):
     with pytest.raises(DeviceError, match=f"engine is {engine}.*device is {device}"):
         Pipeline(Settings(engine=engine, device=device))

@@ -156,12 +156,49 @@ def test_an_overflow_or_a_failed_capture_in_mid_run_keeps_the_gpu(spoil, monkeyp
     assert len(pipeline.backend.fallbacks) == 2
 
 
-def test_a_cpu_engine_that_fails_at_its_first_frame_gives_way_to_torch(monkeypatch):
+def test_a_cpu_engine_that_fails_at_its_first_frame_gives_way_to_the_next(monkeypatch):
     engines = pytest.importorskip("spfnet_ros.network.engines.openvino_engine")
+    monkeypatch.setattr("spfnet_ros.compiled.trunk.trunk.Trunk.run", raising(RuntimeError("odd")))
     monkeypatch.setattr(engines.OpenVinoEngine, "head", raising(RuntimeError("cannot compile")))
     pipeline = Pipeline(Settings(device="cpu"))
     assert_sees(pipeline)
-    assert pipeline.backend.fallbacks == ["openvino on the CPU failed: cannot compile"]
+    assert pipeline.backend.fallbacks == [
+        "numba on the CPU failed: odd",
+        "openvino on the CPU failed: cannot compile",
+    ]
+
+
+def no_compiler(function, **_):
+    def run(**_):
+        raise torch._dynamo.exc.TorchDynamoException("no C compiler")
+
+    return run
+
+
+def miscompiled(function, **_):
+    return lambda **tensors: function(**tensors | {"depth": tensors["depth"].flip(1)})
+
+
+@pytest.mark.parametrize(
+    ("compiler", "cause"), [(no_compiler, "no C compiler"), (miscompiled, "depth differs")]
+)
+def test_a_fusion_that_fails_or_is_wrong_is_given_up(is_on_gpu, monkeypatch, compiler, cause):
+    monkeypatch.setattr(torch, "compile", compiler)
+    pipeline = started(fuse_on_gpu=True, precision="full")
+    (fallback,) = pipeline.backend.fallbacks
+    assert fallback.startswith("fused torch on the GPU")
+    assert cause in fallback
+    assert way_of(pipeline) == (True, False, True)
+
+
+def test_a_fusion_that_fails_for_the_real_camera_keeps_the_gpu(is_on_gpu, monkeypatch):
+    monkeypatch.setattr(torch, "compile", lambda function, **_: function)
+    pipeline = started(fuse_on_gpu=True, precision="full")
+    assert pipeline.backend.plan.is_fused
+    monkeypatch.setattr(torch, "compile", no_compiler)
+    assert_sees(pipeline)
+    assert not pipeline.backend.plan.is_fused
+    assert (way_of(pipeline), pipeline.backend.gpu_failure) == ((True, False, True), "")
 
 
 def test_cuda_that_cannot_start_leaves_the_cpu_or_stops_with_the_cause(monkeypatch):

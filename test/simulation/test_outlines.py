@@ -68,3 +68,14 @@ def test_a_thing_is_taught_as_present_up_to_its_true_outline(background):
     log_depth, presence = targets(truth, sensor, 4)
     assert presence[80].nonzero().flatten().tolist() == [*range(42, 82)]
     assert log_depth[80].isfinite().nonzero().flatten().tolist() == [*range(42, 82)]
+
+
+def test_a_raw_sensor_rings_along_an_edge_in_brightness_and_nowhere_else():
+    color = flat_color(128, 160, 30)
+    color[:, 44:] = 230
+    wall = Scene(color, np.full((160, 128), 2, np.float32))
+    readings = TofSensor(noise=0, dropouts=0, ringing=1).measure(
+        wall, (16, 20), np.random.default_rng(0)
+    )
+    assert np.flatnonzero(np.abs(readings / 2 - 1).max(axis=0) > 1e-3).tolist() == [5]
+    assert np.ptp(readings[:, 5]) < 1e-3 < 0.05 < abs(readings[0, 5] - 2)

@@ -65,7 +65,7 @@ def pretend_to_have_a_gpu(monkeypatch):
             finally:
                 on_gpu.pop()
 
-        return runners.DeviceRunner(as_on_a_gpu, CPU, self.plan.uses_graph)
+        return runner(self, as_on_a_gpu)
 
     monkeypatch.setattr(backend, "choose_device", lambda request: DeviceChoice(CPU, request))
     monkeypatch.setattr(choice, "gpu_plans", plans_on_the_cpu)

@@ -10,15 +10,13 @@ import signal
 import subprocess
 import sys
 
-from spfnet_ros.network.spfnet_d import export
-
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         "spfnet_ros.cli.main",
         "spfnet_ros.ros.node",
         # The programs import these when they need them. One that is not installed is passed over.
-        "spfnet_ros.network.engines.openvino_engine",
+        "spfnet_ros.compiled.stages",
         "spfnet_ros.training.loop",
         "spfnet_ros.training.pictures",
         "torch._dynamo",
@@ -32,7 +30,7 @@ class Forked:
 
     def __init__(self, main, arguments, stdout, stderr):
         state = [*map(str, arguments)], dict(os.environ), os.getcwd(), stdout, stderr
-        self._process = _CONTEXT.Process(target=_run, args=(main, export._TRUNKS, *state))
+        self._process = _CONTEXT.Process(target=_run, args=(main, *state))
         self._process.start()
         self.pid = self._process.pid
 
@@ -57,9 +55,8 @@ class Forked:
         self.send_signal(signal.SIGKILL)
 
 
-def _run(main, exported, arguments, environment, folder, stdout, stderr):
+def _run(main, arguments, environment, folder, stdout, stderr):
     gc.freeze()  # a collection would copy every page that the server's objects lie in
-    export._TRUNKS.update(exported)  # spares seconds; the tests of packaging export afresh
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(folder)

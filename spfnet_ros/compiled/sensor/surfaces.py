@@ -79,7 +79,7 @@ def find_surfaces(
 
 def _link(depth: Array) -> tuple[Array, Array, Array]:
     """Return `kind` as far as links tell it, `slack`, and the step that noise cannot explain."""
-    inverse, kind = np.reciprocal(depth), plane_like(depth, 0, np.uint8)
+    inverse, kind = cv2.divide(1.0, depth), plane_like(depth, 0, np.uint8)
     across, down = link_along(inverse, (1, 0)), link_along(inverse, (0, 1))
     _join_axes(depth, across.flags, down.flags, kind)
     margin = _local_mean(np.minimum(across.slope, down.slope, out=inverse))

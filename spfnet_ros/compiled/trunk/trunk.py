@@ -171,6 +171,7 @@ class Trunk:
     def run(self, inputs: CellInput) -> None:
         """Run all but the last two layers."""
         if not self._memory or self._memory.cells != inputs.cells:
+            self._memory = None  # first, so that both sizes are never held at once
             self._memory = _Memory(inputs.cells, self._architecture)
         memory = self._memory
         texture = memory.fine

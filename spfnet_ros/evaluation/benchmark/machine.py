@@ -23,6 +23,7 @@ def describe_machine(pipeline: Pipeline) -> dict[str, object]:
         "device": pipeline.backend.device_description,
         "engine": pipeline.backend.engine.description,
         "kernels": pipeline.kernels.state,
+        "fused": pipeline.backend.plan.is_fused,
         "python": platform.python_version(),
         "torch": str(torch.__version__),
     }

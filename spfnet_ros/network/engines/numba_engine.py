@@ -1,5 +1,6 @@
 """The package's own kernels, on the CPU. They are in `compiled/trunk/`."""
 
+import threading
 from typing import Any
 
 import torch
@@ -16,3 +17,4 @@ class NumbaEngine(TorchEngine):
         self.description = "numba, float32"
         self.network = network
         self.trunk: Any = None  # a `compiled.trunk.trunk.Trunk`, which those stages keep here
+        self.lock = threading.Lock()  # the trunk holds one frame, and its kernels check no size
