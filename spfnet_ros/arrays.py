@@ -88,6 +88,7 @@ def from_sensor(pixels: Array, unit: float = 0, offset: float = 0) -> Readings:
         metres /= np.float32(1 / unit if unit else 1000)
     if offset:
         metres += np.float32(offset)
+        is_unknown |= (metres <= 0) & (metres != -np.inf)
     np.put(metres, np.flatnonzero(is_unknown), np.nan)  # twice as fast as a mask
     return metres
 

@@ -37,7 +37,7 @@ def as_float(number: int) -> Any:
 
 
 @inline
-def flag(bits: int, is_set: bool) -> Any:
+def flag(bits: int, is_set: bool | np.bool_) -> Any:
     """As a uint8. In the int64 of `bits * is_set`, a vector would hold far fewer pixels."""
     return np.uint8(bits) if is_set else np.uint8(0)
 

@@ -15,7 +15,6 @@ from spfnet_ros.network.runners import (
     HostRunner,
     Runner,
     TensorFunction,
-    fused,
 )
 from spfnet_ros.settings import Settings
 
@@ -58,9 +57,7 @@ class Backend:
     def runner(self, function: TensorFunction) -> Runner:
         if self.runs_stages_on_cpu:
             return HostRunner(function)
-        if self.plan.is_fused:
-            function = fused(function)
-        return DeviceRunner(function, self.plan.device, self.plan.uses_graph)
+        return DeviceRunner(function, self.plan.device, self.plan.uses_graph, self.plan.is_fused)
 
     def prove(self, check: Callable[[], None]) -> None:
         """Step down until `check` raises nothing on the GPU, or the CPU has taken over."""

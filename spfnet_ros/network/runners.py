@@ -44,10 +44,11 @@ class DeviceRunner:
         function: TensorFunction,
         device: torch.device,
         uses_graph: bool,
+        is_fused: bool = False,
     ) -> None:
         self._function, self._device = function, device
         self._is_cuda = device.type == "cuda"
-        self._uses_graph = uses_graph
+        self._uses_graph, self._is_fused = uses_graph, is_fused
         self._replay: Callable[[], None] | None = None
         self._inputs: list[_Slot] = []
         self._outputs: list[_Slot] = []
@@ -63,6 +64,9 @@ class DeviceRunner:
             self._uploaded = torch.empty_like(self._staged, device=self._device)
         elif self._uses_graph and not self._replay:
             # Not for a first frame: some cameras change their calibration with every one.
+            if self._is_fused:
+                self._function = _fused(self._function)
+                self._run()  # compiles, so that an error in that does not count against graphs
             self._replay = capture_graph(self._run, self._device)
         for name, place in _unpacked(self._staged, self._inputs).items():
             place.numpy()[...] = arrays[name]
@@ -88,7 +92,7 @@ class FusionError(RuntimeError):
     """A frame could not be compiled. It may still run as it is written."""
 
 
-def fused(function: TensorFunction) -> TensorFunction:
+def _fused(function: TensorFunction) -> TensorFunction:
     """Merge neighbouring operations into single kernels. The first call compiles, for minutes."""
     from torch._dynamo.exc import TorchDynamoException  # takes seconds to import
 

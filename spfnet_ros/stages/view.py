@@ -108,11 +108,11 @@ class View:
         self, readings: Tensor, guide: Guide | None = None, keeps_speckles: bool = False
     ) -> Registered:
         """`readings` are metres at the sensor's size. Only with a guide may holes be filled."""
-        depth = readings.nan_to_num(nan=math.nan, posinf=math.nan, neginf=math.nan)
+        depth = finite = readings.nan_to_num(nan=math.nan, posinf=math.nan, neginf=math.nan)
         missing = ~is_known(depth)
         if not keeps_speckles:
             depth = remove_speckles(depth, self._limits.trusts_lone_readings)
-        surfaces = find_surfaces(depth, missing, self._limits, self._thin_radius)
+        surfaces = find_surfaces(depth, finite, self._limits, self._thin_radius)
         sightlines = self._trace(readings, depth, surfaces)
         depth_in_view = sightlines.depth(depth)
 

@@ -10,7 +10,7 @@ from std_msgs.msg import Header
 from support.codecs import encode_file
 from support.scenes import pinhole
 
-from spfnet_ros.arrays import to_millimetres
+from spfnet_ros.arrays import from_sensor, to_millimetres
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.clouds import colored_points
 from spfnet_ros.messages.images import decode_color, decode_depth, decode_readings
@@ -206,3 +206,8 @@ def test_cv_bridge_reads_our_images():
     for pixels, encoding in ((RGB, "rgb8"), (METRES, "32FC1"), (to_millimetres(METRES), "16UC1")):
         decoded = bridge.imgmsg_to_cv2(build.image(Header(), pixels, encoding))
         np.testing.assert_array_equal(decoded, pixels)
+
+
+def test_an_offset_that_takes_a_reading_to_zero_or_below_leaves_it_unknown():
+    metres = from_sensor(np.array([[30, 50, 1050]], np.uint16), offset=-0.05)
+    np.testing.assert_allclose(metres, [[np.nan, np.nan, 1]], rtol=1e-6)

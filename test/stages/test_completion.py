@@ -20,7 +20,7 @@ def sensor():
 
 def test_holes_are_filled_only_when_asked_and_have_no_confidence(pipeline, sensor):
     safe = pipeline.process(COLOR, sensor)
-    whole = Pipeline(Settings(engine="torch", complete=True)).process(COLOR, sensor)
+    whole = Pipeline(Settings(complete=True)).process(COLOR, sensor)
     assert np.isnan(safe.depth[40:56, 80:]).all()
     assert np.isfinite(whole.depth).all()
     np.testing.assert_array_equal(whole.confidence, safe.confidence)

@@ -70,7 +70,8 @@ def test_a_rough_answer_is_used_only_in_noise(answering, deviation, confidence, 
 def test_a_thing_among_zigzags_stays_whatever_the_network_says(answering, width, near):
     thing = (COLUMNS >= 40) & (40 + width > COLUMNS)
     depth = answering(2, 0.99).process(COLOR, noisy(np.where(thing, near, 2), 0.025)).depth
-    assert (depth[:, 160 : 160 + 4 * width] < 1.1 * near).any(axis=1).mean() > 0.95
+    by_sensor_row = depth[:, 160 : 160 + 4 * width].reshape(60, -1)
+    assert (by_sensor_row < 1.1 * near).any(axis=1).mean() > 0.95
 
 
 def test_a_rough_answer_cannot_move_a_high_edge_or_lie_between_two_surfaces(answering):
@@ -79,3 +80,10 @@ def test_a_rough_answer_cannot_move_a_high_edge_or_lie_between_two_surfaces(answ
         depth = answering(answer, confidence).process(COLOR, sensor).depth
         is_near = enlarged(COLUMNS < 40, 320, 240) > 0
         assert (depth[is_near] > 1.12 * near).mean() < 1e-3
+
+
+def test_scattered_readings_far_in_front_do_not_give_way_to_a_rough_answer(answering):
+    leaves = np.random.default_rng(1).random((60, 80)) < 0.03
+    depth = answering(3, 0.3).process(COLOR, noisy(np.where(leaves, 1, 3), 0.025)).depth
+    assert not (depth[enlarged(leaves, 320, 240) > 0] > 1.2).any()
+    assert np.isfinite(depth).mean() > 0.7

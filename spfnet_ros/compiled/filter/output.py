@@ -95,7 +95,7 @@ class _Frame:
         self._sensor_planes["sensor_kind"] = with_marks(kind, readings, settings)
         self._surfaces = planes_with_margin(shape, self._reach.outline[0])
         self._kind = self._surfaces["kind"][:, : shape[1]]
-        self._results = {
+        self._results: dict[str, Array] = {
             "log_depth": np.empty(shape, np.float32),
             "verdict": np.empty(shape, np.uint8),
         }
@@ -117,13 +117,21 @@ class _Frame:
 
     def refine(self, first: int, end: int) -> None:
         source, gain, offset = self._sensor.sightlines
-        lines = *map(_rows, (source, gain)), 0.0 if offset is None else offset.item()
         leeway = np.empty_like(self._answer[first:end])
-        carry_surfaces(first, end, *lines, **self._sensor_planes, **self._surfaces, leeway=leeway)
+        carry_surfaces(
+            first,
+            end,
+            source=_rows(source),
+            gain=_rows(gain),
+            offset=0.0 if offset is None else offset.item(),
+            leeway=leeway,
+            **self._sensor_planes,
+            **self._surfaces,
+        )
         self._is_covered[first] = self._covered(first, end)
         is_open = np.empty(leeway.shape, np.uint8)
         rules.refine(first, end, leeway=leeway, is_open=is_open, **self._for_the_rules(first))
-        self._open[first] = np.flatnonzero(is_open.view(bool)) + first * is_open.shape[1]
+        self._open[first] = np.flatnonzero(is_open.view(bool)) + first * len(is_open[0])
 
     def look_around(self, first: int, end: int) -> None:
         reach = self._reach

@@ -14,6 +14,7 @@ from spfnet_ros.compiled.scalars import (
     clamp,
     flag,
     known_or,
+    lower,
     row_and_column,
 )
 from spfnet_ros.compiled.vectors import (
@@ -168,8 +169,9 @@ def look_around(
         moves = ~is_pinned & (sureness >= confidence_to_move) & (abs(offset) <= TOLERANCE)
         accepted = observed & (moves | (agrees & (sureness >= min_confidence)))
         denoises = ((own_kind & NOISY) > 0) & in_contrast & (sureness >= confidence_in_noise)
-        denoises &= (farthest - nearest < NOISY_RELIEF) & (abs(offset) <= NOISY_TOLERANCE)
-        accepted, moves, agrees = accepted | denoises, moves | denoises, agrees & ~denoises
+        relief = farthest - lower(lower(nearest, anchor[y, x]), interpolated[y, x])
+        denoises &= (relief < NOISY_RELIEF) & (abs(offset) <= NOISY_TOLERANCE)
+        accepted, moves = accepted | denoises, moves | denoises
 
         stands = (agrees & ~is_before_an_edge) | (firm & is_pinned)
         stands &= ~is_behind_an_edge
@@ -185,7 +187,7 @@ def look_around(
 
         if not accepted:
             log_depth[y, x] = reading_of(interpolated[y, x], anchor[y, x], slack[y, x])
-        elif not agrees:
-            log_depth[y, x] = own if denoises else own - offset
+        elif denoises or not agrees:
+            log_depth[y, x] = own - offset
         outcome = AGREES * agrees | ACCEPTED * accepted | KEPT * (accepted | stands)
         verdict[y, x] = outcome | CONTRADICTS * (observed & ~agrees & ~moves)

@@ -61,9 +61,9 @@ class BorderedSurfaces(NamedTuple):
 
 
 def find_surfaces(
-    depth: Array, missing: Array, limits: Limits, thin_radius: int
+    depth: Array, readings: Array, missing: Array, limits: Limits, thin_radius: int
 ) -> BorderedSurfaces:
-    """`depth` (metres) and `missing` (uint8) are bordered."""
+    """All are bordered. `depth` is `readings` less speckles, and `missing` is uint8."""
     # Each step is a function, so that the next reuses its planes while they are in the cache.
     large = large_holes(missing, limits.max_hole)
     level, background = plane_like(depth, NAN), plane_like(depth, INF)
@@ -73,7 +73,7 @@ def find_surfaces(
     small = cv2.subtract(missing, large)
     _fill_small_holes(small, anchor.copy(), limits.max_hole, kind, anchor, slack)
     if not limits.trusts_lone_readings:
-        mark_zigzags(level, missing, kind)
+        mark_zigzags(level, readings, kind)
     return BorderedSurfaces(anchor, slack, _leeway_of(level, kind, slack), kind)
 
 

@@ -54,12 +54,13 @@ def survey(
     def survey_band(first: int, end: int) -> None:
         wide, own = with_overlap(first, end, overlap)
         raw = cv2.copyMakeBorder(readings[wide], *(BORDER,) * 4, cv2.BORDER_CONSTANT, value=(NAN,))
-        depth, missing = plane_like(raw, NAN), plane_like(raw, 0, np.uint8)
-        _drop_infinities(raw, depth, missing)
+        finite, missing = plane_like(raw, NAN), plane_like(raw, 0, np.uint8)
+        _drop_infinities(raw, finite, missing)
+        depth = finite
         if not keeps_speckles:
-            measured, depth = depth, plane_like(raw, NAN)
-            remove_speckles(measured, limits.trusts_lone_readings, depth)
-        surfaces = find_surfaces(depth, missing, limits, thin_radius)
+            depth = plane_like(raw, NAN)
+            remove_speckles(finite, limits.trusts_lone_readings, depth)
+        surfaces = find_surfaces(depth, finite, missing, limits, thin_radius)
         places, ranges = np.empty_like(raw), (settings.min_range, settings.max_range)
         _place(raw, depth, surfaces.anchor, surfaces.kind, *ranges, places)
         for plane, part in zip(whole, (depth, places, *surfaces), strict=True):

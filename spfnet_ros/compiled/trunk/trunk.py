@@ -183,8 +183,8 @@ class Trunk:
             self._stray(memory.middle.inner)
         for embed, refine in self._stages:
             if embed:
-                inputs = memory.middle.inner, memory.priors
-                embed(*inputs, memory.next_middle.inner, memory.next_priors, memory.planes)
+                sources = memory.middle.inner, memory.priors
+                embed(*sources, memory.next_middle.inner, memory.next_priors, memory.planes)
                 memory.middle, memory.next_middle = memory.next_middle, memory.middle
                 memory.priors, memory.next_priors = memory.next_priors, memory.priors
             refine(memory.middle, memory.next_middle)

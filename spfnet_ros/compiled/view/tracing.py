@@ -91,7 +91,7 @@ def sample(plane: Array, source: int, outside: float) -> float:
 
 
 @inline
-def within(source: int, count: int) -> Any:
+def within(source: int, count: np.int32) -> Any:
     """An index that is safe to read, without a branch: the last pixel stands in for none."""
     return np.uintp(min(np.uint32(source), np.uint32(count - 1)))
 

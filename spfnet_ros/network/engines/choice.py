@@ -85,7 +85,7 @@ def gpu_plans(descriptor: Descriptor, settings: Settings, device: torch.device) 
 
 def cpu_plans(descriptor: Descriptor, settings: Settings) -> list[Plan]:
     """Fastest first, as the manual's page on performance measures them."""
-    engines = [settings.engine]
+    engines: list[str] = [settings.engine]
     if settings.engine in ("auto", "tensorrt"):
         engines = [
             name

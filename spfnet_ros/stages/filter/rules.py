@@ -24,7 +24,7 @@ from spfnet_ros.stages.kernels.windows import Scale, box_blur, window_any
 SENSOR_CONFIDENCE = 0.5  # reported where the sensor's reading stands in for the network's
 TOLERANCE = 0.006  # log depth that a moved pixel may be off a surface, on top of its slack
 NOISY_TOLERANCE = 0.04  # the same, where the readings zigzag
-NOISY_RELIEF = 0.35  # log depth. Beside a higher edge, a rough answer could be far off.
+NOISY_RELIEF = 0.45  # log depth, with the zigzags. At a higher edge, doubt may mean a large error.
 _NOISY_ERROR = 3  # times the error that confidence is about: 6 %
 VOTERS = 5  # side of the square of output pixels that decide whether a thing covers its middle
 LOW_LINE = 0.2  # log depth. Only a line this close to its background may give way to it at all.
@@ -72,9 +72,10 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
     # Where the readings zigzag, a rough answer is better than any one of them.
     denoises = surfaces.is_any(NOISY) & estimate.has_contrast
     denoises &= estimate.confidence >= confidence_in_noise(min_confidence)
-    denoises &= nearby.farthest - nearby.nearest < NOISY_RELIEF
+    nearest = nearby.nearest.fmin(anchor).fmin(estimate.interpolated)
+    denoises &= nearby.farthest - nearest < NOISY_RELIEF
     denoises &= nearby.offset.abs() <= NOISY_TOLERANCE
-    accepted, moves, agrees = accepted | denoises, moves | denoises, agrees & ~denoises
+    accepted, moves = accepted | denoises, moves | denoises
 
     # 2. Otherwise the reading stands. But doubt at an edge may mean the whole step, so the pixel
     # is unknown there, unless it is pinned and cannot carve into a thing in front.
@@ -96,8 +97,8 @@ def judge(estimate: Estimate, surfaces: Surfaces, scale: Scale, min_confidence: 
         accepted, stands = accepted & ~is_trimmed, stands & ~is_trimmed
 
     reading, refined = _reading_and_refined(estimate, anchor, surfaces)
-    moved = answer.where(denoises, answer - nearby.offset)  # range comes from the sensor
-    log_depth = torch.where(accepted, refined.where(agrees, moved), reading)
+    moved = answer - nearby.offset  # range comes from the sensor
+    log_depth = torch.where(accepted, refined.where(agrees & ~denoises, moved), reading)
 
     # 4. What the sensor saw is put back where it is lost: first the readings that the network
     # only doubted, and if that is not enough, those that it denied.

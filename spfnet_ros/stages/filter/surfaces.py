@@ -12,7 +12,7 @@ from spfnet_ros.stages.filter.limits import Limits
 from spfnet_ros.stages.filter.lines import find_lines
 from spfnet_ros.stages.filter.links import JUMP, link_along
 from spfnet_ros.stages.filter.ridges import find_ridges
-from spfnet_ros.stages.filter.zigzags import find_zigzags
+from spfnet_ros.stages.filter.zigzags import HIGHEST_ZIGZAG, find_zigzags
 from spfnet_ros.stages.kernels.masks import is_known, nan_outside
 from spfnet_ros.stages.kernels.windows import box_blur, window_max, window_min
 
@@ -48,9 +48,9 @@ class Surfaces(NamedTuple):
         return (self.kind & kinds) > 0
 
 
-def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: int) -> Surfaces:
-    """`missing` is what the sensor left out. Things up to 2 `thin_radius` pixels wide are thin."""
-    max_hole = limits.max_hole
+def find_surfaces(depth: Tensor, readings: Tensor, limits: Limits, thin_radius: int) -> Surfaces:
+    """`depth` is `readings` less speckles. Things up to 2 `thin_radius` pixels wide are thin."""
+    max_hole, missing = limits.max_hole, ~is_known(readings)
     measured, fillable = is_known(depth), small_holes(missing, max_hole)
     across, down = link_along(depth, (1, 0)), link_along(depth, (0, 1))
     unmixed = measured & ~across.mixed & ~down.mixed
@@ -80,8 +80,9 @@ def find_surfaces(depth: Tensor, missing: Tensor, limits: Limits, thin_radius: i
     enclosed = fillable & (spread < 2 * JUMP)
     slack = torch.where(enclosed, LEAST_SLACK + spread / 2, slack)
     rim = across.rim | down.rim | ~unmixed
-    # A speckle there is one more zigzag. A coarse sensor's zigzags may well be things.
-    noisy = find_zigzags(depth.log()) & ~missing & (not limits.trusts_lone_readings)
+    # A low speckle there is one more zigzag. A coarse sensor's zigzags may well be things.
+    noisy = find_zigzags(depth.log()) & (not limits.trusts_lone_readings)
+    noisy &= (window_min(depth, (1, 1)) / readings).log() < HIGHEST_ZIGZAG
     kind = OBSERVED * (measured | fillable | noisy) + SOLID * solid + THIN * thin + LINE * lines
     return Surfaces(
         anchor=torch.where(enclosed, (low + high) / 2, anchor),
