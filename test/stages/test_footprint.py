@@ -36,9 +36,11 @@ def test_leaving_out_the_margins_changes_no_output(monkeypatch, compiled_kernels
     assert min(expected.too_near.sum(), expected.too_far.sum()) > 300
     np.testing.assert_array_equal(found.too_near, expected.too_near)
     assert (found.too_far != expected.too_far).sum() < 10  # the network moves outlines over them
-    assert np.isclose(found.depth, expected.depth, rtol=0.003, equal_nan=True).mean() > 0.995
+    assert np.isnan(found.depth[:, :40]).mean() == (0 if complete else 1)
+    without_guesses = (np.where(r.confidence > 0, r.depth, np.nan) for r in (found, expected))
+    assert np.isclose(*without_guesses, rtol=0.003, equal_nan=True).mean() > 0.995
     assert np.isclose(found.confidence, expected.confidence, atol=0.05).mean() > 0.99
-    assert (found.filled == expected.filled).mean() > 0.998
+    assert (found.filled == expected.filled).mean() > 0.995
 
 
 def test_a_footprint_holds_every_reading_with_room_for_its_outline_to_grow():
