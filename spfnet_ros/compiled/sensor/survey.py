@@ -122,11 +122,9 @@ def _rank(
     for y in range(rank.shape[0]):
         for x in range(rank.shape[1]):
             reading, own_anchor = readings[y, x], anchor[y, x]
-            is_doubtful = ~(is_known(own_anchor) & is_known(depth[y, x]))
-            own = SURFACE_RANK + (1.0 if is_doubtful else 0.0)
+            is_doubtful = not is_known(own_anchor + depth[y, x])
+            on_a_surface = SURFACE_RANK + (1.0 if is_doubtful else 0.0)
             as_thin = np.rint(log(own_anchor) / JUMP)
-            if reading > max_range:
-                own += 2.0
-            elif kind[y, x] & (THIN | LINE):
-                own = as_thin
+            own = as_thin if kind[y, x] & (THIN | LINE) > 0 else on_a_surface
+            own = on_a_surface + 2.0 if reading > max_range else own
             rank[y, x] = -SURFACE_RANK if reading < min_range else own
