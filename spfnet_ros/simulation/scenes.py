@@ -16,7 +16,6 @@ _LOOKALIKE_SHARE = 0.25  # shapes of the same paint as the last, told apart by t
 _RIM_SHARE = 0.3  # shapes with a frame or a side face of another paint
 _PATTERN_SHARE = 0.2  # paints with grain, stripes or print
 _FLOOR_SHARE = 0.1  # scenes whose background meets a floor that is seen at a grazing angle
-_FACETED_SHARE = 0.14  # shapes with flat faces, each in its own shade
 _BLACK_SHARE = 0.1  # shapes that return no light, in a scene that has voids
 
 
@@ -46,13 +45,9 @@ def generate_scene(
             continue
         alpha, kind = coverage * np.float32(1 / 255), random.random()
         halo = cv2.blur(alpha, (2 * int(log_uniform(random, 2, 12)) + 1,) * 2)
-        shade = None
         if kind > _DECAL_SHARE:
             surface = _surface(side, random)
-            if random.random() < _FACETED_SHARE:
-                relief, shade = _facets(inside, random)
-                surface += relief
-            elif random.random() < 0.4:  # a rounded body falls away toward its outline
+            if random.random() < 0.4:  # a rounded body falls away toward its outline
                 surface += log_uniform(random, 0.01, 0.3) * largest_step * 4 * (1 - halo) ** 2
             elif random.random() < 0.25:  # a box shows a side face, which recedes steeply
                 surface += log_uniform(random, 0.01, 0.15) * _side_face(alpha, random)
@@ -68,8 +63,6 @@ def generate_scene(
             else:
                 paint = cv2.convertScaleAbs(paint[::-1], alpha=random.uniform(0.75, 1.25))
             coat = _with_rim(paint, coverage, random) if random.random() < _RIM_SHARE else paint
-            if shade is not None:
-                coat = cv2.multiply(coat, cv2.merge([shade] * 3), dtype=cv2.CV_8U)
             color = cv2.blendLinear(coat, color, alpha, 1 - alpha)
             if shadow > 0 and kind > _DECAL_SHARE:
                 darkness = shadow * np.abs(halo - alpha * random.uniform(0.8, 1))
@@ -82,23 +75,6 @@ def _floor(side: int, wall: float, random: np.random.Generator) -> Array:
     axis = np.linspace(-0.5, 0.5, side, dtype=np.float32)
     below = axis[:, None] + float(random.normal(0, 0.15)) * axis + float(random.uniform(-0.3, 0.3))
     return wall - np.log(np.maximum(1 + log_uniform(random, 1.5, 20) * below, 0.1))
-
-
-def _facets(inside: Array, random: np.random.Generator) -> tuple[Array, Array]:
-    """The log depth and the brightness of a convex solid: a front, and faces that recede."""
-    rows, columns = np.nonzero(inside)
-    axis = np.arange(len(inside), dtype=np.float32)
-    x, y = axis - float(columns.mean()), axis[:, None] - float(rows.mean())
-    radius, height = float(np.sqrt(len(rows) / np.pi)) + 2, log_uniform(random, 0.03, 0.25)
-    relief, shade = np.zeros(inside.shape, np.float32), np.ones(inside.shape, np.float32)
-    count, turn = int(random.integers(2, 7)), random.uniform(0, 2 * np.pi)
-    for face in range(count):
-        angle = turn + 2 * np.pi * face / count + random.normal(0, 0.2)
-        outward = (float(np.cos(angle)) * x + float(np.sin(angle)) * y) / radius
-        plane = 2 * height * np.tanh(outward - random.uniform(0.3, 0.8))  # bounded, for long shapes
-        shade[plane > relief] = random.uniform(0.45, 1.25)
-        relief = np.maximum(relief, plane)
-    return relief, cv2.blur(shade, (3, 3))
 
 
 def _side_face(alpha: Array, random: np.random.Generator) -> Array:

@@ -1,7 +1,6 @@
 """Spoil a clean scene in a random way, so that one network serves sensors it has never seen."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -19,7 +18,6 @@ from spfnet_ros.stages.kernels.windows import window_any, window_max, window_min
 from spfnet_ros.training.color_faults import spoil_color
 
 _EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge
-_LEAST_RINGING_SCALE = 3  # with fewer output pixels to a sensor pixel, its parts cannot be drawn
 
 
 class Observation(NamedTuple):
@@ -61,8 +59,6 @@ def observe_tof(
     stray = _random_stray(random) if rough else Stray()
     believed = stray.apply(scene, full[0] / size[0], random) if rough else scene
     sensor = _random_sensor(random, rough=rough)
-    if full[0] >= _LEAST_RINGING_SCALE * size[0] and random.random() < (0.22 if rough else 0.04):
-        sensor = _made_raw(sensor, random)
     if kind < 0.04:
         exact = np.where(np.isinf(believed.depth), np.float32(np.nan), believed.depth)
         readings = resize_nearest(resize_nearest(exact, size), full)
@@ -126,15 +122,6 @@ def _random_sensor(random: np.random.Generator, *, rough: bool) -> TofSensor:
         fraying=sometimes(log_uniform(random, 0.5, 2), 0.14, 0.14),
         glints=sometimes(log_uniform(random, 0.03, 0.15), 0.03, 0.09),
     )
-
-
-def _made_raw(sensor: TofSensor, random: np.random.Generator) -> TofSensor:
-    """A sensor whose driver filters nothing: noisy, ringing at edges, and seldom with holes."""
-    raw = replace(sensor, noise=log_uniform(random, 0.004, 0.016), smoothing=0.0, mixes=True)
-    raw = replace(raw, ringing=log_uniform(random, 0.2, 1.2))
-    if random.random() < 0.25:
-        return raw
-    return replace(raw, dropouts=0.0, saturation=0.0, edge_band=0.0, fraying=0.0)
 
 
 def _shifted(color: Color, deviation: float, random: np.random.Generator) -> Color:

@@ -5,6 +5,7 @@ import pytest
 from support.scenes import enlarged
 
 from spfnet_ros.datasets.examples import Example, Scene
+from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.evaluation.demo.scene import load_demo_scene
 from spfnet_ros.evaluation.metrics import score
 from spfnet_ros.evaluation.protocols import Degradation, crop_to_scale
@@ -47,3 +48,15 @@ def test_a_still_scene_flickers_less_than_the_sensor(pipeline, motorcycle):
     print(f"blinks {blinks_out:.1%}, from {blinks_in:.1%}")
     assert change_out < 0.7 * change_in
     assert blinks_out < blinks_in
+
+
+def test_a_ringing_sensor_gains_more_than_from_a_plain_filter(pipeline, motorcycle):
+    scene, size = crop_to_scale(motorcycle, 8)
+    raw = TofSensor(noise=0.01, dropouts=0, blur=0.5, ringing=0.6)
+    sensor = raw.measure(scene, size, np.random.default_rng(0))
+    ours = score(pipeline.process(scene.color, sensor).depth, scene.depth)
+    plain = score(color_blind(sensor, scene.depth.shape[::-1]), scene.depth)
+    print(ours, plain, sep="\n")
+    assert ours.coverage > plain.coverage
+    assert ours.mae < plain.mae
+    assert ours.flying < plain.flying
