@@ -15,7 +15,7 @@ from spfnet_ros.arrays import Array
 
 _LEAST_PIXELS = 40_000  # in a band; fewer are done before another thread has woken
 _PIXELS_LIKE_A_CELL = 128  # a layer takes as long for one cell as other kernels take for these
-_CHUNK_CELLS = 1400
+_CHUNK_CELLS = 1400  # whose input takes 1 MB. With fewer, the calls from Python begin to count.
 _STRIP_PIXELS = 140_000
 
 _Outcome = TypeVar("_Outcome")

@@ -95,9 +95,9 @@ class TofSensor:
 def _tap_pattern(full: Size, sensor: Size, random: np.random.Generator) -> Array:
     """How much each point of a sensor pixel favours one phase sample, with a mean of zero.
 
-    The samples are taken in different parts of a pixel, so an edge in brightness reads as a change
-    of range. Its sign depends on where the edge crosses: it is one stripe along a level edge, and
-    beats along a slanted one.
+    If the samples are taken in different parts of a pixel, an edge in brightness reads as a change
+    of range. That gives what the ESPROS captures show: one stripe along a level edge, and beats
+    along a slanted one.
     """
     across, down = (
         np.sin(2 * np.pi * ((np.arange(fine) + 0.5) * coarse / fine + random.random()))

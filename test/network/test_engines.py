@@ -57,6 +57,7 @@ def test_half_precision_costs_no_accuracy_and_depth_stays_float32(exact, dtype):
     assert score(found, truth).rmse == pytest.approx(score(expected, truth).rmse, rel=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [4, 16])
 @pytest.mark.usefixtures("without_joint_bilateral")
 def test_openvino_scores_as_float32_torch_does(run, data, monkeypatch, scale):

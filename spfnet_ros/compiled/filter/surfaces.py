@@ -68,11 +68,8 @@ def carry_surfaces(
 ) -> None:
     """`leeway` starts at row `first`."""
     width, count = source.shape[1], np.int32(len(sensor_kind))
-    metres, slacks, kinds = (
-        np.empty(width, np.float32),
-        np.empty(width, np.float32),
-        kind[first].copy(),
-    )
+    metres, slacks = np.empty(width, np.float32), np.empty(width, np.float32)
+    kinds = np.empty(width, np.uint8)
     for y in range(first, end):
         sources, gains, leeways = row_of(source, y), row_of(gain, y), leeway[y - first]
         for plane in (sensor_anchor, sensor_slack, sensor_leeway):

@@ -1,4 +1,4 @@
-"""Equals `network.inputs.prepare`, but writes the trunk's input in the layout that engines read."""
+"""Equals `network.inputs.prepare`, but leaves the last pass until an engine asks for its rows."""
 
 import math
 from collections.abc import Callable
@@ -80,10 +80,8 @@ def prepare(color: Color, depth: Depth, scale: Scale) -> CellInput:
 
     rgb = np.empty((3, height + 2, width + 2), np.uint8)
     measured = np.empty((height, width), np.float32)
-
-    in_strips(
-        passes.read_frame, len(depth), width, color.reshape(len(color), -1), depth, rgb, measured
-    )
+    frame = color.reshape(len(color), -1), depth
+    in_strips(passes.read_frame, len(depth), width, *frame, rgb, measured)
     measured[len(depth) :] = measured[len(depth) - 1]
     rgb[:, 0], rgb[:, len(depth) + 1 :] = rgb[:, 1], rgb[:, len(depth), None]
     filled = fill_holes(measured)
@@ -122,7 +120,7 @@ def prepare(color: Color, depth: Depth, scale: Scale) -> CellInput:
     )
     depth_cells[:3] = fields[passes.CORRELATION : passes.LINES]
     fit_window = window_in_cells(FIT_WINDOW, scale)
-    means[3] -= means[3].mean()
+    means[3] -= means[3].mean()  # for the reason that `cues.fit_to_color` gives
     fit_to_color(means[:5], fit_window, fields[passes.LINES :], depth_cells[6:10])
 
     return CellInput(*images, fields, color_cells, depth_cells, taps, scale, size_of(depth))

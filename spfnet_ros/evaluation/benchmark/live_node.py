@@ -14,6 +14,7 @@ from spfnet_ros.ros.harness import CAMERA_RATE, NodeHarness, image_message, live
 
 _STREAMING = 3.0  # seconds
 _REPORT_LIMIT = 30.0  # seconds to wait for the node's diagnostics
+_CONNECTING = 10.0  # seconds to wait for a first large image to arrive
 _LARGE = 720, 1280
 _TOTALS = "processing_seconds", "pipeline_seconds", "color_received"
 
@@ -54,7 +55,7 @@ class _Reports:
     def __init__(self, camera: NodeHarness) -> None:
         self._camera = camera
         self._totals: list[list[str]] = []
-        self.message = ""
+        self.message = self.color_received = ""
         camera.on_diagnostics(self._store)
 
     def totals(self) -> Array:
@@ -72,13 +73,18 @@ class _Reports:
 
     def _store(self, message: str, values: dict[str, str]) -> None:
         self._totals.append([values[name] for name in _TOTALS])
-        self.message = message
+        self.message, self.color_received = message, values["color_received"]
 
 
 def _share_of_large_images(camera: NodeHarness, reports: _Reports, count: int) -> float:
     publisher = camera.best_effort_color()
     image = image_message(np.zeros((*_LARGE, 3), np.uint8), "rgb8")
     reports.wait_until(publisher.get_subscription_count)
+    # The node's side of the connection comes later, and what is sent until then is no loss.
+    earlier, deadline = reports.color_received, time.monotonic() + _CONNECTING
+    while reports.color_received == earlier and time.monotonic() < deadline:
+        publisher.publish(image)
+        camera.spin(0.2)
     before, started = reports.totals(), time.monotonic()
     for number in range(count):
         time.sleep(max(started + number / CAMERA_RATE - time.monotonic(), 0))

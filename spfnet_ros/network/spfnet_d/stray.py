@@ -10,7 +10,7 @@ from spfnet_ros.network.blocks import activation, conv
 
 USUAL = 0.55  # the answer for a frame without edges
 USUAL_WEIGHT = 4.0  # in cells of full weight
-LARGEST = 1.2
+LARGEST = 1.2  # the estimate is cut off there
 WEIGHT_GAIN, WEIGHT_BIAS, EFFECT_GAIN = 4.0, -2.0, 3.0  # part of the weight format
 _HIDDEN = 16
 
