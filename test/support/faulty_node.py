@@ -30,8 +30,9 @@ def sabotage(least_seconds):
             time.sleep(600 if wish == HANG else 1.5)
         if wish != NOT_FINITE:
             return enhance(enhancement, **tensors)
-        head = enhancement.engine.head
-        with patch.object(enhancement.engine, "head", lambda *cells: head(*cells) * torch.nan):
+        network = getattr(enhancement.engine, "trunk", None) or enhancement.engine
+        head = network.head
+        with patch.object(network, "head", lambda *cells: head(*cells) * torch.nan):
             return enhance(enhancement, **tensors)
 
     def slow_process(pipeline, frame):
