@@ -70,7 +70,8 @@ def clamp(value: float, low: float, high: float) -> float:
 
 
 @inline
-def lerp(start: float, end: float, share: float) -> float:
+def lerp(start: Any, end: Any, share: Any) -> Any:
+    """Of floats or of vectors."""
     return start + share * (end - start)
 
 

@@ -13,11 +13,6 @@ def limited(value: Vector, limit: float) -> Vector:
 
 
 @inline
-def lerp(start: Vector, end: Vector, share: Vector) -> Vector:
-    return start + share * (end - start)
-
-
-@inline
 def exp(value: Vector) -> Vector:
     """A power of two, times the Taylor series of what is left. Right to 1e-5."""
     value = limited(value, LARGEST_EXPONENT)

@@ -2,8 +2,7 @@
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.jit import inline
-from spfnet_ros.compiled.scalars import at
-from spfnet_ros.compiled.vector_math import lerp
+from spfnet_ros.compiled.scalars import at, lerp
 from spfnet_ros.compiled.vectors import (
     LANES,
     Vector,

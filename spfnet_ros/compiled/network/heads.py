@@ -23,8 +23,8 @@ from spfnet_ros.compiled.network.pixel_passes import (
     fitted,
     holes,
 )
-from spfnet_ros.compiled.scalars import INF
-from spfnet_ros.compiled.vector_math import exp, lerp, sigmoid
+from spfnet_ros.compiled.scalars import INF, lerp
+from spfnet_ros.compiled.vector_math import exp, sigmoid
 from spfnet_ros.compiled.vectors import LANES, Vector, if_less, load, store_square, total, zeros
 from spfnet_ros.compiled.windows import window_max, window_min
 from spfnet_ros.network.cues import CELL

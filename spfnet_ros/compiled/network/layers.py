@@ -6,8 +6,8 @@ from spfnet_ros.arrays import Array
 from spfnet_ros.compiled.cache_hints import fetch_rows
 from spfnet_ros.compiled.jit import inline, part
 from spfnet_ros.compiled.network.taps import tap_of
-from spfnet_ros.compiled.scalars import INF
-from spfnet_ros.compiled.vector_math import exp, lerp, limited, sigmoid
+from spfnet_ros.compiled.scalars import INF, lerp
+from spfnet_ros.compiled.vector_math import exp, limited, sigmoid
 from spfnet_ros.compiled.vectors import LANES, absolute, load, maximum, minimum, store, zeros
 from spfnet_ros.network.cues import CELL, TAP_LOG_WEIGHTS
 from spfnet_ros.network.spfnet_d.layer_head import (

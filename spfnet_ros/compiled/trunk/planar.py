@@ -44,8 +44,9 @@ def _columns(planes: Array) -> range:
 
 
 @inline
-def _fetch(planes: Array, y: int) -> None:
-    fetch_rows(planes[y], 0, planes.shape[1])
+def _fetch_next_row(first: Array, second: Array, out: Array, y: int) -> None:
+    for planes in (first, second, out):
+        fetch_rows(planes[y + 1], 0, planes.shape[1])
 
 
 @inline
@@ -130,9 +131,7 @@ def enhance(
 ) -> None:
     """`prior` plus a 3x3 convolution of `weighted`."""
     for y in _rows(prior):
-        _fetch(weighted, y + 1)
-        _fetch(prior, y + 1)
-        _fetch(out, y + 1)
+        _fetch_next_row(weighted, prior, out, y)
         for x in _columns(prior):
             for channel in range(prior.shape[1]):
                 for tap in range(9):
@@ -156,9 +155,7 @@ def guided_filter(
 ) -> None:
     """Equals `filter_per_pixel`, with the kernels of a `KernelGenerator`."""
     for y in _rows(features):
-        _fetch(features, y + 1)
-        _fetch(guide, y + 1)
-        _fetch(out, y + 1)
+        _fetch_next_row(features, guide, out, y)
         for x in _columns(features):
             _join(guide, similarity, y, x, work)
             _layer(weight, work)
@@ -180,9 +177,7 @@ def guided_filter(
 def merge(first: Strided3, second: Strided3, weight: Floats, work: Floats3, out: Strided3) -> None:
     """A 1x1 convolution of both."""
     for y in _rows(first):
-        _fetch(first, y + 1)
-        _fetch(second, y + 1)
-        _fetch(out, y + 1)
+        _fetch_next_row(first, second, out, y)
         for x in _columns(first):
             _join(first, second, y, x, work)
             _layer(weight, work)
