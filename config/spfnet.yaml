@@ -10,14 +10,14 @@
     semantic_model: "facebook/sam-vit-base"
     # auto, cpu, cuda or cuda:N. auto takes CUDA where there is one.
     device: "auto"
-    # What runs the network. auto takes the fastest that is installed. (auto, numba, torch,
-    # openvino, onnxruntime, tensorrt)
+    # What runs the network. auto takes the fastest that is installed. (auto, torch, openvino,
+    # onnxruntime, tensorrt)
     engine: "auto"
     # auto lets convolutions run in 16 bits where that is faster. Depth stays float32. (auto, full)
     precision: "auto"
-    # On a CPU, run the network and the stages round it as compiled code.
+    # On a CPU, make the network's input and decode its output in compiled code.
     compiled_kernels: true
-    # On CUDA, merge a frame's operations with torch.compile, which takes minutes.
+    # On CUDA, merge the network's operations with torch.compile, which takes minutes.
     fuse_on_gpu: false
     # CPU threads for a frame. 0 takes one for each core. (from 0 to 256)
     threads: 0
@@ -29,8 +29,8 @@
     min_range: 0.1
     # Farther things are marked as too far, in metres. (above 0)
     max_range: 30.0
-    # The network's answer is used where it is at least this sure to be within 2 %, or within 6 %
-    # where the sensor's readings zigzag. (from 0 to 1)
+    # A pixel is published if it is at least this sure to be within 2 %. Readings that stand without
+    # the network's support count as 0.55. (from 0 to 1)
     min_confidence: 0.55
     # Holes up to this many sensor pixels, and as many degrees, across are filled. (from 0 to 16)
     max_hole: 3

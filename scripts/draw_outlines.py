@@ -19,7 +19,7 @@ from spfnet_ros.arrays import Color, Depth, size_of, to_metres
 from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.evaluation.outlines import read_frame, score_outlines
 from spfnet_ros.evaluation.pictures import depth_span, paint_depth
-from spfnet_ros.frame import blank_color
+from spfnet_ros.pipeline.frame import blank_color
 from spfnet_ros.simulation.resampling import resize_nearest
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"

@@ -7,11 +7,11 @@ from spfnet_ros.errors import SpfnetError
 
 if TYPE_CHECKING:
     from spfnet_ros.arrays import PriorMaps
-    from spfnet_ros.frame import Result
     from spfnet_ros.geometry.cameras import Calibration, Camera
-    from spfnet_ros.pipeline import Pipeline
+    from spfnet_ros.pipeline.frame import Result
+    from spfnet_ros.pipeline.pipeline import Pipeline
+    from spfnet_ros.pipeline.stream import Stream
     from spfnet_ros.settings import Settings
-    from spfnet_ros.stream import Stream
 
 __all__ = [
     "Calibration",
@@ -27,11 +27,11 @@ __all__ = [
 _HOMES = {
     "Calibration": "geometry.cameras",
     "Camera": "geometry.cameras",
-    "Pipeline": "pipeline",
+    "Pipeline": "pipeline.pipeline",
     "PriorMaps": "arrays",
-    "Result": "frame",
+    "Result": "pipeline.frame",
     "Settings": "settings",
-    "Stream": "stream",
+    "Stream": "pipeline.stream",
 }
 
 

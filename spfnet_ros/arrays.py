@@ -16,6 +16,8 @@ Readings = NDArray[Any]
 """`Depth` that may also hold -inf for too near and +inf for too far, as in REP 117."""
 Size = tuple[int, int]
 """Width and height, in OpenCV's order."""
+Scale = tuple[float, float]
+"""Output pixels per sensor pixel, along x and y."""
 
 # Pixels a side. An Azure Kinect's largest image, depth in the colour view included, is 4096x3072.
 LARGEST_COLOR, LARGEST_DEPTH = 8192, 4096

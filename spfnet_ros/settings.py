@@ -47,7 +47,7 @@ class Settings(BaseModel):
         str, _about("auto, cpu, cuda or cuda:N. auto takes CUDA where there is one.")
     ] = "auto"
     engine: Annotated[
-        Literal["auto", "numba", "torch", "openvino", "onnxruntime", "tensorrt"],
+        Literal["auto", "torch", "openvino", "onnxruntime", "tensorrt"],
         _about("What runs the network. auto takes the fastest that is installed."),
     ] = "auto"
     precision: Annotated[
@@ -56,11 +56,11 @@ class Settings(BaseModel):
     ] = "auto"
     compiled_kernels: Annotated[
         bool,
-        _about("On a CPU, run the network and the stages round it as compiled code."),
+        _about("On a CPU, make the network's input and decode its output in compiled code."),
     ] = True
     fuse_on_gpu: Annotated[
         bool,
-        _about("On CUDA, merge a frame's operations with torch.compile, which takes minutes."),
+        _about("On CUDA, merge the network's operations with torch.compile, which takes minutes."),
     ] = False
     threads: Annotated[
         int, _about("CPU threads for a frame. 0 takes one for each core.", ge=0, le=256)
@@ -81,8 +81,8 @@ class Settings(BaseModel):
     min_confidence: Annotated[
         float,
         _about(
-            "The network's answer is used where it is at least this sure to be within 2 %, or "
-            "within 6 % where the sensor's readings zigzag.",
+            "A pixel is published if it is at least this sure to be within 2 %. Readings that "
+            "stand without the network's support count as 0.55.",
             ge=0,
             le=1,
         ),
@@ -158,6 +158,13 @@ class Settings(BaseModel):
     @classmethod
     def _path_as_text(cls, value: Any) -> str:
         return str(value or "")
+
+    @field_validator("engine", mode="before")
+    @classmethod
+    def _not_removed(cls, value: Any) -> Any:
+        if value == "numba":
+            raise ValueError("that engine has been removed. Leave engine at auto")
+        return value
 
     @field_validator("device")
     @classmethod

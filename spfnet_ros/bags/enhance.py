@@ -1,6 +1,6 @@
 """Run every frame of a recording through the pipeline, into a new bag."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -14,12 +14,13 @@ from spfnet_ros.bags.refusals import Refusals
 from spfnet_ros.bags.sources import NO_COLOR, OUTPUT_PREFIX
 from spfnet_ros.bags.writer import BagWriter, is_static
 from spfnet_ros.errors import InputError, SpfnetError
-from spfnet_ros.frame import Result
 from spfnet_ros.geometry.transforms import frame_name, pose_of
-from spfnet_ros.messages.outputs import OUTPUTS
+from spfnet_ros.messages.decoding import Decoder
+from spfnet_ros.messages.outputs import COSTMAP_OUTPUTS, OUTPUTS
 from spfnet_ros.messages.readings import explain_empty_result
+from spfnet_ros.messages.stream import Enhanced, MessageStream
+from spfnet_ros.pipeline.frame import Result
 from spfnet_ros.progress import Item, Track
-from spfnet_ros.stream import Enhanced, Stream
 
 
 @dataclass
@@ -35,12 +36,13 @@ class BagEnhancer:
     def __init__(
         self,
         recording: Recording,
-        stream: Stream,
+        stream: MessageStream,
         left_out: Collection[str] = (),
         keeps_inputs: bool = False,
     ) -> None:
         """`left_out` are topics of `OUTPUTS`."""
         self._recording, self._stream = recording, stream
+        self._costmap_decoder = Decoder()
         every_frame = range(len(recording.colors))
         self.numbers = every_frame if recording.settings.color_timeout else recording.paired
         self._outputs = {name: OUTPUT_PREFIX + name for name in OUTPUTS if name not in left_out}
@@ -55,7 +57,9 @@ class BagEnhancer:
         """
         recording, refusals = self._recording, Refusals()
         numbers = recording.paired or self.numbers
-        for frame, enhanced in self._results(numbers, refusals, track, "checking"):
+        for frame in recording.frames(numbers, refusals, track, "checking"):
+            if not (enhanced := self._enhanced(frame, refusals)):
+                continue
             if recording.paired and enhanced.color_fault:
                 advice = f"To do without colour, give --color-topic {NO_COLOR}"
                 refusals.add(InputError(f"{enhanced.color_fault}. {advice}"))
@@ -64,7 +68,8 @@ class BagEnhancer:
                 refusals.add(InputError(why))
             else:
                 self._stream.reset()
-                return sum(len(record.data) for record in self._records(frame, enhanced.result))
+                records = *self._costmap_records(frame), *self._records(frame, enhanced.result)
+                return sum(len(record.data) for record in records)
         raise refusals.as_error(recording.bag.path)
 
     def write(self, writer: BagWriter, track: Track, is_stopped: Callable[[], bool]) -> Tally:
@@ -81,8 +86,14 @@ class BagEnhancer:
         def until_stopped(items: Iterable[Item], activity: str, total: int) -> Iterable[Item]:
             return takewhile(lambda _: not is_stopped(), track(items, activity, total))
 
-        results = self._results(self.numbers, tally.refusals, until_stopped, "enhancing", copy)
-        for frame, enhanced in results:
+        refusals = tally.refusals
+        for frame in self._recording.frames(
+            self.numbers, refusals, until_stopped, "enhancing", copy
+        ):
+            for record in self._costmap_records(frame):
+                writer.write(record)
+            if not (enhanced := self._enhanced(frame, refusals)):
+                continue
             for record in self._records(frame, enhanced.result):
                 writer.write(record)
             tally.written += 1
@@ -95,27 +106,30 @@ class BagEnhancer:
                 tally.color_faults.add(enhanced.color_fault)
         return tally
 
-    def _results(
-        self,
-        numbers: Sequence[int],
-        refusals: Refusals,
-        track: Track,
-        activity: str,
-        watch: Callable[[Record], None] | None = None,
-    ) -> Iterator[tuple[BagFrame, Enhanced]]:
-        for frame in self._recording.frames(numbers, refusals, track, activity, watch):
-            try:
-                enhanced = self._stream.process_messages(frame.messages)
-            except SpfnetError as error:
-                refusals.add(error)
-            else:
-                yield frame, enhanced
+    def _enhanced(self, frame: BagFrame, refusals: Refusals) -> Enhanced | None:
+        try:
+            return self._stream.process_messages(frame.messages)
+        except SpfnetError as error:
+            refusals.add(error)
+            return None
 
-    def _records(self, frame: BagFrame, result: Result) -> Iterator[Record]:
+    def _costmap_records(self, frame: BagFrame) -> list[Record]:
+        if self._outputs.keys().isdisjoint(COSTMAP_OUTPUTS):
+            return []
+        sensor, head = frame.sensor, header(frame.stamp, frame.sensor.frame_id)
+        try:
+            depth = self._costmap_decoder.decode_depth(sensor.depth, sensor.camera, sensor.settings)
+            return self._built(frame, build.costmap_outputs(head, depth, sensor))
+        except InputError:
+            return []  # `_enhanced` meets the same fault, and counts it
+
+    def _records(self, frame: BagFrame, result: Result) -> list[Record]:
         head = header(frame.stamp, frame.messages.frame_id)
-        for name, build_message in build.outputs(head, result, frame.messages.settings).items():
-            if name in self._outputs:
-                yield Record.of(self._outputs[name], frame.logged, build_message())
+        return self._built(frame, build.outputs(head, result, frame.messages.settings))
+
+    def _built(self, frame: BagFrame, builders: dict[str, Callable[[], Any]]) -> list[Record]:
+        wanted = (name for name in builders if name in self._outputs)
+        return [Record.of(self._outputs[name], frame.logged, builders[name]()) for name in wanted]
 
 
 class _StaticTransforms:

@@ -21,7 +21,7 @@ from spfnet_ros.geometry.transforms import TransformTree, distance_between, pose
 from spfnet_ros.messages.images import stamp_of
 from spfnet_ros.messages.info_history import InfoHistory
 from spfnet_ros.messages.pairing import Arrival, Pair
-from spfnet_ros.messages.rig import SIDES, CameraTopics, MessageFrame, Rig
+from spfnet_ros.messages.rig import SIDES, CameraTopics, MessageFrame, Rig, SensorFrame
 from spfnet_ros.messages.unpaired import (
     LONGEST_PERIOD,
     Timeline,
@@ -37,6 +37,7 @@ class BagFrame(NamedTuple):
     number: int  # of the depth image
     logged: int  # nanoseconds on the recorder's clock
     messages: MessageFrame
+    sensor: SensorFrame
     truth: Truth | None
 
     @property
@@ -123,6 +124,7 @@ class Recording:
         groups = self._image_groups(numbers, rig.transforms, watch)
         for number, images in track(groups, activity, len(numbers)):
             try:
+                sensor = rig.sensor_frame_for(images["depth"])
                 messages = rig.frame_for(Pair(images.get("color"), images["depth"]))
                 self.doubts |= dict.fromkeys(messages.doubts)
                 if messages.color_fault and not self.settings.color_timeout:
@@ -131,7 +133,8 @@ class Recording:
             except InputError as error:
                 refusals.add(error)
             else:
-                yield BagFrame(number, self.timelines["depth"].arrivals[number], messages, truth)
+                logged = self.timelines["depth"].arrivals[number]
+                yield BagFrame(number, logged, messages, sensor, truth)
 
     def _rig(self) -> Rig:
         """Make a rig that knows every CameraInfo of the bag, and each transform's first value."""

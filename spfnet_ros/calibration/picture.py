@@ -5,9 +5,9 @@ from io import BytesIO
 import numpy as np
 from matplotlib.figure import Figure
 
-from spfnet_ros.alignment.edges import find_edges, in_space
-from spfnet_ros.alignment.projection import project
 from spfnet_ros.arrays import Array
+from spfnet_ros.calibration.edges import find_edges, in_space
+from spfnet_ros.calibration.projection import project
 from spfnet_ros.calibration.samples import Sample
 from spfnet_ros.calibration.solver import Solution
 

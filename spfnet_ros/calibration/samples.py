@@ -1,23 +1,15 @@
-"""Frames from all along a recording, reduced to what the calibration needs."""
+"""Frames of a recording, reduced to what the calibration needs."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from spfnet_ros.alignment.edges import DepthEdges, EdgePoints, find_edges, in_space
-from spfnet_ros.alignment.projection import Outlines, project
 from spfnet_ros.arrays import Array, Color, Readings
-from spfnet_ros.bags.recording import BagFrame, Recording
-from spfnet_ros.bags.refusals import Refusals
-from spfnet_ros.errors import SpfnetError
+from spfnet_ros.calibration.edges import DepthEdges, EdgePoints
+from spfnet_ros.calibration.projection import Outlines, project
 from spfnet_ros.geometry.cameras import Calibration
-from spfnet_ros.messages.decoding import Decoder
-from spfnet_ros.messages.pairing import Pair
-from spfnet_ros.progress import Track
 
-_OUTLINES = 800  # for each frame
-_LONGEST_STEP = 0.25  # seconds between two depth images that motion is measured across
 _FLOW_WIDTH, _LEAST_FLOW_SIDE = 320, 32  # pixels
 _LEAST_MOTION = 0.4  # pixels of the flow's image between two frames. Less may be noise.
 
@@ -42,71 +34,7 @@ class Sample(NamedTuple):
         return now, np.column_stack([now.sensitivity(), per_second])
 
 
-def read_samples(recording: Recording, most: int, refusals: Refusals, track: Track) -> list[Sample]:
-    """Take up to `most` frames with colour. The depth images next to each tell its motion."""
-    paired = np.array(recording.paired)
-    spread = np.linspace(0, len(paired) - 1, min(most, len(paired)))
-    chosen = set(paired[np.rint(spread).astype(int)].tolist())
-    numbers = {n + step for n in chosen for step in (-1, 0, 1)} & set(range(len(recording.colors)))
-    samples, held = [], dict[int, BagFrame]()
-
-    def finish(number: int) -> None:
-        neighbours = [held[n] for n in (number - 1, number + 1) if n in held]
-        try:
-            samples.append(_sample(held[number], neighbours))
-        except SpfnetError as error:
-            refusals.add(error)
-        chosen.remove(number)
-
-    for frame in recording.frames(sorted(numbers), refusals, track, "reading"):
-        held[frame.number] = frame
-        for number in sorted(n for n in chosen & held.keys() if n < frame.number):
-            finish(number)
-        held = {n: each for n, each in held.items() if n >= frame.number - 1}
-    for number in chosen & held.keys():
-        finish(number)
-    return samples
-
-
-def _sample(recorded: BagFrame, neighbours: list[BagFrame]) -> Sample:
-    messages = recorded.messages
-    frame, fault = Decoder().decode(messages)
-    if fault:
-        raise fault
-    assert messages.pair.color
-    given = messages.settings.applied_to(frame.calibration)
-    width = min(given.color.width, messages.settings.max_width)
-    size = width, max(1, round(given.color.height * width / given.color.width))
-    edges = find_edges(frame.depth, _OUTLINES)
-
-    speeds = []  # sensor pixels a second, outward
-    for other in neighbours:
-        seconds = (other.stamp - recorded.stamp) / 1e9
-        if 0 < abs(seconds) <= _LONGEST_STEP and (depth := _depth_of(other)) is not None:
-            speeds.append(_outward_motion(frame.depth, depth, edges) / seconds)
-    speed = np.mean(speeds, axis=0) if speeds else np.zeros_like(edges.near)
-    # The motion is followed for a hundredth of a second, over which the lens is linear.
-    ahead = edges._replace(pixels=edges.pixels + 0.01 * speed[:, None] * edges.outward)
-    points = in_space(edges, given.depth)
-    return Sample(
-        color=cv2.resize(frame.color, size, interpolation=cv2.INTER_AREA),
-        depth=frame.depth,
-        calibration=Calibration(given.color.resized(size), given.depth, given.depth_to_color),
-        edges=points,
-        velocity=np.nan_to_num(in_space(ahead, given.depth).points - points.points) / 0.01,
-        stamp_gap=(messages.pair.color.stamp - recorded.stamp) / 1e9,
-    )
-
-
-def _depth_of(frame: BagFrame) -> Readings | None:
-    without_color = frame.messages._replace(pair=Pair(None, frame.messages.pair.depth))
-    try:
-        return Decoder().decode(without_color)[0].depth
-    except SpfnetError:
-        return None  # a corrupt neighbour costs only the motion
-
-
-def _outward_motion(depth: Readings, other: Readings, edges: DepthEdges) -> Array:
+def outward_motion(depth: Readings, other: Readings, edges: DepthEdges) -> Array:
     """Return the sensor pixels by which each outline has moved in `other`.
 
     The flow is that of the depth, so it needs no calibration, and no texture drags it along.

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
 from scipy.ndimage import maximum_filter
 from scipy.spatial.transform import Rotation
 
-from spfnet_ros.alignment.evidence import group_outlines
-from spfnet_ros.alignment.projection import corrected, grain_of
 from spfnet_ros.arrays import Array, Color
+from spfnet_ros.calibration.evidence import group_outlines
+from spfnet_ros.calibration.projection import corrected, grain_of
 from spfnet_ros.calibration.samples import Sample
-from spfnet_ros.stages.rectification import ColorRectifier
+from spfnet_ros.view.rectification import ColorRectifier
 
 _CELL = math.radians(0.5)  # of the coarse images
 _FRAMES, _OUTLINES = 8, 800  # in all
@@ -60,7 +59,7 @@ class _Landscape:
         maps, rows = [], []
         for number, sample in enumerate(samples):
             raw = sample.calibration.color
-            rectifier = ColorRectifier(raw, (width, height), torch.device("cpu"))
+            rectifier = ColorRectifier(raw, (width, height))
             maps.append(np.pad(_edge_directions(rectifier.rectify(sample.color)), 1))
             edges, view = sample.points_at(given.delay), rectifier.camera
             outlines, sensitivity = sample.outlines(*given)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.alignment.evidence import Evidence, gather, pooled
-from spfnet_ros.alignment.fit import Fit, fit_rotation, helps_near_and_far, refine
-from spfnet_ros.alignment.projection import grain_of, project
 from spfnet_ros.arrays import Array
+from spfnet_ros.calibration.evidence import Evidence, gather, pooled
+from spfnet_ros.calibration.fit import Fit, fit_rotation, helps_near_and_far, refine
+from spfnet_ros.calibration.projection import grain_of, project
 from spfnet_ros.calibration.samples import Sample
 from spfnet_ros.calibration.search import Guess, find_starts
 from spfnet_ros.geometry.transforms import change_between

@@ -22,7 +22,7 @@ from spfnet_ros.cli.options import (
 )
 from spfnet_ros.cli.output import console, error_console, report_pipeline, track, warn
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
-from spfnet_ros.stream import Stream
+from spfnet_ros.messages.stream import MessageStream
 
 _INTERRUPTED = 130  # the exit status that a shell gives to Ctrl-C
 
@@ -62,7 +62,7 @@ def bag(
     with open_bag(path) as source:
         check_destination(out, source.files, force)
         chosen, settings = options.for_bag(source)
-        stream = Stream(settings)
+        stream = MessageStream(settings)
         recording = bag_options.find_recording(source, chosen, settings)
         report_pipeline(stream.pipeline)
         enhancer = BagEnhancer(recording, stream, left_out, keep_inputs)
@@ -80,8 +80,8 @@ def bag(
     warn([*tally.color_faults.lines("without colour"), *tally.refusals.lines()])
     if fault := stream.alignment and stream.alignment.fault():
         warn([f"{fault}. Run spfnet calibrate on this bag"])
-    if failure := stream.pipeline.backend.gpu_failure:
-        warn([f"the GPU failed, and the CPU took over: {failure}"])
+    if (backend := stream.pipeline.network.backend).has_lost_gpu:
+        warn([f"the CPU took over, because {backend.fallback}"])
     filled, total = tally.filled / max(tally.written, 1), len(recording.colors)
     refused = len(tally.refusals) + total - count
     console.print(

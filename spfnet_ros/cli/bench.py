@@ -13,8 +13,8 @@ from spfnet_ros.cli.options import Given, Peers, load_peers, with_settings
 from spfnet_ros.cli.output import console, error_console, print_table, report_pipeline, track
 from spfnet_ros.errors import InputError
 from spfnet_ros.formats.output_files import check_output, write_whole
+from spfnet_ros.messages.stream import MessageStream
 from spfnet_ros.settings import ENGINE_SETTINGS, WIDEST_OUTPUT, Settings
-from spfnet_ros.stream import Stream
 
 _SIZES = ["640x480", "1280x720", "1920x1080"]
 _KINDS = {"registered": [True], "unregistered": [False], "both": [True, False]}
@@ -60,7 +60,7 @@ def bench(
         raise InputError(f"--depth must be registered, unregistered or both, not {depth!r}")
     check_output(out, (".json",), may_replace=True)
     given |= {"max_width": str(WIDEST_OUTPUT)}
-    stream = Stream(Settings(**given))
+    stream = MessageStream(Settings(**given))
     pipeline = stream.pipeline
     report_pipeline(pipeline)
     peers = load_peers(peer_files, pipeline)

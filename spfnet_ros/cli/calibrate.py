@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 from pydantic_core import to_json
 
+from spfnet_ros.bags.calibration import calibrate_recording
 from spfnet_ros.bags.locate import bag_name
 from spfnet_ros.bags.reader import open_bag
 from spfnet_ros.bags.recording import Recording
 from spfnet_ros.calibration import words
-from spfnet_ros.calibration.recordings import calibrate_recording
 from spfnet_ros.calibration.solver import Finding, Solution
 from spfnet_ros.cli import bag_options
 from spfnet_ros.cli.options import Force, with_settings

@@ -9,7 +9,7 @@ from spfnet_ros.cli.options import Given, with_settings
 from spfnet_ros.cli.output import console, print_scores
 from spfnet_ros.evaluation.tables import scores_as_json
 from spfnet_ros.formats.output_files import write_whole
-from spfnet_ros.frame import blank_color
+from spfnet_ros.pipeline.frame import blank_color
 from spfnet_ros.ros import require_ros
 from spfnet_ros.settings import ENGINE_SETTINGS, Settings
 
@@ -27,11 +27,13 @@ def demo(
     Settings(**given)
     require_ros()
     # The other commands work without ROS, and start faster without the plotting libraries.
+    from spfnet_ros.compiled import compile_kernels
     from spfnet_ros.evaluation.demo.picture import draw_demo
     from spfnet_ros.evaluation.demo.scene import load_demo_scene, score_demo
     from spfnet_ros.ros.harness import CAMERA_RATE, live_node
 
     out.mkdir(parents=True, exist_ok=True)
+    compile_kernels()  # or the rate would be that of a first start
     scene = load_demo_scene(scale)
     with live_node(scene.camera, given) as camera:
         output, rate, _ = camera.play(scene.color, scene.sensor, seconds)

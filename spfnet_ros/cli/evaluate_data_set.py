@@ -12,7 +12,7 @@ from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation import scoring
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.tables import accuracy_sections, report_as_json
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
 
 
@@ -40,7 +40,7 @@ def score_data_set(path: Path, given: Given, request: DataSetRequest) -> None:
     tracked = track(entries, "scoring", count)
     report = scoring.evaluate(pipeline, tracked, scale, degrade, noise, peers)
     facts = {
-        "model": pipeline.descriptor.name,
+        "model": pipeline.network.descriptor.name,
         "scale": None if degrade.takes_sensor_of(entries[0].read()) else scale,
         "degrade": degrade.value,
         "noise": noise if degrade.is_noisy else None,

@@ -28,12 +28,12 @@ from spfnet_ros.formats.image_files import (
 from spfnet_ros.formats.info_files import read_camera_info
 from spfnet_ros.formats.output_files import check_output, write_all
 from spfnet_ros.formats.ply import cloud_as_ply
-from spfnet_ros.frame import require_one_view
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.geometry.clouds import colored_points
 from spfnet_ros.messages.readings import as_depth, check_unit, explain_empty_result
 from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig, intrinsics_of
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.pipeline.frame import require_one_view
+from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.settings import NodeSettings
 
 _OUT_HELP = "Depth: .png for 16-bit millimetres, .tif or .npy for float metres."
@@ -79,8 +79,10 @@ def image(
 
     pipeline = Pipeline(settings)
     report_pipeline(pipeline)
-    if maps and not pipeline.descriptor.needs_maps:
-        raise InputError(f"{pipeline.descriptor.name} reads no maps: give SPFNet's --weights")
+    if maps and not pipeline.network.descriptor.needs_maps:
+        raise InputError(
+            f"{pipeline.network.descriptor.name} reads no maps: give SPFNet's --weights"
+        )
     result = pipeline.process(colors, sensor, calibration, maps)
     if np.isnan(result.depth).all():
         raise InputError(f"{depth}: {explain_empty_result(sensor, settings)}")

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from spfnet_ros.errors import InputError
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.settings import ENGINE_SETTINGS, NodeSettings, as_text, help_text
 
 DATA_HELP = "A folder with rgb/ and depth/, an RGB-D-D or TOFDSR folder, or NYU's labelled .mat."
@@ -51,7 +51,7 @@ def load_peers(files: list[Path] | None, pipeline: Pipeline) -> dict[str, Pipeli
     own = {"engine": "auto", "network_range": ()}  # those were chosen for another model
     changes = (own | {"weights": str(file)} for file in files or ())
     peers = [Pipeline(pipeline.settings.model_copy(update=change)) for change in changes]
-    for attribute in ("descriptor.name", "weights_path.stem", "settings.weights"):
+    for attribute in ("network.descriptor.name", "network.weights_path.stem", "settings.weights"):
         name_of = attrgetter(attribute)
         if len(set(map(name_of, [pipeline, *peers]))) > len(peers):
             break

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from spfnet_ros.evaluation.metrics import Scores
 from spfnet_ros.evaluation.tables import Rows, rows
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.progress import Item
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -59,10 +59,12 @@ def print_table(title: str, methods: Iterable[str], sections: dict[str, Rows]) -
 
 
 def report_pipeline(pipeline: Pipeline) -> None:
-    backend, settings = pipeline.backend, pipeline.settings
-    report_device(backend.description, backend.warning, *backend.fallbacks)
+    backend, settings = pipeline.network.backend, pipeline.settings
+    report_device(pipeline.network.description, backend.warning, backend.fallback)
     if settings.weights:
-        error_console.print(f"Model: {pipeline.descriptor.describe(settings.network_range)}")
+        error_console.print(
+            f"Model: {pipeline.network.descriptor.describe(settings.network_range)}"
+        )
 
 
 def report_device(description: str, *warnings: str | None) -> None:

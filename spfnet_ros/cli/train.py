@@ -8,8 +8,8 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from spfnet_ros.cli.options import DATA_HELP, Given, with_settings
 from spfnet_ros.cli.output import console, report_device, track
-from spfnet_ros.network.device import choose_device
 from spfnet_ros.network.weights import find_weights, load_weights
+from spfnet_ros.runtime.device import choose_device
 from spfnet_ros.settings import Settings
 from spfnet_ros.training.config import read_config
 from spfnet_ros.training.data import Folders

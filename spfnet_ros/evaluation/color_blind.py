@@ -1,4 +1,4 @@
-"""A good filter that needs neither colour nor a network: what the model has to beat on a sensor."""
+"""Two filters that need neither colour nor a network: what the model has to beat on a sensor."""
 
 from itertools import product
 
@@ -7,6 +7,7 @@ import numpy as np
 from spfnet_ros.arrays import Array, Depth, Size
 
 _SURFACE = 0.03  # log depth within which neighbours lie on one surface
+_PLAIN_STEP = 0.05  # log depth
 _REACH, _SPATIAL_DEVIATION = 2, 1.5  # sensor pixels
 _DEPTH_DEVIATION = 0.015  # log depth
 _FILLING_NEIGHBOURS = 6  # of eight; the corner of a large hole has five
@@ -16,6 +17,16 @@ def color_blind(sensor: Depth, size: Size) -> Depth:
     """Fill lone dropouts, cut mixed pixels, then smooth and interpolate within surfaces."""
     depth = _smoothed(_without_mixed(_filled(np.log(sensor))))
     return np.asarray(np.exp(_interpolated(depth, size)), np.float32)
+
+
+def plain_filter(sensor: Depth, size: Size) -> Depth:
+    """What a user writes in an afternoon: cut both sides of each step, average, and interpolate."""
+    depth = np.log(sensor)
+    around = _around(depth, 1)
+    steps = [np.abs(around[side] - depth) for side in ((1, 0), (-1, 0), (0, 1), (0, -1))]
+    depth = np.where(np.fmax.reduce(steps) > _PLAIN_STEP, np.nan, depth)
+    like = [(other, np.abs(other - depth) < _SURFACE) for other in _around(depth, 1).values()]
+    return np.asarray(np.exp(_interpolated(_weighted_mean(like), size)), np.float32)
 
 
 def _around(image: Array, reach: int) -> dict[tuple[int, int], Array]:

@@ -5,9 +5,9 @@ import torch
 
 from spfnet_ros.errors import NetworkError
 from spfnet_ros.evaluation.demo.scene import load_demo_scene
-from spfnet_ros.network.engines.onnx_runtime import CPU, open_session
 from spfnet_ros.network.spfnet_d.export import dense_answer
 from spfnet_ros.network.spfnet_d.network import SpfnetD
+from spfnet_ros.runtime.onnx_runtime import CPU, open_session
 from spfnet_ros.simulation.resampling import resize_nearest
 
 _CROPS = (480, 640), (203, 317), (17, 30)  # height and width

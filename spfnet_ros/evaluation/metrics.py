@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from spfnet_ros.arrays import Array, Depth
-from spfnet_ros.stages.kernels.windows import Neighbours
+from spfnet_ros.network.tensor_ops import Neighbours
 
 _FLYING_REACH = 2  # pixels
 _FLYING_ERROR = 0.03

@@ -5,7 +5,7 @@ import torch
 from matplotlib import colormaps
 
 from spfnet_ros.arrays import Array, Color, Depth
-from spfnet_ros.stages.kernels.windows import window_max
+from spfnet_ros.network.tensor_ops import window_max
 
 DEPTH_COLORS = colormaps["turbo"].with_extremes(bad="black")
 ERROR_COLORS = colormaps["Reds"].with_extremes(bad="darkgray")

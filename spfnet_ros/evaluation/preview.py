@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from spfnet_ros.arrays import Depth, size_of
 from spfnet_ros.evaluation.pictures import DEPTH_COLORS, depth_span, outline_depth
-from spfnet_ros.frame import Result
+from spfnet_ros.pipeline.frame import Result
 
 PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg")
 

@@ -13,7 +13,7 @@ from spfnet_ros.evaluation.baselines import baselines
 from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.evaluation.metrics import Scores, score
 from spfnet_ros.evaluation.protocols import DEFAULT_NOISE, Degradation
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.settings import WIDEST_OUTPUT
 
 _GREY = 128
@@ -87,7 +87,7 @@ def evaluate(
             if degradation.is_filtered and not pipeline.settings.complete:
                 blank = Scene(np.full_like(scene.color, _GREY), scene.depth)
                 others["blind filter"] = color_blind(sensor, size_of(scene.color))
-                if not pipeline.descriptor.needs_maps:  # they would still show the scene
+                if not pipeline.network.descriptor.needs_maps:  # they would still show the scene
                     others["blank colour"] = _run(pipeline, entry, frame, blank, sensor)
         card.add(depths | others, scene.depth)
     return card.report()
@@ -95,14 +95,18 @@ def evaluate(
 
 def check_scale(pipelines: Iterable[Pipeline], scale: float) -> None:
     """A real sensor is resampled to a model's scale, but a benchmark would then mislead."""
-    for model in (pipeline.descriptor for pipeline in pipelines):
+    for model in (pipeline.network.descriptor for pipeline in pipelines):
         if model.scale not in (None, scale):
             raise InputError(f"{model.name} is built for --scale {model.scale}, not {scale:g}")
 
 
 def _run(pipeline: Pipeline, entry: Entry, frame: Example, scene: Scene, sensor: Depth) -> Depth:
     maps = None
-    if pipeline.descriptor.needs_maps and entry.read_maps and not pipeline.settings.normal_model:
+    if (
+        pipeline.network.descriptor.needs_maps
+        and entry.read_maps
+        and not pipeline.settings.normal_model
+    ):
         maps = entry.read_maps()
         if any(image.shape[:2] != frame.scene.depth.shape for image in maps):
             raise InputError("its normal or semantic map differs from it in size")

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spfnet_ros.arrays import Array, Depth, Size, size_of
+from spfnet_ros.arrays import Array, Depth, Scale, Size, size_of
 from spfnet_ros.errors import CalibrationError
 from spfnet_ros.geometry.lenses import Lens
 from spfnet_ros.geometry.transforms import between_cameras
@@ -91,9 +91,19 @@ class Camera:
             )
 
 
+def scale_between(sensor: Camera, output: Camera) -> Scale:
+    return output.fx / sensor.fx, output.fy / sensor.fy
+
+
+@lru_cache(maxsize=2)
+def pixel_rays(camera: Camera) -> Array:
+    """2xHxW: x/z and y/z of each pixel, through the lens. NaN where a pixel has no ray."""
+    return np.array(np.broadcast_arrays(*camera.lens.undistort(*camera.rays())), np.float32)
+
+
 @lru_cache(maxsize=2)
 def _cosines(camera: Camera) -> Array:
-    x, y = camera.lens.undistort(*camera.rays())
+    x, y = pixel_rays(camera)
     return np.asarray((1 + x * x + y * y) ** -0.5, np.float32)
 
 

@@ -103,6 +103,9 @@ class TransformTree:
         )
         return np.asarray(np.linalg.inv(target_to_shared) @ source_to_shared)
 
+    def has(self, frame: str) -> bool:
+        return frame in self._links or any(frame == parent for parent, _ in self._links.values())
+
     def ancestry(self, frame: str) -> list[str]:
         """`frame`, its parent, and so on to the root."""
         chain = [frame_name(frame)]

@@ -1,11 +1,14 @@
 """From a frame's messages to the arrays that the pipeline takes."""
 
-from spfnet_ros.arrays import size_of
+from spfnet_ros.arrays import Readings, size_of
 from spfnet_ros.errors import InputError
-from spfnet_ros.frame import Frame, frame_of
+from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.messages.images import decode_color, decode_readings, encoding_of
+from spfnet_ros.messages.pairing import Arrival
 from spfnet_ros.messages.readings import as_depth, check_unit
 from spfnet_ros.messages.rig import MessageFrame
+from spfnet_ros.pipeline.frame import Frame, frame_of
+from spfnet_ros.settings import NodeSettings
 
 
 class Decoder:
@@ -14,14 +17,17 @@ class Decoder:
         # is a covered lens or an open field.
         self._trusted_encoding: str | None = None
 
+    def decode_depth(self, image: Arrival, camera: Camera, settings: NodeSettings) -> Readings:
+        readings = decode_readings(image.message, settings.depth_unit, settings.depth_offset)
+        encoding = encoding_of(image.message)
+        if encoding != self._trusted_encoding and check_unit(readings, settings):
+            self._trusted_encoding = encoding
+        return as_depth(readings, camera, settings)
+
     def decode(self, messages: MessageFrame) -> tuple[Frame, InputError | None]:
         """Return the frame, and any fault that keeps its colour from being used."""
         pair, calibration, settings = messages.pair, messages.calibration, messages.settings
-        readings = decode_readings(pair.depth.message, settings.depth_unit, settings.depth_offset)
-        encoding = encoding_of(pair.depth.message)
-        if encoding != self._trusted_encoding and check_unit(readings, settings):
-            self._trusted_encoding = encoding
-        depth = as_depth(readings, calibration.depth, settings)
+        depth = self.decode_depth(pair.depth, calibration.depth, settings)
         color, fault = None, messages.color_fault
         if pair.color and not fault:
             try:

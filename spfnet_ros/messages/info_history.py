@@ -24,6 +24,9 @@ class InfoHistory:
         if not self._changes or contents_of(info.message) != contents_of(self._changes[-1].message):
             self._changes.append(info)
 
+    def latest(self) -> Any:
+        return self._changes[-1].message if self._changes else None
+
     def is_still_to_come(self, image: Arrival) -> bool:
         """Tell whether the driver sends an info with each image's stamp, and this one's is late."""
         earlier = self._image_stamps[-1] if self._image_stamps else None

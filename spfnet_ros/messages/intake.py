@@ -3,16 +3,18 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from spfnet_ros.errors import InputError, MissingTransformError, UnpairedError
 from spfnet_ros.messages.images import stamp_of
 from spfnet_ros.messages.pairing import Arrival, Pair, Pairer
-from spfnet_ros.messages.rig import SIDES, MessageFrame, Rig, Side
+from spfnet_ros.messages.rig import SIDES, MessageFrame, Rig, SensorFrame, Side
 from spfnet_ros.settings import NodeSettings
 
 _INFO_WAIT = 0.02  # seconds for a CameraInfo that follows its image
 _CALIBRATION_WAIT = 1.0  # seconds for a first CameraInfo or transform, which can lag the images
+_MOST_FRESH = 4  # depth images. A costmap has no use for older ones.
 
 PairerFactory = Callable[[NodeSettings], Pairer]
 
@@ -40,6 +42,7 @@ class Intake:
         self.rig, self._make_pairer = rig, make_pairer
         self._pairer = make_pairer(rig.settings)
         self._held: deque[_Held] = deque()  # paired, and waiting for their calibration
+        self._fresh: deque[Arrival] = deque(maxlen=_MOST_FRESH)  # depth, for the costmap
         self._faulty_since = math.inf
         self._has_delivered = False
 
@@ -49,10 +52,27 @@ class Intake:
             self._pairer.add_color(arrival)
         else:
             self._pairer.add_depth(arrival)
+            self._fresh.append(arrival)
         return arrival
 
     def add_camera_info(self, side: Side, info: Any, now: float) -> None:
         self.rig.infos[side].add(Arrival(info, stamp_of(info), now))
+
+    def take_sensor_frames(self, now: float) -> list[SensorFrame]:
+        """Each depth image as soon as it has its own CameraInfo. It waits for no colour.
+
+        `take_frames` tells why one is refused.
+        """
+        frames, infos = [], self.rig.infos["depth"]
+        while self._fresh:
+            waited = now - self._fresh[0].time
+            if waited <= _INFO_WAIT and infos.is_still_to_come(self._fresh[0]):
+                break
+            if waited <= _CALIBRATION_WAIT and infos.latest() is None:
+                break
+            with suppress(InputError):
+                frames.append(self.rig.sensor_frame_for(self._fresh.popleft()))
+        return frames
 
     def take_frames(self, now: float) -> list[MessageFrame | Refusal]:
         """Call this after each message, and now and then."""
@@ -78,6 +98,7 @@ class Intake:
         dropped = self._pairer.waiting + len(self._held)
         self._pairer, self._faulty_since = self._make_pairer(self.rig.settings), math.inf
         self._held.clear()
+        self._fresh.clear()
         return dropped
 
     def _calibrate(self, held: _Held, now: float) -> MessageFrame | Refusal | None:

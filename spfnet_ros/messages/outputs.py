@@ -1,15 +1,17 @@
 """The node's output messages, for rclpy and for bags alike."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, to_millimetres, with_range_marks
-from spfnet_ros.frame import Result
+from spfnet_ros.arrays import Array, Readings, to_millimetres, with_range_marks
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.geometry.clouds import POINT_FIELDS, colored_points
-from spfnet_ros.geometry.costmap_clouds import free_space_points, obstacle_points
+from spfnet_ros.messages.rig import SensorFrame
+from spfnet_ros.pipeline.frame import Result
+from spfnet_ros.sensor.costmap import costmap_clouds
 from spfnet_ros.settings import NodeSettings
 
 # Topics below the node's name, with their sensor_msgs types. Info goes first, so that a consumer
@@ -24,7 +26,8 @@ OUTPUTS = {
     "obstacles": "PointCloud2",
     "free_space": "PointCloud2",
 }
-OPTIONAL_OUTPUTS = ("color/image", "confidence/image", "points", "obstacles", "free_space")
+COSTMAP_OUTPUTS = "obstacles", "free_space"
+OPTIONAL_OUTPUTS = "color/image", "confidence/image", "points", *COSTMAP_OUTPUTS
 
 _FLOAT32 = 7  # in sensor_msgs/PointField
 
@@ -37,7 +40,7 @@ class MessageBuilder:
     def outputs(
         self, header: Any, result: Result, settings: NodeSettings
     ) -> dict[str, Callable[[], Any]]:
-        """Return for each of the frame's `OUTPUTS` a call that builds its message."""
+        """Return for each of the map's `OUTPUTS` a call that builds its message."""
         camera = result.camera
         assert camera is not None  # messages always come with a calibration
         info = self.info(header, camera)
@@ -52,12 +55,19 @@ class MessageBuilder:
                 header,
                 colored_points(result.depth, result.color, camera, settings.organized_points),
             ),
-            "obstacles": lambda: self.cloud(header, _obstacles(result, camera, settings)),
-            "free_space": lambda: self.cloud(header, _free_space(result, camera, settings)),
         }
         if not result.has_color:
             del builders["color/camera_info"], builders["color/image"]
         return builders
+
+    def costmap_outputs(
+        self, header: Any, readings: Readings, frame: SensorFrame
+    ) -> dict[str, Callable[[], Any]]:
+        """The same for `COSTMAP_OUTPUTS`. `readings` are the frame's, decoded."""
+        clouds = costmap_clouds(readings, frame.camera, frame.settings)._asdict()
+        if (move := frame.to_frame) is not None:
+            clouds = {n: np.float32(p @ move[:3, :3].T + move[:3, 3]) for n, p in clouds.items()}
+        return {topic: partial(self.cloud, header, points) for topic, points in clouds.items()}
 
     def image(self, header: Any, pixels: Array, encoding: str) -> Any:
         return self._make(
@@ -115,18 +125,6 @@ def _depth_pixels(result: Result, encoding: str) -> Array:
     if encoding == "16UC1":
         return to_millimetres(result.depth)
     return with_range_marks(result.depth, result.too_near, result.too_far)
-
-
-def _obstacles(result: Result, camera: Camera, settings: NodeSettings) -> Array:
-    depth = result.depth
-    if settings.complete:
-        depth = np.where(result.confidence > 0, depth, np.nan)  # guesses must not block a robot
-    return obstacle_points(depth, result.too_near, camera, settings.min_range)
-
-
-def _free_space(result: Result, camera: Camera, settings: NodeSettings) -> Array:
-    measured = np.where(result.filled, np.nan, result.depth)
-    return free_space_points(measured, result.too_near, result.too_far, camera, settings.max_range)
 
 
 def _as_bytes(values: Array) -> Array:

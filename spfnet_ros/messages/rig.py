@@ -1,5 +1,6 @@
 """Work out a frame's calibration from CameraInfo, frame ids, TF and the settings. Never guess."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -20,7 +21,7 @@ from spfnet_ros.geometry.transforms import TransformTree, frame_name, pose_to_ma
 from spfnet_ros.messages.camera_info import Intrinsics, read_intrinsics
 from spfnet_ros.messages.info_history import InfoHistory
 from spfnet_ros.messages.optical_frames import optical_frame
-from spfnet_ros.messages.pairing import Pair
+from spfnet_ros.messages.pairing import Arrival, Pair
 from spfnet_ros.messages.topics import is_named_radial, is_named_rectified, is_named_stretched
 from spfnet_ros.settings import NodeSettings
 
@@ -45,6 +46,16 @@ class CameraState(NamedTuple):
     frame: str  # the image's frame id
     info: Any  # a sensor_msgs/CameraInfo, or None
     size: Size | None = None  # the image's, if it is known before decoding
+
+
+class SensorFrame(NamedTuple):
+    """A depth message, with all that is needed to make the costmap's clouds of it."""
+
+    depth: Arrival
+    camera: Camera
+    frame_id: str  # of the clouds
+    settings: NodeSettings
+    to_frame: Array | None = None  # 4x4, if that is not the depth camera's own frame
 
 
 class MessageFrame(NamedTuple):
@@ -78,6 +89,25 @@ class Rig:
         self.color_frame = ""  # of the last colour image that could be calibrated
         self._color_size: Size | None = None  # of that image
         self.doubts: list[str] = []  # about the last calibration
+
+    def sensor_frame_for(self, image: Arrival) -> SensorFrame:
+        """Calibrate a depth image by itself. No fault of the colour camera can refuse it."""
+        self.doubts, settings = [], self.settings
+        info, color_info = self.infos["depth"].for_image(image), self.infos["color"].latest()
+        depth = CameraState(_frame_of(image.message), info, _size_of(image.message))
+        color_id = self.color_frame or (_frame_of(color_info) if color_info else "")
+        camera = self._depth_camera(depth, color_id)
+        with suppress(InputError):
+            color_frame, frame = self.optical_frames(color_id, depth.frame)
+            # A robot that gives the transform as a setting may have no TF for its depth camera.
+            is_placed = self.transforms.lookup(frame, color_frame) is not None
+            is_lost = not is_placed and (not frame or self.transforms.has(color_frame))
+            if color_frame and is_lost and settings.depth_to_color:
+                to_color = self.depth_to_color(color_frame, frame)
+                return SensorFrame(image, camera, color_frame, settings, to_color)
+            if frame:
+                return SensorFrame(image, camera, frame, settings)
+        return SensorFrame(image, camera, self.optical_frame("depth", depth.frame), settings)
 
     def frame_for(self, pair: Pair) -> MessageFrame:
         """Calibrate a pair. If only the colour camera is at fault, use the depth camera's view."""

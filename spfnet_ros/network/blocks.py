@@ -22,12 +22,6 @@ def fixed_conv(features: Tensor, weights: Array) -> Tensor:
     return nn.functional.conv2d(features, kernel, padding=weights.shape[-1] // 2)
 
 
-def per_cell(layer: nn.Module, features: Tensor) -> Tensor:
-    """Apply a 1x1 convolution to N x h x w x C features, which engines then need not reorder."""
-    assert isinstance(layer, nn.Conv2d)
-    return nn.functional.linear(features, layer.weight.flatten(1), layer.bias)
-
-
 def enlarge(inputs: int, outputs: int) -> nn.Sequential:
     """Double the resolution: a 2x2 transposed convolution, in the form that CPUs run faster."""
     return nn.Sequential(conv(inputs, 4 * outputs, 1), nn.PixelShuffle(2))

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.stages.kernels.windows import Scale, block_mean, box_blur, enlarged
+from spfnet_ros.arrays import Scale
+from spfnet_ros.network.tensor_ops import block_mean, box_blur, enlarged
 
 CELL = 4  # the network's finest features stand for CELL x CELL pixels
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from spfnet_ros.arrays import Scale
 from spfnet_ros.network.cues import (
     CELL,
     channel_dot,
@@ -19,13 +20,12 @@ from spfnet_ros.network.cues import (
     gather_readings,
     window_in_cells,
 )
-from spfnet_ros.stages.kernels.masks import is_known
-from spfnet_ros.stages.kernels.windows import (
-    Scale,
+from spfnet_ros.network.tensor_ops import (
     block_mean,
     box_blur,
     enlarged,
     fill_holes,
+    is_known,
     window_max,
     window_min,
 )
@@ -44,9 +44,6 @@ _LARGEST_SCALE_HINT = 16.0
 CONTRAST_WINDOW = 3.0  # sensor pixels
 DEPTH_CONTRAST_FLOOR = 1e-3  # log depth: 0.1 %
 COLOR_CONTRAST_FLOOR = 0.01  # of full brightness
-_LEAST_COLOR_CONTRAST = 0.006  # deviation, of full brightness
-# The same as the network reads it, with the floor that `prepare` adds.
-LEAST_CONTRAST_INPUT = math.log(math.hypot(COLOR_CONTRAST_FLOOR, _LEAST_COLOR_CONTRAST)) + 3
 ROUGHNESS_WINDOW = 5  # probes
 ROUGHNESS_FLOOR = 1e-4  # log depth
 
@@ -71,17 +68,13 @@ class NetworkInput(NamedTuple):
     extremes: Tensor
 
     def for_trunk(self) -> tuple[Tensor, Tensor]:
-        """N x H/4 x W/4 x COLOR_PLANES and the same of DEPTH_PLANES: all values of each cell."""
+        """N x COLOR_PLANES x H/4 x W/4 and the same of DEPTH_PLANES: all values of each cell."""
         return _by_cell(self.texture, self.color_cells), _by_cell(self.detail, self.depth_cells)
 
     def color(self) -> Tensor:
         """The colour image again, Nx3xHxW from 0 to 1."""
         mean, contrast = (self.color_cells[:, :3] + 1) / 2, (self.color_cells[:, 3:] - 3).exp()
         return (_per_pixel(mean) + self.texture * _per_pixel(contrast)).clamp(0, 1)
-
-    def has_contrast(self) -> Tensor:
-        """Nx1xHxW bool: the colour varies enough within about a sensor pixel to show an outline."""
-        return _per_pixel(self.color_cells[:, 3:]) > LEAST_CONTRAST_INPUT
 
     def sensor(self) -> Tensor:
         """The sensor's readings again, Nx1xHxW log metres with NaN unknown."""
@@ -103,8 +96,7 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
 
     filled = fill_holes(measured)
     smooth = box_blur(filled, scale)  # a box over blocks of its own size interpolates linearly
-    near = torch.minimum(window_min(measured, step_reach(scale)), smooth)
-    far = torch.maximum(window_max(measured, step_reach(scale)), smooth)
+    near, far = step_surfaces(measured, smooth, scale)
 
     relief = smooth - _per_pixel(_local_mean(smooth, scale))
     steps = filled - smooth
@@ -148,9 +140,10 @@ def scale_hint(scale: Scale) -> float:
     return math.log(min(math.sqrt(scale[0] * scale[1]), _LARGEST_SCALE_HINT) / 4)
 
 
-def step_reach(scale: Scale) -> tuple[int, int]:
-    """The radius, in output pixels, within which the step head finds its two surfaces."""
-    return max(2, math.ceil(scale[0])), max(2, math.ceil(scale[1]))
+def step_surfaces(measured: Tensor, smooth: Tensor, scale: Scale) -> tuple[Tensor, Tensor]:
+    """The two surfaces that the step head chooses between: the extremes within a sensor pixel."""
+    reach = max(2, math.ceil(scale[0])), max(2, math.ceil(scale[1]))
+    return window_min(measured, reach).minimum(smooth), window_max(measured, reach).maximum(smooth)
 
 
 def short_of_multiple(extent: int) -> int:
@@ -184,5 +177,4 @@ def _per_pixel(cells: Tensor) -> Tensor:
 
 
 def _by_cell(pixels: Tensor, cells: Tensor) -> Tensor:
-    planes = torch.cat([functional.pixel_unshuffle(pixels, CELL), cells], 1)
-    return planes.permute(0, 2, 3, 1).contiguous()
+    return torch.cat([functional.pixel_unshuffle(pixels, CELL), cells], 1)

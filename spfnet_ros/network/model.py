@@ -5,9 +5,7 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-from spfnet_ros.network.inputs import NetworkInput
-from spfnet_ros.stages.filter.rules import Estimate
-from spfnet_ros.stages.kernels.windows import Scale
+from spfnet_ros.arrays import Array, Color, Depth, Scale
 
 CONFIDENCE_TOLERANCE = 0.02  # confidence is the chance of being within this share of the truth
 
@@ -21,7 +19,7 @@ class Descriptor(NamedTuple):
     name: str
     scale: int | None = None  # the one scale that its layers are built for; None serves any
     needs_maps: bool = False  # of normals and segments
-    is_from_paper: bool = False  # unfiltered, it gets every reading, as its authors score it
+    needs_speckles: bool = False  # unfiltered, it gets every reading, as its authors score it
     is_exportable: bool = False  # to ONNX, which every engine but torch needs
     depth_range: DepthRange | None = None  # None if it does not scale depth to run from 0 to 1
 
@@ -34,15 +32,32 @@ class Descriptor(NamedTuple):
         return f"{self.name} (for depth scaled to each image's range)"
 
 
-class ModelInput(NamedTuple):
+class Question(NamedTuple):
     """One frame in the output's view. Each model reads the fields that it needs."""
 
-    color: Tensor  # HxWx3 uint8 RGB
-    sensor: Tensor  # HxW metres: the reading that covers each pixel, or NaN
+    color: Color
+    sensor: Depth  # the reading that covers each pixel
     scale: Scale
-    planes: NetworkInput  # the same frame, normalised
-    maps: Tensor | None = None  # HxWx4 from 0 to 1: normals, then segments
+    maps: Array | None = None  # HxWx4 from 0 to 1: normals, then segments
     depth_range: DepthRange = ()  # overrides the model's own
+
+
+class Estimate(NamedTuple):
+    """The network's answer, as HxW float32 planes without holes."""
+
+    depth: Array  # metres
+    confidence: Array
+    presence: Array | None = None  # log odds that a measured thing covers the pixel
+
+
+class ModelInput(NamedTuple):
+    """A `Question` in tensors."""
+
+    color: Tensor
+    sensor: Tensor
+    scale: Scale
+    maps: Tensor | None = None
+    depth_range: DepthRange = ()
 
 
 class Prediction(NamedTuple):
@@ -60,16 +75,11 @@ class Prediction(NamedTuple):
         """
         return 1 - torch.exp(-CONFIDENCE_TOLERANCE * torch.exp(-self.log_error))
 
-    def as_estimate(self, inputs: ModelInput) -> Estimate:
-        """Remove the batch axes and the padding, for the filter."""
-        height, width = inputs.sensor.shape
-        planes = inputs.planes
-        padded = self.log_depth, self.confidence(), planes.smooth, planes.has_contrast()
-        crop = 0, 0, slice(height), slice(width)
-        log_depth, confidence, interpolated, has_contrast = (plane[crop] for plane in padded)
-        presence = None if self.presence is None else self.presence[crop]
-        is_finite = (log_depth.sum() + confidence.sum()).isfinite()
-        return Estimate(log_depth, confidence, interpolated, has_contrast, presence, is_finite)
+    def as_estimate(self, height: int, width: int) -> dict[str, Tensor]:
+        """The fields of an `Estimate`, without the batch axes and the padding."""
+        planes = self.log_depth.exp(), self.confidence(), self.presence
+        named = zip(Estimate._fields, planes, strict=True)
+        return {name: x[0, 0, :height, :width].contiguous() for name, x in named if x is not None}
 
 
 class Model(Protocol):
@@ -79,11 +89,3 @@ class Model(Protocol):
     def descriptor(self) -> Descriptor: ...
 
     def predict(self, inputs: ModelInput) -> Prediction: ...
-
-
-class Engine(Protocol):
-    """A model that is ready to run on one device, in one precision."""
-
-    description: str  # the engine's name and precision
-
-    def __call__(self, inputs: ModelInput) -> Prediction: ...

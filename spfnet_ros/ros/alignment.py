@@ -1,6 +1,6 @@
 """What the diagnostics say of the offset between depth and colour."""
 
-from spfnet_ros.alignment.tracker import Alignment
+from spfnet_ros.calibration.tracker import Alignment
 
 
 def alignment_values(alignment: Alignment | None) -> dict[str, str]:

@@ -13,18 +13,19 @@ from spfnet_ros.arrays import Size, size_of
 from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.messages.readings import explain_empty_result
 from spfnet_ros.messages.rig import MessageFrame
+from spfnet_ros.messages.stream import MessageStream
 from spfnet_ros.ros.ledger import Drop, Ledger, Publication, describe_error
+from spfnet_ros.ros.messages import build
 from spfnet_ros.ros.publishers import Publishers
 from spfnet_ros.settings import NodeSettings
-from spfnet_ros.stream import Stream
 
 
 class Enhancer:
     def __init__(self, settings: NodeSettings, publishers: Publishers, ledger: Ledger) -> None:
         self._publishers, self._ledger = publishers, ledger
-        self.stream = Stream(settings, waits_for_kernels=False)
+        self.stream = MessageStream(settings, waits_for_kernels=False)
         self.stream.pipeline.warm_up()
-        ledger.backend, ledger.kernels = self.stream.pipeline.backend, self.stream.pipeline.kernels
+        ledger.network = self.stream.pipeline.network
         self._last_size: Size | None = None
 
     def handle(self, messages: MessageFrame) -> None:
@@ -54,7 +55,7 @@ class Enhancer:
         enhanced = self.stream.process_messages(messages)
         result = enhanced.result
         header = Header(stamp=depth.header.stamp, frame_id=messages.frame_id)
-        self._publishers.publish(header, result, messages.settings)
+        self._publishers.publish(build.outputs(header, result, messages.settings))
         self._publishers.publish_input(depth.header, enhanced.frame.depth)
 
         finished = time.monotonic()

@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from spfnet_ros.errors import InputError, MissingInfoError, UnpairedError
 from spfnet_ros.messages.intake import Intake, Refusal
-from spfnet_ros.messages.rig import SIDES, CameraTopics, MessageFrame, Rig, Side
+from spfnet_ros.messages.rig import SIDES, CameraTopics, MessageFrame, Rig, SensorFrame, Side
 from spfnet_ros.ros.ledger import Drop, Ledger
 from spfnet_ros.ros.silence import explain_missing_info
 from spfnet_ros.ros.subscriptions import CameraSubscriptions, listen_to_tf
@@ -24,8 +24,10 @@ class Inputs:
         settings: NodeSettings,
         ledger: Ledger,
         deliver: Callable[[MessageFrame], None],
+        deliver_to_costmap: Callable[[SensorFrame], None],
     ) -> None:
-        self._node, self._ledger, self._deliver = node, ledger, deliver
+        self._node, self._ledger = node, ledger
+        self._deliver, self._deliver_to_costmap = deliver, deliver_to_costmap
         self.cameras = {
             side: CameraSubscriptions.of(
                 node, side, partial(self._on_image, side), partial(self._on_info, side)
@@ -78,6 +80,8 @@ class Inputs:
 
     def dispatch(self) -> None:
         """Deliver the frames that are ready. A timer calls this too, for those that time out."""
+        for frame in self._intake.take_sensor_frames(time.monotonic()):
+            self._deliver_to_costmap(frame)
         for outcome in self._intake.take_frames(time.monotonic()):
             self._ledger.settled(outcome.pair)
             if isinstance(outcome, Refusal):

@@ -8,15 +8,14 @@ from enum import Enum
 from statistics import median
 from typing import Generic, NamedTuple, TypeVar
 
-from spfnet_ros.alignment.tracker import Alignment
 from spfnet_ros.arrays import Size
+from spfnet_ros.calibration.tracker import Alignment
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.messages.pairing import Arrival, Pair
 from spfnet_ros.messages.rig import SIDES, Side
 from spfnet_ros.messages.unpaired import Timeline, clock_skew
-from spfnet_ros.network.backend import Backend
+from spfnet_ros.network.inference import Network
 from spfnet_ros.ros.alignment import alignment_values
-from spfnet_ros.stage_choice import CpuKernels
 
 WINDOW = 3.0  # seconds that rates are taken over, and of silence that call for an explanation
 
@@ -81,18 +80,18 @@ class Recent(Generic[_Event]):
 
 
 class Ledger:
-    """Both the executor's thread and the inference thread write to this."""
+    """The executor's thread and the two workers all write to this."""
 
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
-        self.backend: Backend | None = None
-        self.kernels: CpuKernels | None = None
+        self.network: Network | None = None  # once it has started
         self.images = {side: Recent[Arrival](clock) for side in SIDES}  # without their messages
         self.infos = {side: Recent[None](clock) for side in SIDES}
         self.deliveries = Recent[None](clock)  # of frames to the inference thread
         # Of pairs, in seconds from the colour image to the depth image.
         self.stamp_offsets, self.arrival_offsets = Recent[float](clock), Recent[float](clock)
         self.publications = Recent[Publication](clock)
+        self.costmap_clouds = Recent[None](clock)
         self.faults = Recent[str](clock)
         self.doubts = Recent[str](clock)  # about a calibration that is used all the same
         self.active_since = math.inf
@@ -143,12 +142,6 @@ class Ledger:
         recent = self.publications.events()
         return sum(not each.had_color for each in recent) / max(len(recent), 1)
 
-    def fallbacks(self) -> list[str]:
-        """Say why each faster way to run a frame was given up."""
-        backend, kernels = self.backend, self.kernels
-        failures = [kernels.failure] if kernels and kernels.failure else []
-        return [*(backend.fallbacks if backend else ()), *failures]
-
     def values(self) -> dict[str, str]:
         """Return the diagnostics' values, as docs/reference/node.md lists them."""
         with self._lock:
@@ -163,14 +156,15 @@ class Ledger:
         names = ["color_received", "depth_received", "paired", "published"]
         names += ["published_without_color", "pending", "dropped", *drops]
         values = {}
-        if backend := self.backend:
-            values = {"device": backend.device_description, "engine": backend.engine.description}
-        if kernels := self.kernels:
-            values["kernels"] = kernels.state
-        if fallbacks := self.fallbacks():
-            values["fallbacks"] = "; ".join(fallbacks)
+        if network := self.network:
+            backend = network.backend
+            values = {"device": backend.device_description, "engine": backend.started.description}
+            values["kernels"] = network.kernels
+            if backend.fallback:
+                values["fallbacks"] = backend.fallback
         values |= {f"{side}_hz": f"{self.images[side].rate():.1f}" for side in SIDES}
         values["output_hz"] = f"{self.publications.rate():.1f}"
+        values["costmap_hz"] = f"{self.costmap_clouds.rate():.1f}"
         colors, depths = self.timelines()
         if offsets := self.stamp_offsets.events():
             values["stamp_offset_ms"] = f"{1000 * median(offsets):.1f}"

@@ -1,7 +1,8 @@
-"""The lifecycle node: pair on the executor's thread, enhance and publish on another."""
+"""The lifecycle node: it pairs on the executor's thread, and has one more for each answer."""
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any
 
 from lifecycle_msgs.srv import ChangeState
@@ -12,6 +13,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.messages.rig import MessageFrame
+from spfnet_ros.ros.costmap import CostmapFeed
 from spfnet_ros.ros.enhancer import Enhancer
 from spfnet_ros.ros.inputs import Inputs
 from spfnet_ros.ros.ledger import Clock, Drop, Ledger, describe_error
@@ -32,12 +34,14 @@ class SpfnetNode(LifecycleNode):
         self._stop = stop
         # First, because Kilted calls destroy_node even if the rest of this fails.
         self._worker = NewestWins(self._enhance, lambda frame: frame.has_color, stop)
+        self._costmap: CostmapFeed | None = None
         super().__init__("spfnet", automatically_declare_parameters_from_overrides=True)
         self._settings = Parameters(self, self._change_settings)
         self._ledger = Ledger(clock)
         self._status = Status(self, self._ledger)
         self._inputs: Inputs | None = None
         self._outputs: Publishers | None = None
+        self._starting: Future[Enhancer] | None = None
         self._enhancer: Enhancer | None = None
         for service in self.services:
             if service.srv_type is ChangeState:
@@ -49,7 +53,9 @@ class SpfnetNode(LifecycleNode):
     def run(self) -> None:
         """Spin until `stop` is set."""
         if self._settings.current.autostart:
-            self._configure()  # outside the transition, so that a failure ends the process
+            # Outside the transition, so that a failure ends the process. The costmap is then fed
+            # while the network is still starting.
+            self._configure()
             self.trigger_configure()
             if self.trigger_activate() != TransitionCallbackReturn.SUCCESS:
                 raise SpfnetError(". ".join(self._ledger.faults.events()))
@@ -58,6 +64,8 @@ class SpfnetNode(LifecycleNode):
         executor = SingleThreadedExecutor()
         executor.add_node(self)
         while not self._stop.is_set():
+            if self._starting and self._starting.done():
+                self._finish_starting()
             try:
                 executor.spin_once(timeout_sec=0.1)
             except Exception as error:  # such as a message whose text is not UTF-8
@@ -65,8 +73,10 @@ class SpfnetNode(LifecycleNode):
 
     def on_configure(self, state: Any) -> Any:
         try:
-            if not self._enhancer:
+            if not self._inputs:
                 self._configure()
+                self._worker.call(lambda: None)  # waits for the network
+                self._finish_starting()
         except Exception as error:
             self._release()
             self._ledger.fault(f"Cannot configure: {describe_error(error)}")
@@ -75,28 +85,21 @@ class SpfnetNode(LifecycleNode):
 
     def on_activate(self, state: Any) -> Any:
         assert self._inputs
-        assert self._enhancer
-        self._ledger.active_since = self._ledger.clock()
         try:
             self._inputs.start()
         except Exception as error:  # rclpy would swallow it
             self._inputs.stop()
             self._ledger.fault(f"Cannot activate: {describe_error(error)}")
             return TransitionCallbackReturn.FAILURE
-        color, depth = (camera.image.topic for camera in self._inputs.cameras.values())
-        pipeline = self._enhancer.stream.pipeline
-        model = pipeline.descriptor.describe(self._inputs.settings.network_range)
-        # replay.launch.py starts its bag when it reads "listening to".
-        self.get_logger().info(
-            f"Running {model} on {pipeline.backend.description} with "
-            f"{pipeline.weights_path}; listening to {color} and {depth}"
-        )
+        self._announce_if_ready()
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: Any) -> Any:
         if self._inputs:
             self._inputs.stop()
         self._ledger.dropped(Drop.INACTIVE, self._worker.withdraw())
+        if self._costmap:
+            self._costmap.worker.finish(_LAST_FRAME)
         if self._enhancer:  # this also waits for the frame in hand, so that none follows the answer
             self._worker.call(self._enhancer.stream.reset)
         return TransitionCallbackReturn.SUCCESS
@@ -113,26 +116,47 @@ class SpfnetNode(LifecycleNode):
 
     def destroy_node(self) -> None:
         self._worker.finish(_LAST_FRAME)
+        if self._costmap:
+            self._costmap.worker.finish(_LAST_FRAME)
         super().destroy_node()
         # rclpy leaves this holding the DDS participant, whose segment would stay in /dev/shm.
         self._state_machine = None
 
     def _configure(self) -> None:
         settings = self._settings.current
-        self._inputs = Inputs(self, settings, self._ledger, self._submit)
         self._outputs = publishers = Publishers(self)
+        self._costmap = CostmapFeed(publishers, self._ledger, self._stop)
+        self._inputs = Inputs(self, settings, self._ledger, self._submit, self._costmap.submit)
         # Each thread that uses torch gets a pool of its own, and two pools halve the speed.
-        self._enhancer = self._worker.call(lambda: Enhancer(settings, publishers, self._ledger))
-        if warning := self._enhancer.stream.pipeline.backend.warning:
+        self._starting = self._worker.start(lambda: Enhancer(settings, publishers, self._ledger))
+
+    def _finish_starting(self) -> None:
+        assert self._starting
+        self._enhancer, self._starting = self._starting.result(), None
+        if warning := self._enhancer.stream.pipeline.network.backend.warning:
             self.get_logger().warning(warning)
-        self._status.log_fallbacks()
+        self._status.log_fallback()
+        self._announce_if_ready()
+
+    def _announce_if_ready(self) -> None:
+        if not (self._enhancer and self._inputs and self._inputs.is_active):
+            return
+        self._ledger.active_since = self._ledger.clock()
+        color, depth = (camera.image.topic for camera in self._inputs.cameras.values())
+        network = self._enhancer.stream.pipeline.network
+        model = network.descriptor.describe(self._inputs.settings.network_range)
+        # replay.launch.py starts its bag when it reads "listening to".
+        self.get_logger().info(
+            f"Running {model} on {network.description} with "
+            f"{network.weights_path}; listening to {color} and {depth}"
+        )
 
     def _release(self) -> None:
         for part in (self._inputs, self._outputs):
             if part:
                 part.close()
-        self._inputs = self._outputs = self._enhancer = None
-        self._ledger.backend = self._ledger.kernels = None
+        self._inputs = self._outputs = self._costmap = self._starting = self._enhancer = None
+        self._ledger.network = None
         self._worker.call(Enhancer.free_memory)
 
     def _tick(self) -> None:
@@ -141,8 +165,9 @@ class SpfnetNode(LifecycleNode):
         self._status.report_if_due(self._inputs)
 
     def _submit(self, frame: MessageFrame) -> None:
-        self._ledger.deliveries.add(None)
-        self._ledger.dropped(Drop.SUPERSEDED, self._worker.submit(frame))
+        if self._enhancer:
+            self._ledger.deliveries.add(None)
+        self._ledger.dropped(Drop.SUPERSEDED, self._worker.submit(frame) if self._enhancer else 1)
 
     def _enhance(self, frame: MessageFrame) -> None:
         assert self._enhancer

@@ -1,14 +1,15 @@
 """The node's publishers."""
 
+from collections.abc import Callable
+from typing import Any
+
 import sensor_msgs.msg
 from rclpy.node import Node
 from std_msgs.msg import Header
 
 from spfnet_ros.arrays import Readings
-from spfnet_ros.frame import Result
-from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS, OUTPUTS
+from spfnet_ros.messages.outputs import COSTMAP_OUTPUTS, OPTIONAL_OUTPUTS, OUTPUTS
 from spfnet_ros.ros.messages import build
-from spfnet_ros.settings import NodeSettings
 
 _QUEUE = 2  # and reliable, which reaches both kinds of subscriber
 
@@ -27,8 +28,11 @@ class Publishers:
         if self._input.get_subscription_count():
             self._input.publish(build.image(header, depth, "32FC1"))
 
-    def publish(self, header: Header, result: Result, settings: NodeSettings) -> None:
-        for topic, build_message in build.outputs(header, result, settings).items():
+    def has_costmap(self) -> bool:
+        return any(self._publishers[topic].get_subscription_count() for topic in COSTMAP_OUTPUTS)
+
+    def publish(self, builders: dict[str, Callable[[], Any]]) -> None:
+        for topic, build_message in builders.items():
             publisher = self._publishers[topic]
             if topic not in OPTIONAL_OUTPUTS or publisher.get_subscription_count():
                 publisher.publish(build_message())

@@ -9,7 +9,6 @@ from spfnet_ros.ros import silence
 from spfnet_ros.ros.alignment import explain_misalignment
 from spfnet_ros.ros.inputs import Inputs
 from spfnet_ros.ros.ledger import WINDOW, Ledger, Publication
-from spfnet_ros.stage_choice import COMPILING
 
 _PERIOD = 1.0  # seconds between two reports
 _REPEAT = 10.0  # seconds between two logs of one message
@@ -25,8 +24,7 @@ class Status:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._next_report = ledger.clock() + _PERIOD
         self._logged: dict[str, float] = {}
-        self._announced = self._kernel_state = ""
-        self._logged_fallbacks: set[str] = set()
+        self._announced = self._logged_fallback = ""
         self._logged_doubts: set[str] = set()
 
     def report_if_due(self, inputs: Inputs | None) -> None:
@@ -35,7 +33,7 @@ class Status:
         if now < self._next_report:
             return
         self._next_report = max(self._next_report, now - _PERIOD / 2) + _PERIOD
-        self.log_fallbacks()
+        self.log_fallback()
         recent, values = self._ledger.publications.events(), self._ledger.values()
         if recent:
             self._announce(recent[-1])
@@ -53,18 +51,11 @@ class Status:
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(message)
 
-    def log_fallbacks(self) -> None:
-        """Log, once each, why a faster way to run a frame was given up or is not ready yet."""
-        for cause in self._ledger.fallbacks():
-            if cause not in self._logged_fallbacks:
-                self._logged_fallbacks.add(cause)
-                self._node.get_logger().warning(f"Falling back, because {cause}")
-        state = self._ledger.kernels.state if self._ledger.kernels else ""
-        if state == "compiling" and self._kernel_state != state:
-            self._node.get_logger().info(f"{COMPILING}. Until then, frames take longer")
-        elif state == "compiled" and self._kernel_state == "compiling":
-            self._node.get_logger().info("The CPU kernels are compiled, and now in use")
-        self._kernel_state = state
+    def log_fallback(self) -> None:
+        cause = self._ledger.network.backend.fallback if self._ledger.network else ""
+        if cause and cause != self._logged_fallback:
+            self._node.get_logger().warning(f"Falling back to the CPU, because {cause}")
+        self._logged_fallback = cause
 
     def _assess(self, inputs: Inputs | None, recent: list[Publication]) -> tuple[bytes, str]:
         """Choose the level and the message, and log those that are not OK."""
@@ -80,6 +71,8 @@ class Status:
             return DiagnosticStatus.ERROR, errors[-1]
         if not (inputs and inputs.is_active):
             return DiagnosticStatus.OK, "inactive" if inputs else "unconfigured"
+        if not self._ledger.network:
+            return DiagnosticStatus.OK, "starting the network"
         if warning := self._warning(inputs, recent):
             if self._is_due(warning):
                 logger.warning(warning)
@@ -89,10 +82,10 @@ class Status:
         return DiagnosticStatus.OK, "publishing" if recent else "waiting for a frame"
 
     def _errors(self, inputs: Inputs | None, recent: list[Publication]) -> list[str]:
-        errors, backend = [], self._ledger.backend
-        if backend and backend.gpu_failure:
+        errors, network = [], self._ledger.network
+        if network and network.backend.has_lost_gpu:
             errors.append(
-                f"The GPU failed, so the network runs on the CPU: {backend.gpu_failure}. "
+                f"The GPU failed, so the network runs on the CPU: {network.backend.fallback}. "
                 "Restart the node to try the GPU again"
             )
         faults = [each.color_fault for each in recent if each.was_paired and each.color_fault]
@@ -117,10 +110,8 @@ class Status:
         ]
         if warning := explain_misalignment(recent[-1].alignment, topics):
             return warning
-        if (backend := self._ledger.backend) and backend.fallbacks:
-            return f"Running on {backend.description}, because {backend.fallbacks[-1]}"
-        if (kernels := self._ledger.kernels) and kernels.failure:
-            return f"Running slowly, because {kernels.failure}"
+        if (network := self._ledger.network) and network.backend.fallback:
+            return f"Running on {network.description}, because {network.backend.fallback}"
         return ""
 
     def _explain_no_color(self, inputs: Inputs, recent: list[Publication]) -> str:

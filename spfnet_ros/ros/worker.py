@@ -4,7 +4,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Generic, TypeVar
 
 Job = TypeVar("Job")
@@ -21,6 +21,7 @@ class NewestWins(Generic[Job]):
         work: Callable[[Job], None],
         is_preferred: Callable[[Job], bool],
         stop: threading.Event,
+        name: str = "inference",
     ) -> None:
         """`work` must handle its own errors. Jobs that are not preferred are dropped first."""
         self._work, self._is_preferred, self._stop = work, is_preferred, stop
@@ -28,11 +29,15 @@ class NewestWins(Generic[Job]):
         self._busy_since: float | None = None
         self._last_duration = 0.0  # seconds
         self._lock = threading.Lock()
-        self._thread = ThreadPoolExecutor(1, "inference")
+        self._thread = ThreadPoolExecutor(1, name)
+
+    def start(self, function: Callable[[], Outcome]) -> "Future[Outcome]":
+        """Run something else on the thread."""
+        return self._thread.submit(function)
 
     def call(self, function: Callable[[], Outcome]) -> Outcome:
-        """Run something else on the thread, and wait for it, but not past `stop`."""
-        outcome = self._thread.submit(function)
+        """As `start`, and wait for it, but not past `stop`."""
+        outcome = self.start(function)
         while not wait([outcome], timeout=0.1).done:
             if self._stop.is_set():
                 raise KeyboardInterrupt

@@ -3,21 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
-from spfnet_ros.arrays import Depth, Size, size_of
+from spfnet_ros.arrays import GREY, Depth, Size, size_of
 from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.geometry.cameras import Calibration, Camera
+from spfnet_ros.runtime.windows import window_max
+from spfnet_ros.sensor.survey import survey
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
 from spfnet_ros.simulation.tof import TofSensor
-from spfnet_ros.stages.kernels.windows import window_max
-from spfnet_ros.stages.registration import Registration
-from spfnet_ros.stages.view import View
+from spfnet_ros.view.registration import Registration
+from spfnet_ros.view.view import View
 
-_CPU = torch.device("cpu")
 _FOCAL_LENGTH = 500.0  # pixels; only its product with the baseline matters
 _WIDEST_DISOCCLUSION = 15  # pixels
-_SETTINGS = Settings(max_width=WIDEST_OUTPUT)
+_SETTINGS = Settings(max_width=WIDEST_OUTPUT, filter=False)
 
 Offset = tuple[float, float]
 
@@ -43,22 +42,22 @@ def measure_from_aside(
     # The two views coincide at the scene's median depth, as those of a toed-in pair do.
     shift_x, shift_y = np.divide(parallax, np.nanmedian(scene.depth))
     aside = replace(color, cx=color.cx + shift_x, cy=color.cy + shift_y)
-    seen = _moved(scene, Registration(color, aside, np.linalg.inv(sensor_to_color), _CPU))
-    reading = torch.from_numpy(sensor.measure(seen, size, random))
+    seen = _moved(scene, Registration(color, aside, np.linalg.inv(sensor_to_color)))
+    reading = sensor.measure(seen, size, random).astype(np.float32)
 
     believed = replace(
         aside, cx=aside.cx + calibration_error[0], cy=aside.cy + calibration_error[1]
     )
-    view = View(Calibration(color, believed.resized(size), sensor_to_color), _SETTINGS, _CPU)
-    return view.register(reading).depth.numpy()
+    view = View(Calibration(color, believed.resized(size), sensor_to_color), _SETTINGS)
+    surveyed = survey(reading, view.limits)
+    return view.trace(surveyed).depth(surveyed.depth)
 
 
 def _moved(scene: Scene, registration: Registration) -> Scene:
     """The scene from another place. What was hidden is taken to be more of the background."""
-    truth = torch.tensor(scene.depth)
+    truth = np.array(scene.depth, np.float32)
     lines = registration.trace(truth)
     depth = lines.depth(truth)
-    behind = window_max(depth, (_WIDEST_DISOCCLUSION,) * 2)
-    depth = depth.where(~depth.isnan() | behind.isinf(), behind)
-    channels = [lines.sample(channel, 128) for channel in torch.tensor(scene.color).unbind(2)]
-    return Scene(torch.stack(channels, 2).numpy(), depth.numpy())
+    behind = window_max(np.fmax(depth, np.float32(0)), (_WIDEST_DISOCCLUSION,) * 2)
+    color = np.dstack([lines.sample(scene.color[..., channel], GREY) for channel in range(3)])
+    return Scene(color, np.where(np.isnan(depth) & (behind > 0), behind, depth))

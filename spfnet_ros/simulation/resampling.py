@@ -5,7 +5,7 @@ import torch
 from PIL import Image
 
 from spfnet_ros.arrays import Depth, Size, size_of
-from spfnet_ros.stages.kernels.windows import fill_holes
+from spfnet_ros.network.tensor_ops import fill_holes
 
 
 def resize_nearest(depth: Depth, size: Size) -> Depth:

@@ -9,12 +9,12 @@ import torch
 
 from spfnet_ros.arrays import Array, Color, Depth, Size, size_of
 from spfnet_ros.datasets.examples import Scene
+from spfnet_ros.network.tensor_ops import window_any, window_max, window_min
 from spfnet_ros.simulation.outlines import Stray
 from spfnet_ros.simulation.parallax import measure_from_aside
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
-from spfnet_ros.stages.kernels.windows import window_any, window_max, window_min
 from spfnet_ros.training.color_faults import spoil_color
 
 _EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge

@@ -4,8 +4,7 @@ import math
 
 from torch import Tensor
 
-from spfnet_ros.stages.kernels.masks import is_known
-from spfnet_ros.stages.kernels.windows import box_blur, window_any, window_max, window_min
+from spfnet_ros.network.tensor_ops import box_blur, is_known, window_any, window_max, window_min
 
 _REACH = 2.5  # sensor pixels from which a surface may be brought to a pixel
 _STEP = 1.05  # depths that differ by this factor are two surfaces

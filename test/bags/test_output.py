@@ -18,11 +18,13 @@ from support.disk import full_disk
 from support.processes import Forked
 from support.scenes import pinhole, transform
 
+from spfnet_ros.arrays import to_readings
 from spfnet_ros.bags.reader import open_bag
 from spfnet_ros.bags.writer import BagWriter
 from spfnet_ros.cli.main import main
 from spfnet_ros.messages.images import decode_depth
 from spfnet_ros.messages.outputs import OUTPUTS
+from spfnet_ros.messages.rig import SensorFrame
 from spfnet_ros.ros.messages import build
 from spfnet_ros.settings import NodeSettings
 
@@ -45,6 +47,9 @@ def test_ros_reads_the_messages_that_the_node_would_send(run, pipeline, bag, tmp
     expected = build.outputs(
         header, pipeline.process(*bags.images(), RIG), NodeSettings(depth_encoding="16UC1")
     )
+    sensor = SensorFrame(None, RIG.depth, "tof", NodeSettings())
+    own_header = Header(frame_id="tof", stamp=header.stamp)
+    expected |= build.costmap_outputs(own_header, to_readings(bags.images()[1]), sensor)
     with rosbag2.Reader(tmp_path / "out") as reader:
         assert set(reader.topics) == ALL | {"/tf_static"}
         for name, kind in OUTPUTS.items():

@@ -7,9 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from spfnet_ros import Settings, Stream
+from spfnet_ros import Settings
 from spfnet_ros.evaluation.benchmark import timing
 from spfnet_ros.evaluation.benchmark.cases import make_case
+from spfnet_ros.messages.stream import MessageStream
 from spfnet_ros.progress import untracked
 
 
@@ -52,11 +53,12 @@ def test_every_figure_is_there(run, tmp_path):
     ("stage", "function"),
     [
         ("decode", "spfnet_ros.messages.decoding.as_depth"),
-        ("rectify", "spfnet_ros.stages.rectification.ColorRectifier.rectify"),
-        ("register", "spfnet_ros.compiled.view.view.survey"),
-        ("prepare", "spfnet_ros.compiled.network.inputs.prepare"),
-        ("network", "spfnet_ros.network.engines.torch_engine.TorchEngine.head"),
-        ("filter", "spfnet_ros.compiled.filter.rules.refine"),
+        ("rectify", "spfnet_ros.view.rectification.ColorRectifier.rectify"),
+        ("sensor", "spfnet_ros.pipeline.pipeline.survey"),
+        ("register", "spfnet_ros.view.view.View.trace"),
+        ("prepare", "spfnet_ros.network.spfnet_d.compiled.inputs.CellInput.fill"),
+        ("network", "spfnet_ros.network.spfnet_d.engine.TorchEngine.__call__"),
+        ("guard", "spfnet_ros.pipeline.pipeline.guard"),
         ("message", "spfnet_ros.messages.outputs.MessageBuilder.outputs"),
     ],
 )
@@ -71,7 +73,7 @@ def test_time_is_charged_to_the_stage_that_took_it(monkeypatch, stage, function)
     monkeypatch.setattr(function, slow)
     monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: clock.now))
     monkeypatch.setattr(timing, "_PRODUCT_SIDE", 8)
-    stream = Stream(Settings(device="cpu", engine="torch"))
+    stream = MessageStream(Settings(device="cpu", engine="torch"))
     figures = timing.time_case(stream, small_case(), 1, untracked)["stages_ms"]
     charged = {name: times["median"] for name, times in figures.items() if times["median"]}
     assert charged == {stage: 1000, "whole": 1000}

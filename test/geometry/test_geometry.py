@@ -81,7 +81,7 @@ def test_the_sensors_own_depth_is_registered_without_its_mixed_pixels(pipeline):
     assert set(np.unique(result.depth[known])) == {1, 3}
     assert 0.85 < known.mean() < 0.96
     assert (result.depth[120, 115:208] == 1).all()
-    assert (result.confidence == 0.5 * known).all()
+    assert (result.confidence == np.float32(0.55) * known).all()
     assert result.camera == rig.color
 
 

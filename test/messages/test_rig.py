@@ -9,6 +9,7 @@ from spfnet_ros import Calibration, Camera
 from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.geometry.transforms import matrix_to_pose
 from spfnet_ros.messages.camera_info import read_intrinsics
+from spfnet_ros.messages.intake import Intake
 from spfnet_ros.messages.readings import check_unit
 from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig
 from spfnet_ros.ros.messages import build
@@ -157,3 +158,44 @@ def test_binning_and_roi_give_the_right_geometry(pipeline, bin_x, bin_y):
     result = pipeline.process(color, binned, rig)
     # Half a pixel's error in the principal point would move this plane by over 0.6 mm.
     assert abs(np.nanmean(result.depth - render([plane], result.camera)[1])) < 0.0003
+
+
+def depth_message(frame):
+    return build.image(Header(frame_id=frame), np.ones((576, 640), np.float32), "32FC1")
+
+
+@pytest.mark.parametrize(
+    ("settings", "links", "depth_frame", "expected", "is_moved"),
+    [
+        ({}, [], "tof", "tof", False),
+        ({}, ["eye", "tof"], "tof", "tof", False),
+        ({"registered": True}, ["eye", "tof"], "tof", "eye", False),
+        ({"depth_to_color": POSE}, ["eye", "tof"], "tof", "tof", False),
+        ({"depth_to_color": POSE}, ["eye"], "tof", "eye", True),
+        ({"depth_to_color": POSE}, [], "", "eye", True),
+    ],
+)
+def test_the_costmaps_clouds_are_in_a_frame_that_tf_knows(
+    settings, links, depth_frame, expected, is_moved
+):
+    intake = Intake(make_rig(**settings))
+    for child in links:
+        intake.rig.transforms.set("base", child, (0, 0, 0, 0, 0, 0, 1))
+    intake.add_camera_info("color", build.info(Header(frame_id="eye"), FEMTO.color), 0)
+    intake.add_camera_info("depth", info(FEMTO.depth), 0)
+    intake.add_image("depth", depth_message(depth_frame), 0)
+    (frame,) = intake.take_sensor_frames(0)
+    assert (frame.frame_id, frame.to_frame is not None) == (expected, is_moved)
+    points = build.costmap_outputs(Header(), np.ones((576, 640), np.float32), frame)["obstacles"]()
+    move = SHIFT if is_moved else np.eye(4)
+    seen = np.frombuffer(points.data, "<f4").reshape(-1, 3)
+    np.testing.assert_allclose((seen - move[:3, 3]) @ move[:3, 2], 1, atol=1e-5)
+
+
+def test_the_costmap_waits_for_the_depth_cameras_info_and_for_nothing_else():
+    intake = Intake(make_rig())
+    intake.add_image("depth", depth_message("tof"), 0)
+    assert not intake.take_sensor_frames(0.01)
+    intake.add_camera_info("depth", info(FEMTO.depth), 0.01)
+    assert len(intake.take_sensor_frames(0.01)) == 1
+    assert not intake.take_frames(0.01)

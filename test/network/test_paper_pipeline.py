@@ -8,12 +8,12 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 from support.datasets import box_scene, coarse
+from support.fake_gpu import pretend_to_have_a_gpu
 from support.ros import IMAGES
 
 from spfnet_ros import Pipeline, PriorMaps, Settings
 from spfnet_ros.cli.options import load_peers
 from spfnet_ros.errors import InputError
-from spfnet_ros.network.runners import DeviceRunner
 from spfnet_ros.network.spfnet_d.propagation import Priors
 from spfnet_ros.simulation.resampling import resize_bicubic
 
@@ -44,7 +44,7 @@ def test_spfnet_gets_its_inputs_as_the_authors_loaders_make_them(reference, spfn
     case = load_file(reference / "spfnet_t_x8_case.safetensors")
     pipeline = Pipeline(Settings(weights=spfnet, filter=False, device="cpu"))
     images = Priors(*(stretched(case[name]) for name in Priors._fields))
-    expected = 1 + 2 * pipeline.model(stretched(case["depth"]), images)
+    expected = 1 + 2 * pipeline.network.model(stretched(case["depth"]), images)
     color = np.rint(255 * as_image(case["rgb"])).astype(np.uint8)
     maps = PriorMaps(2 * as_image(case["normal"]) - 1, 255 * as_image(case["semantic"]))
     found = pipeline.process(color, as_image(1 + 2 * stretched(case["depth"])), maps=maps)
@@ -57,7 +57,7 @@ def test_dornets_tof_weights_get_depth_over_five_metres_and_stretched_colour(tof
     color, sensor = COLOR // 2 + 20, coarse(TRUTH).astype(np.float32)
     smooth = torch.from_numpy(resize_bicubic(sensor, (128, 96)))[None, None]
     planes = stretched(torch.from_numpy(color).permute(2, 0, 1)[None].float())
-    expected = 5 * as_image(pipeline.model(smooth / 5, planes))
+    expected = 5 * as_image(pipeline.network.model(smooth / 5, planes))
     np.testing.assert_allclose(pipeline.process(color, sensor).depth, expected, atol=1e-3)
 
 
@@ -75,11 +75,12 @@ def test_the_filter_holds_any_model_at_any_size_to_the_sensor(reference, name):
     assert np.isnan(depth[:14, 45:]).all()
 
 
-def test_maps_take_the_gpus_way_too(spfnet):
+def test_maps_take_the_gpus_way_too(spfnet, monkeypatch):
     pipeline = Pipeline(Settings(weights=spfnet, filter=False, device="cpu", max_width=64))
     expected = pipeline.process(COLOR, coarse(TRUTH), maps=MAPS).depth
-    pipeline = Pipeline(pipeline.settings)
-    pipeline.backend.runner = lambda work: DeviceRunner(work, torch.device("cpu"), False)
+    pretend_to_have_a_gpu(monkeypatch)
+    pipeline = Pipeline(pipeline.settings.model_copy(update={"device": "auto"}))
+    assert pipeline.network.backend.plan.uses_gpu
     found = pipeline.process(COLOR, coarse(TRUTH), maps=MAPS).depth
     np.testing.assert_allclose(found, expected, rtol=0.01)
 

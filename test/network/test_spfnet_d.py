@@ -5,11 +5,11 @@ import torch
 from torch.nn import functional
 
 from spfnet_ros.errors import DeviceError
-from spfnet_ros.network import device
 from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.spfnet_d.embedding import KernelGenerator, filter_per_pixel
 from spfnet_ros.network.spfnet_d.propagation import patch_similarity
 from spfnet_ros.network.weights import load_weights
+from spfnet_ros.runtime import device
 
 
 @pytest.fixture(autouse=True)

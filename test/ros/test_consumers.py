@@ -30,7 +30,7 @@ def receive(shared_bench):
 
 def assert_is_the_scene(x, z):
     is_near = z < 2
-    assert np.abs(z / np.where(is_near, 1, 3) - 1).max() < 0.005  # the filter allows 0.4 % at a rim
+    assert np.abs(z / np.where(is_near, 1, 3) - 1).max() < 0.005  # the guard allows 0.4 % at a rim
     assert (x[is_near].min(), x[is_near].max()) == pytest.approx(
         (-HALF_WIDTH, HALF_WIDTH), abs=0.02
     )

@@ -16,8 +16,8 @@ def test_diagnostics_give_the_figures_of_a_healthy_camera(bench, driver, pipelin
     bench.diagnosis(OK, "publishing", driver.send)
     values = bench.values
     values.pop("without_color_cause", "")  # DDS may have connected the depth topic first
-    assert values.pop("device") == pipeline.backend.device_description
-    assert values.pop("engine") == pipeline.backend.engine.description
+    assert values.pop("device") == pipeline.network.backend.device_description
+    assert values.pop("engine") == pipeline.network.backend.started.description
     assert values.pop("kernels") == "compiled"
     figures = {name: float(text) for name, text in values.items() if "calibration" not in name}
     assert figures["stamp_offset_ms"] == 7

@@ -36,7 +36,7 @@ def test_every_output_matches_the_pipeline_and_shares_one_header(bench, pipeline
     np.testing.assert_allclose(confidence, expected.confidence.ravel(), atol=1e-4)
     assert frame["points"].width == np.isfinite(expected.depth).sum()
     assert frame["color/camera_info"] == frame["depth/camera_info"]
-    assert f"Running SPFNet-D on {pipeline.backend.device_description}" in bench.log
+    assert f"Running SPFNet-D on {pipeline.network.backend.device_description}" in bench.log
 
 
 def test_the_info_is_a_plain_pinhole_for_the_output_size(bench, driver):

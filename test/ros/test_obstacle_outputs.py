@@ -5,11 +5,13 @@ import pytest
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import PointCloud2
 from support.costmap import Costmap, camera_mount
+from support.faulty_node import HANG, NOT_FINITE, asking_for, faulty_main, never_starting_main
 from support.ros import REGISTERED, Driver
-from support.scenes import Panel, capture, flat_color, pinhole
+from support.scenes import Panel, capture, flat_color, pinhole, transform
 
-from spfnet_ros import Calibration
+from spfnet_ros import Calibration, Settings
 from spfnet_ros.messages.images import decode_readings
+from spfnet_ros.sensor.costmap import costmap_clouds
 
 RIG = Calibration(pinhole(320, 240), pinhole(80, 60), np.eye(4))
 CAMERA_HEIGHT = 0.5  # metres
@@ -88,3 +90,32 @@ def test_the_depth_image_carries_the_marks_and_the_organised_cloud_does_not(show
     assert (cloud.height, cloud.width, cloud.row_step, cloud.is_dense) == (240, 320, 5120, False)
     z = np.frombuffer(cloud.data, "<f4").reshape(240, 320, 4)[..., 2]
     np.testing.assert_array_equal(z, np.where(np.isfinite(found), found, np.nan))
+
+
+@pytest.mark.parametrize("state", ["no colour", "hanging", "not finite", "starting"])
+def test_the_clouds_come_for_every_frame_and_are_the_same_whatever_else_fails(bench, state):
+    narrow = pinhole(160, 120, 300)
+    rig = Calibration(narrow, RIG.depth, transform((0.03, 0, 0)))
+    color, depth = capture([*ROOM, Panel(1, x=(0.4, 0.5))], rig)  # colour does not see this
+    wish = {"hanging": HANG, "not finite": NOT_FINITE}.get(state, 0)
+    driver = Driver(bench, asking_for(wish, color), depth, rig)
+    if state == "no colour":
+        driver.quit("color/image", "color/camera_info")
+    node = never_starting_main if state == "starting" else faulty_main
+    bench.start(node=node, depth_to_color="0.03 0 0 0 0 0 1")
+    bench.listen("obstacles", "free_space")
+
+    def have_come():
+        return all(driver.stamp in clouds for clouds in bench.received.values())
+
+    bench.wait_for(lambda: all(bench.received.values()), driver.send)
+    if sign := {"hanging": "The network hangs", "not finite": "not finite"}.get(state):
+        bench.complaint(driver, sign)
+    expected = costmap_clouds(depth, rig.depth, Settings())._asdict()
+    assert (np.abs(expected["obstacles"][:, 2] - 1) < 0.01).any()
+    for _ in range(5):
+        driver.send()
+        bench.wait_for(have_come)
+        for topic, points in expected.items():
+            cloud = bench.received[topic][driver.stamp]
+            assert (cloud.header.frame_id, bytes(cloud.data)) == ("tof", points.tobytes())

@@ -19,6 +19,7 @@ from support.faulty_node import (
     asking_for,
     failing_gpu_main,
     faulty_main,
+    graphless_gpu_main,
 )
 from support.ros import ERROR, IMAGES, OK, REGISTERED, RIG, WARN
 
@@ -118,10 +119,17 @@ def test_a_bad_frame_or_a_failing_network_costs_that_frame_alone(bench, driver):
     bench.diagnosis(OK, "publishing", driver.send)
 
 
-def test_a_gpu_that_steps_down_and_then_dies_is_told_while_depth_goes_on(bench, driver):
+def test_a_gpu_that_fails_its_check_is_told_while_the_cpu_gives_depth(bench, driver):
+    bench.start(node=graphless_gpu_main)
+    assert "could not be captured" in bench.diagnosis(WARN, "on the GPU failed", driver.send)
+    assert "Falling back to the CPU, because torch on the GPU" in bench.log
+    assert "could not be captured" in bench.values["fallbacks"]
+    bench.frame(driver)
+
+
+def test_a_gpu_that_dies_is_told_while_depth_goes_on(bench, driver):
     bench.start(node=failing_gpu_main)
-    assert "could not be captured" in bench.diagnosis(WARN, "with a CUDA graph failed", driver.send)
-    assert "Falling back, because torch on the GPU" in bench.log
+    bench.frame(driver)
     driver.show(asking_for(ILLEGAL_ACCESS, IMAGES[0]), IMAGES[1], RIG, REGISTERED)
     assert "illegal memory access" in bench.diagnosis(ERROR, "The GPU failed", driver.send)
     assert bench.depth(driver)[60, [5, 80]] == pytest.approx([3, 1], abs=0.01)

@@ -1,14 +1,12 @@
-"""The GPU's way through a frame, on the CPU: its operations, its runner and a graph of sorts."""
+"""The GPU's way through the network, on the CPU: its runner, and a graph of sorts."""
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from spfnet_ros.network import backend, runners
-from spfnet_ros.network.device import DeviceChoice
-from spfnet_ros.network.engines import choice
-from spfnet_ros.stages.kernels import masks
-from spfnet_ros.stages.rectification import ColorRectifier
+from spfnet_ros.network.predictor import Predictor
+from spfnet_ros.runtime import backend, gpu_runner, plans
+from spfnet_ros.runtime.device import DeviceChoice
 
 CPU = torch.device("cpu")
 
@@ -40,44 +38,25 @@ def record_graph(work, device):
 
 
 def pretend_to_have_a_gpu(monkeypatch):
-    """Pipelines on any device but `cpu` then plan for a GPU, and run those plans here."""
-    gpu_plans, rectify, runner = (
-        choice.gpu_plans,
-        ColorRectifier.rectify_tensor,
-        backend.Backend.runner,
-    )
-    on_gpu = []
+    """Pipelines on any device but `cpu` then plan for a GPU, and run that plan here.
 
-    def plans_on_the_cpu(descriptor, settings, device):
-        return [
-            p._replace(device=CPU) for p in gpu_plans(descriptor, settings, torch.device("cuda"))
-        ]
+    Returns a function that tells whether the present call is on that GPU.
+    """
+    gpu_plan, predict, on_gpu = plans.gpu_plan, Predictor.__call__, []
 
-    def gpu_runner(self, enhancement):
-        if not self.plan.uses_gpu:
-            return runner(self, enhancement)
-        tensor_rectifier = enhancement.view.rectifier.torch_version(CPU)
+    def plan_on_the_cpu(settings, device, is_exportable):
+        plan = gpu_plan(settings, torch.device("cuda"), is_exportable)
+        return plan and plan._replace(device=CPU)
 
-        def as_on_a_gpu(**tensors):
-            on_gpu.append(tensor_rectifier)
-            try:
-                return enhancement(**tensors)
-            finally:
-                on_gpu.pop()
-
-        return runner(self, as_on_a_gpu)
+    def predict_as_planned(self, question, uses_twin=False, *others):
+        on_gpu.append(self._plan.uses_gpu)
+        try:
+            return predict(self, question, uses_twin and not on_gpu[-1], *others)
+        finally:
+            on_gpu.pop()
 
     monkeypatch.setattr(backend, "choose_device", lambda request: DeviceChoice(CPU, request))
-    monkeypatch.setattr(choice, "gpu_plans", plans_on_the_cpu)
-    monkeypatch.setattr(choice, "has_nvidia_gpu", lambda: False)
-    monkeypatch.setattr(runners, "capture_graph", record_graph)
-    monkeypatch.setattr(backend.Backend, "runner", gpu_runner)
-    on_cpu = property(lambda self: not self.plan.uses_gpu)
-    monkeypatch.setattr(backend.Backend, "runs_stages_on_cpu", on_cpu)
-    monkeypatch.setattr(masks, "_is_queued", lambda tensor: bool(on_gpu) or masks.is_exporting())
-    monkeypatch.setattr(
-        ColorRectifier,
-        "rectify_tensor",
-        lambda self, color: on_gpu[-1](color) if on_gpu else rectify(self, color),
-    )
-    return lambda: bool(on_gpu)
+    monkeypatch.setattr(plans, "gpu_plan", plan_on_the_cpu)
+    monkeypatch.setattr(gpu_runner, "capture_graph", record_graph)
+    monkeypatch.setattr(Predictor, "__call__", predict_as_planned)
+    return lambda: any(on_gpu)

@@ -2,16 +2,17 @@
 
 import os
 import time
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import pytest
 import torch
 
-from spfnet_ros.network import runners
-from spfnet_ros.network.engines.base import TrunkEngine
-from spfnet_ros.pipeline import Enhancement, Pipeline
+from spfnet_ros.network.inference import Network
+from spfnet_ros.network.predictor import Predictor
+from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.ros.enhancer import Enhancer
 from spfnet_ros.ros.main import main
+from spfnet_ros.runtime import gpu_runner
 from support.fake_gpu import pretend_to_have_a_gpu
 
 OUT_OF_MEMORY, NOT_FINITE, HANG, SLOW = (1, 2, 3), (1, 2, 4), (1, 2, 5), (1, 2, 6)
@@ -19,21 +20,20 @@ ILLEGAL_ACCESS = 1, 2, 7
 
 
 def sabotage(least_seconds):
-    process, enhance = Pipeline.process_frame, Enhancement.__call__
+    process, answer = Pipeline.process_frame, Network.__call__
 
-    def faulty_enhance(enhancement, **tensors):
-        wish = tuple(tensors["color"][0, 0].tolist())
+    def faulty_answer(network, question, *others):
+        wish = tuple(question.color[0, 0].tolist())
         if wish == OUT_OF_MEMORY:
             torch.empty(2**60, dtype=torch.uint8)
         if wish in (HANG, SLOW):
             print("The network hangs", flush=True)
             time.sleep(600 if wish == HANG else 1.5)
         if wish != NOT_FINITE:
-            return enhance(enhancement, **tensors)
-        network = getattr(enhancement.engine, "trunk", None) or enhancement.engine
-        head = network.head
-        with patch.object(network, "head", lambda *cells: head(*cells) * torch.nan):
-            return enhance(enhancement, **tensors)
+            return answer(network, question, *others)
+        predictor, engine = network.backend.started, network.backend.started.engine
+        with patch.object(predictor, "engine", lambda *cells: engine(*cells) * torch.nan):
+            return answer(network, question, *others)
 
     def slow_process(pipeline, frame):
         started = time.monotonic()
@@ -41,7 +41,7 @@ def sabotage(least_seconds):
         time.sleep(max(started + least_seconds - time.monotonic(), 0))
         return result
 
-    Enhancement.__call__, Pipeline.process_frame = faulty_enhance, slow_process
+    Network.__call__, Pipeline.process_frame = faulty_answer, slow_process
 
 
 def keep_times(file):
@@ -71,16 +71,27 @@ def faulty_main(clock):
 
 
 def failing_gpu_main(clock):
-    """On a GPU that can capture no graph, and that breaks for good when asked to."""
-    is_on_gpu, predict = pretend_to_have_a_gpu(pytest.MonkeyPatch()), TrunkEngine.__call__
+    """On a GPU that breaks for good when asked to."""
+    pretend_to_have_a_gpu(pytest.MonkeyPatch())
+    predict = Predictor.__call__
 
-    def capture_graph(work, device):
-        raise runners.CaptureError("the CUDA graph could not be captured")
-
-    def faulty_predict(engine, inputs):
-        if is_on_gpu() and tuple(inputs.color[0, 0].tolist()) == ILLEGAL_ACCESS:
+    def faulty_predict(predictor, question, *others):
+        if predictor._plan.uses_gpu and tuple(question.color[0, 0].tolist()) == ILLEGAL_ACCESS:
             raise RuntimeError("CUDA error: an illegal memory access was encountered")
-        return predict(engine, inputs)
+        return predict(predictor, question, *others)
 
-    runners.capture_graph, TrunkEngine.__call__ = capture_graph, faulty_predict
+    Predictor.__call__ = faulty_predict
+    main(clock)
+
+
+def graphless_gpu_main(clock):
+    """On a GPU that fails its check at the start."""
+    pretend_to_have_a_gpu(pytest.MonkeyPatch())
+    gpu_runner.capture_graph = Mock(side_effect=RuntimeError("the graph could not be captured"))
+    main(clock)
+
+
+def never_starting_main(clock):
+    """With a network that takes for ever to load."""
+    Pipeline.warm_up = lambda _: time.sleep(600)
     main(clock)

@@ -16,7 +16,6 @@ _CONTEXT.set_forkserver_preload(
         "spfnet_ros.cli.main",
         "spfnet_ros.ros.node",
         # The programs import these when they need them. One that is not installed is passed over.
-        "spfnet_ros.compiled.stages",
         "spfnet_ros.training.loop",
         "spfnet_ros.training.pictures",
         "torch._dynamo",

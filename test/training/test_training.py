@@ -53,7 +53,7 @@ def test_train_writes_weights_that_learned_and_pictures_of_it(folder, tmp_path):
     for name in ("curves.png", "samples.png"):
         assert cv2.imread(str(run / name)).std() > 10
     pipeline = Pipeline(Settings(weights=run / "weights.safetensors"))
-    assert load_weights(pipeline.weights_path)[1].steps == 300
+    assert load_weights(pipeline.network.weights_path)[1].steps == 300
     assert np.isfinite(pipeline.process(*box_scene()).depth).mean() > 0.9
 
 

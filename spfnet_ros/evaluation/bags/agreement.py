@@ -9,7 +9,7 @@ import torch
 from spfnet_ros.arrays import Array, Depth
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.geometry.transforms import distance_between
-from spfnet_ros.stages.kernels.windows import window_min
+from spfnet_ros.network.tensor_ops import window_min
 
 _SAME_SURFACE = 0.03  # share of depth
 _REACH = 2  # pixels by which a pose may miss an edge

@@ -21,12 +21,12 @@ from spfnet_ros.evaluation.baselines import baselines
 from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.scoring import check_scale, unfit_for
-from spfnet_ros.frame import blank_color
 from spfnet_ros.geometry.cameras import Camera
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.messages.stream import Enhanced, MessageStream
+from spfnet_ros.pipeline.frame import blank_color
+from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
-from spfnet_ros.stages.alignment import shifted, warp_color
-from spfnet_ros.stream import Enhanced, Stream
+from spfnet_ros.view.shifting import shifted, warp_color
 
 RAW, FILTER, BLANK = "nearest", "colour-blind", "blank colour"  # the methods that a verdict names
 
@@ -52,7 +52,7 @@ class Comparer:
         self.degradation, self.scale = degradation, scale
         self.is_filtered = degradation.is_filtered and not is_dense
         as_scored = settings.model_copy(update={"filter": self.is_filtered})
-        self._stream = Stream(as_scored if degradation is Degradation.REAL else settings)
+        self._stream = MessageStream(as_scored if degradation is Degradation.REAL else settings)
         self.pipeline = self._stream.pipeline
         self._is_warm = False
         if degradation is not Degradation.REAL:

@@ -4,19 +4,19 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-import torch
 
 from spfnet_ros.arrays import Array, Color, Depth
 from spfnet_ros.evaluation.baselines import baselines
 from spfnet_ros.evaluation.color_blind import color_blind
-from spfnet_ros.geometry.cameras import Calibration, Camera
+from spfnet_ros.geometry.cameras import Calibration, Camera, scale_between
 from spfnet_ros.simulation.resampling import resize_nearest
-from spfnet_ros.stages.registration import Registration, Sightlines, scale_between
+from spfnet_ros.view.registration import Registration
+from spfnet_ros.view.sightlines import Sightlines
 
 
 def register_plainly(depth: Depth, calibration: Calibration, view: Camera) -> Depth:
     """Each pixel of the pinhole `view` takes the nearest reading that it sees."""
-    return _trace(depth, calibration, view).depth(torch.from_numpy(depth)).numpy()
+    return _trace(depth, calibration, view).depth(depth)
 
 
 def registered_baselines(
@@ -32,7 +32,7 @@ def registered_baselines(
     # The coarse round gives a colour to the fine pixels that no sightline happens to meet.
     for rig in (calibration, enlarged):
         guide = np.ascontiguousarray(resize_nearest(guide, rig.depth.size))
-        seen = _trace(resize_nearest(sensor, rig.depth.size), rig, view).source.numpy()
+        seen = _trace(resize_nearest(sensor, rig.depth.size), rig, view).source
         meets = seen < rig.depth.width * rig.depth.height
         guide.reshape(-1, 3)[seen[meets]] = color[meets]
     depths = baselines(guide, sensor)
@@ -60,10 +60,10 @@ def _rescaled(camera: Camera, ratios: Array) -> Camera:
 
 
 def _trace(depth: Depth, calibration: Calibration, view: Camera) -> Sightlines:
-    return _registration(calibration, view).trace(torch.from_numpy(depth))
+    return _registration(calibration, view).trace(depth)
 
 
 @lru_cache(maxsize=4)
 def _registration(calibration: Calibration, view: Camera) -> Registration:
     transform = np.asarray(calibration.depth_to_color)
-    return Registration(calibration.depth, view, transform, torch.device("cpu"))
+    return Registration(calibration.depth, view, transform)

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from spfnet_ros.alignment.edges import find_edges, in_space, sample_lines
-from spfnet_ros.alignment.evidence import find_color_edges
-from spfnet_ros.alignment.projection import grain_of, project
 from spfnet_ros.arrays import Array, Color, Depth
+from spfnet_ros.calibration.edges import find_edges, in_space, sample_lines
+from spfnet_ros.calibration.evidence import find_color_edges
+from spfnet_ros.calibration.projection import grain_of, project
 from spfnet_ros.geometry.cameras import Calibration, Camera
 
 _OUTLINES = 1500  # for each frame

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spfnet_ros.arrays import Array, Depth
+from spfnet_ros.bags.calibration import calibrate_recording
 from spfnet_ros.bags.pairs import NO_IMAGE
 from spfnet_ros.bags.poses import Trajectory
 from spfnet_ros.bags.recording import Recording
 from spfnet_ros.bags.refusals import Refusals
 from spfnet_ros.bags.sources import OUTPUT_PREFIX
-from spfnet_ros.calibration.recordings import calibrate_recording
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.evaluation.bags.agreement import Agreement, Sight, agreement
 from spfnet_ros.evaluation.bags.comparisons import FILTER, RAW, Comparer, Comparison
@@ -87,8 +87,8 @@ def evaluate_bag(
     return Findings(
         bag=_as_text(str(recording.bag.path)),
         topics={role: source.image for role, source in recording.sources.items()},
-        device=comparer.pipeline.backend.description,
-        weights=comparer.pipeline.weights_path.name,
+        device=comparer.pipeline.network.description,
+        weights=comparer.pipeline.network.weights_path.name,
         degradation=comparer.degradation,
         scale=comparer.scale,
         is_filtered=comparer.is_filtered,

@@ -7,9 +7,9 @@ colour nor a network, and colour must have a part in that.
 from statistics import median
 from typing import Literal, NamedTuple
 
-from spfnet_ros.alignment.tracker import TOLERATED_OFFSET
 from spfnet_ros.calibration import words
 from spfnet_ros.calibration.solver import Finding, Solution
+from spfnet_ros.calibration.tracker import TOLERATED_OFFSET
 from spfnet_ros.evaluation.bags import points
 from spfnet_ros.evaluation.bags.findings import Findings
 from spfnet_ros.evaluation.bags.points import Point

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import torch
 
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.pipeline.pipeline import Pipeline
 
 
 def describe_machine(pipeline: Pipeline) -> dict[str, object]:
@@ -19,11 +19,11 @@ def describe_machine(pipeline: Pipeline) -> dict[str, object]:
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "threads": torch.get_num_threads(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
-        "model": pipeline.descriptor.name,
-        "device": pipeline.backend.device_description,
-        "engine": pipeline.backend.engine.description,
-        "kernels": pipeline.kernels.state,
-        "fused": pipeline.backend.plan.is_fused,
+        "model": pipeline.network.descriptor.name,
+        "device": pipeline.network.backend.device_description,
+        "engine": pipeline.network.backend.started.description,
+        "kernels": pipeline.network.kernels,
+        "fused": pipeline.network.backend.plan.is_fused,
         "python": platform.python_version(),
         "torch": str(torch.__version__),
     }

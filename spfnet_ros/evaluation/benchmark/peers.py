@@ -14,7 +14,7 @@ from spfnet_ros.evaluation.benchmark.timing import (
     stand_in_maps,
 )
 from spfnet_ros.evaluation.color_blind import color_blind
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.pipeline.pipeline import Pipeline
 
 _RUNS, _MODEL_RUNS = 7, 3
 _DIAMETER, _COLOR_DEVIATION, _SPATIAL_DEVIATION = 13, 30, 3  # pixels, levels, pixels
@@ -27,7 +27,7 @@ def time_peer(pipeline: Pipeline, case: Case) -> dict[str, float]:
         seconds_for(lambda: pipeline.process(case.color, case.depth, case.calibration, maps))
         for _ in range(_MODEL_RUNS)
     ]
-    operations = count_operations(pipeline.model, *case.color.shape[:2])
+    operations = count_operations(pipeline.network.model, *case.color.shape[:2])
     return {"frame_ms": Times.of(seconds).median, "gflop": operations / 1e9}
 
 

@@ -14,17 +14,16 @@ from spfnet_ros.arrays import PriorMaps, size_of
 from spfnet_ros.bags.messages import Record, build, header
 from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.machine import peak_memory
-from spfnet_ros.frame import Result
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
 from spfnet_ros.messages.pairing import Arrival, Pair
 from spfnet_ros.messages.rig import MessageFrame
-from spfnet_ros.network.inputs import prepare
+from spfnet_ros.messages.stream import MessageStream
 from spfnet_ros.network.model import Model, ModelInput
 from spfnet_ros.network.registry import copy_to
-from spfnet_ros.pipeline import Pipeline
+from spfnet_ros.pipeline.frame import Result
+from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.progress import Track
 from spfnet_ros.settings import NodeSettings
-from spfnet_ros.stream import Stream
 
 _WARM_UP = 3  # frames
 _PRODUCT_SIDE = 1357  # 2 n³ is 5 GFLOP
@@ -66,12 +65,12 @@ class _Stopwatch:
 
 def stand_in_maps(pipeline: Pipeline, case: Case) -> PriorMaps | None:
     """With no frozen models to time, SPFNet gets any maps: their values cost nothing."""
-    if pipeline.descriptor.needs_maps and not pipeline.settings.normal_model:
+    if pipeline.network.descriptor.needs_maps and not pipeline.settings.normal_model:
         return PriorMaps(case.color[..., :3], case.color[..., 0])
     return None
 
 
-def time_case(stream: Stream, case: Case, frames: int, track: Track) -> dict[str, Any]:
+def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> dict[str, Any]:
     pipeline, head, watch = stream.pipeline, header(0, "camera"), _Stopwatch()
     settings = NodeSettings(**pipeline.settings.model_dump())
     color = Arrival(build.image(head, case.color, case.encoding), 0, 0)
@@ -88,10 +87,10 @@ def time_case(stream: Stream, case: Case, frames: int, track: Track) -> dict[str
         watch.lap("message")
         return result
 
-    device = pipeline.backend.plan.device
+    device = pipeline.network.backend.plan.device
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)
-    pipeline.report_stages(watch.lap)
+    pipeline.on_stage_done = watch.lap
     first_frames = [seconds_for(run_frame) for _ in range(_WARM_UP)]
     watch.laps.clear()
     products, memory = [], []
@@ -107,7 +106,7 @@ def time_case(stream: Stream, case: Case, frames: int, track: Track) -> dict[str
         "stages_ms": {stage: Times.of(laps)._asdict() for stage, laps in watch.laps.items()},
         "first_frame_ms": 1000 * first_frames[0],
         "matrix_product_ms": Times.of(products).median,
-        "gflop": count_operations(pipeline.model, *result.depth.shape) / 1e9,
+        "gflop": count_operations(pipeline.network.model, *result.depth.shape) / 1e9,
         "peak_memory_mb": peak_memory() / _MEGABYTE,
         "memory_growth_mb": (memory[-1] - memory[len(memory) // 10]) / _MEGABYTE,
         "peak_gpu_memory_mb": gpu_memory and gpu_memory / _MEGABYTE,
@@ -119,6 +118,5 @@ def count_operations(model: Model, height: int, width: int) -> int:
     model = copy_to(model, torch.device("meta"))
     with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
         color, depth = torch.empty(height, width, 3, dtype=torch.uint8), torch.empty(height, width)
-        planes, maps = prepare(color, depth, (1, 1)), torch.empty(height, width, 4)
-        model.predict(ModelInput(color, depth, (1, 1), planes, maps))
+        model.predict(ModelInput(color, depth, (1, 1), torch.empty(height, width, 4)))
     return counter.get_total_flops()

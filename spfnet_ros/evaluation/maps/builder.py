@@ -51,26 +51,27 @@ class MapBuilder:
         for name in list(self._scored):
             mesh = self._scored.pop(name).mesh()
             errors = reference.distances_from(mesh.centres)
-            scores[name] = _score(mesh, errors, reference)
+            scores[name] = score_mesh(mesh, errors, reference)
             views[name] = self._publish(name, mesh, errors > STRAY_DISTANCE)
         recorded = {name: self._publish(name, each.mesh()) for name, each in self._recorded.items()}
         return Maps(self._voxel, self._reach, len(self._viewpoints), scores, views, recorded)
 
     def _publish(self, name: str, mesh: Mesh, is_stray: Array | None = None) -> list[Color]:
         mesh.write(self._folder / f"spfnet_map_{name.replace(' ', '_')}.ply")
-        paint = np.full((len(mesh.areas) + 1, 3), _GREY, np.uint8)
-        if is_stray is not None:
-            paint[:-1][is_stray] = _RED
-        pictures = []
-        for quarter in (1, 3):
-            viewpoint = self._viewpoints[quarter * len(self._viewpoints) // 4]
-            triangles, normals = mesh.seen_from(_VIEWER, viewpoint)
-            shaded = paint[triangles] * (0.3 + 0.7 * np.abs(normals @ _LIGHT))[..., None]
-            pictures.append(np.where(triangles[..., None] < 0, _BACKGROUND, shaded).astype("u1"))
-        return pictures
+        viewpoints = (self._viewpoints[n * len(self._viewpoints) // 4] for n in (1, 3))
+        return [draw_mesh(mesh, viewpoint, is_stray) for viewpoint in viewpoints]
 
 
-def _score(mesh: Mesh, errors: Array, reference: Mesh) -> MapScores:
+def draw_mesh(mesh: Mesh, viewer_to_world: Array, is_red: Array | None) -> Color:
+    paint = np.full((len(mesh.areas) + 1, 3), _GREY, np.uint8)
+    if is_red is not None:
+        paint[:-1][is_red] = _RED
+    triangles, normals = mesh.seen_from(_VIEWER, viewer_to_world)
+    shaded = paint[triangles] * (0.3 + 0.7 * np.abs(normals @ _LIGHT))[..., None]
+    return np.where(triangles[..., None] < 0, _BACKGROUND, shaded).astype("u1")
+
+
+def score_mesh(mesh: Mesh, errors: Array, reference: Mesh) -> MapScores:
     """Triangles count by their area."""
     area = float(mesh.areas.sum())
     if not area:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from spfnet_ros.arrays import Scale
 from spfnet_ros.network.model import DepthRange, Descriptor, ModelInput, Prediction
-from spfnet_ros.stages.kernels.windows import Scale, window_max, window_min
+from spfnet_ros.network.tensor_ops import window_max, window_min
 
 _LEAST_SPAN = 1e-3  # so that a constant image divides by something
 _NEAREST = 1e-3  # metres

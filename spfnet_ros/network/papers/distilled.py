@@ -13,7 +13,7 @@ from spfnet_ros.network.papers.blocks import enlargement_by, reduction_by, stem
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
 from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE, Encoded
 from spfnet_ros.network.spfnet_d.propagation import Priors
-from spfnet_ros.stages.kernels.windows import box_blur
+from spfnet_ros.network.tensor_ops import box_blur
 
 _CONTRAST_WINDOW = 3, 3  # sensor pixels
 _CONTRAST_FLOOR = 3e-3  # log depth. Below it, the input shows how faint the relief is.
@@ -48,7 +48,7 @@ class FullSpfnetD(PaperModel):
         super().__init__()
         self.architecture, width = architecture, architecture.width
         name = f"SPFNet-D {width} wide x{architecture.scale}"
-        self.descriptor = Descriptor(name, architecture.scale, is_from_paper=True)
+        self.descriptor = Descriptor(name, architecture.scale, needs_speckles=True)
         self.normal_encoder, self.semantic_encoder = _Encoder(width), _Encoder(width)
         self.rgb_stem = stem(3, width)
         self.branch = DepthBranch(architecture)

@@ -15,7 +15,7 @@ from spfnet_ros.network.papers.base import (
 )
 from spfnet_ros.network.papers.blocks import AttentionBlock, Group
 from spfnet_ros.network.papers.deformable import deformable_conv
-from spfnet_ros.stages.kernels.windows import fill_holes
+from spfnet_ros.network.tensor_ops import fill_holes
 
 _TINY_WIDTH = 24
 _STEPS = 5
@@ -71,7 +71,7 @@ class Dornet(PaperModel):
         super().__init__()
         is_tiny = width <= _TINY_WIDTH
         name, reduction = ("DORNet-T", 4) if is_tiny else ("DORNet", 16)
-        self.descriptor = Descriptor(name, is_from_paper=True, depth_range=())
+        self.descriptor = Descriptor(name, needs_speckles=True, depth_range=())
         widths = (1, width // 2), (width // 2, width), (width, width)
         self.local_degradation = nn.Sequential(*(_EncoderBlock(*pair) for pair in widths))
         self.overall_degradation = nn.Sequential(

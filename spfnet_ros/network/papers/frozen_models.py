@@ -1,5 +1,6 @@
 """The frozen models that make SPFNet's normal and semantic maps from colour."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,10 +13,8 @@ from torch.nn import functional
 
 from spfnet_ros.arrays import IMAGENET_DEVIATION, IMAGENET_MEAN, Array, Color, PriorMaps, size_of
 from spfnet_ros.errors import InputError, WeightsError
-from spfnet_ros.frame import Frame
 from spfnet_ros.network.papers.spfnet import map_planes
 from spfnet_ros.settings import Settings
-from spfnet_ros.stages.rectification import ColorRectifier
 
 _NORMAL_SIDE = 384  # Omnidata's, for a file that takes any size
 _SAM_SIDE = 1024
@@ -30,11 +29,13 @@ class MapMaker:
     def __init__(self, settings: Settings, device: torch.device) -> None:
         self._settings, self.device = settings, device
 
-    def planes(self, frame: Frame, rectifier: ColorRectifier) -> Array:
-        """Return HxWx4 float32 in the output's view, each map from 0 to 1."""
-        if frame.maps is not None:
-            return rectifier.rectify(map_planes(frame.maps, frame.color))
-        color = rectifier.rectify(frame.color)
+    def planes(
+        self, given: PriorMaps | None, raw: Color, into_view: Callable[[Array], Array]
+    ) -> Array:
+        """Return HxWx4 float32 in the network's view, each map from 0 to 1."""
+        if given is not None:
+            return into_view(map_planes(given, raw))
+        color = into_view(raw)
         return map_planes(PriorMaps(self._normals(color), self._segments(color)), color)
 
     @cached_property
@@ -56,7 +57,7 @@ class NormalModel:
 
     def __init__(self, path: Path, device: torch.device) -> None:
         try:
-            from spfnet_ros.network.engines import onnx_runtime
+            from spfnet_ros.runtime import onnx_runtime
         except ImportError as error:
             raise WeightsError(f"normal_model needs the priors extra ({error})") from error
         self._path = path

@@ -39,7 +39,7 @@ class Spfnet(PaperModel):
         super().__init__()
         name = f"SPFNet-T x{size.scale}" if size.is_tiny else f"SPFNet x{size.scale}"
         self.descriptor = Descriptor(
-            name, size.scale, needs_maps=True, is_from_paper=True, depth_range=()
+            name, size.scale, needs_maps=True, needs_speckles=True, depth_range=()
         )
         planes = {"normal": 3, "semantic": 1, "rgb": 3}
         self.stems = nn.ModuleDict({name: stem(n, size.width) for name, n in planes.items()})

@@ -6,8 +6,7 @@ from torch import Tensor, nn
 
 from spfnet_ros.network.blocks import conv, fixed_conv
 from spfnet_ros.network.spfnet_d.propagation import Priors
-from spfnet_ros.stages.kernels.masks import is_exporting
-from spfnet_ros.stages.kernels.windows import Neighbours
+from spfnet_ros.network.tensor_ops import Neighbours, is_exporting
 
 
 def filter_per_pixel(features: Tensor, kernels: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The network as ONNX, for images of any size."""
 
+import hashlib
 import warnings
 from collections.abc import Callable
 from io import BytesIO
@@ -7,16 +8,14 @@ from io import BytesIO
 import torch
 from torch import Tensor, nn
 
+from spfnet_ros.arrays import Scale
 from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.weights import checksum_of
-from spfnet_ros.stages.kernels.windows import Scale
-
-TRUNK_INPUTS = "color", "depth"
+from spfnet_ros.runtime.kernel_cache import kept_bytes
 
 _OPSET = 17
 _EXAMPLE = 45, 61  # height and width; no multiple of anything, so that the trace holds the padding
-_TRUNKS: dict[object, bytes] = {}  # the latest, since pipelines in one process mostly share weights
 
 
 class _Traced(nn.Module):
@@ -30,17 +29,16 @@ class _Traced(nn.Module):
 
 def export_trunk(network: SpfnetD) -> bytes:
     """What an engine runs. It serves every scale, and takes `NetworkInput.for_trunk`."""
-    key = network.architecture, checksum_of(network.state_dict())
-    if key not in _TRUNKS:
-        _TRUNKS.clear()
-        _TRUNKS[key] = _export_trunk(network)
-    return _TRUNKS[key]
+    # Exporting takes a second and 70 MB, which the process would never give back.
+    key = f"{network.architecture} {checksum_of(network.state_dict())} {torch.__version__}"
+    name = f"trunk-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+    return kept_bytes(name, lambda: _export_trunk(network))
 
 
 def _export_trunk(network: SpfnetD) -> bytes:
     inputs = prepare(*_example(), (1, 1)).for_trunk()
-    axes = {name: {1: "rows", 2: "columns"} for name in (*TRUNK_INPUTS, "head")}
-    return _export(_Traced(network, network.head_by_cell), inputs, axes)
+    axes = {name: {2: "rows", 3: "columns"} for name in ("color", "depth", "head")}
+    return _export(_Traced(network, lambda *cells: network.trunk(*cells).head), inputs, axes)
 
 
 def export_whole(network: SpfnetD, scale: Scale) -> bytes:
@@ -68,7 +66,7 @@ def _export(
 ) -> bytes:
     """`axes` names the inputs, then the outputs."""
     file, names = BytesIO(), list(axes)
-    # The tracing exporter takes a second, so the node can afford it at every start.
+    # The tracing exporter takes a second, and the newer one many.
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         torch.onnx.export(

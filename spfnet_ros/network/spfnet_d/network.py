@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spfnet_ros.network.blocks import Residual, activation, conv, enlarge, per_cell
+from spfnet_ros.network.blocks import Residual, activation, conv, enlarge
 from spfnet_ros.network.cues import CELL
 from spfnet_ros.network.inputs import (
     COLOR_PLANES,
@@ -16,6 +16,7 @@ from spfnet_ros.network.inputs import (
     STEP_DETAIL,
     STEP_PLANES,
     NetworkInput,
+    prepare,
 )
 from spfnet_ros.network.model import Descriptor, ModelInput, Prediction
 from spfnet_ros.network.spfnet_d import layer_head, step_head
@@ -128,7 +129,7 @@ class SpfnetD(nn.Module):
         return decode(self.encode(planes)[0], planes)
 
     def predict(self, inputs: ModelInput) -> Prediction:
-        return self.forward(inputs.planes)
+        return self.forward(prepare(*inputs[:3]))
 
     def encode(self, planes: NetworkInput, stray: Tensor | None = None) -> Encoded:
         """`stray` is for training: see `StrayEstimate`."""
@@ -138,10 +139,6 @@ class SpfnetD(nn.Module):
     @staticmethod
     def decode(head: Tensor, planes: NetworkInput) -> Prediction:
         return decode(head, planes)
-
-    def head_by_cell(self, color: Tensor, depth: Tensor) -> Tensor:
-        """The trunk as engines run it: with the channels last, in its output as in its input."""
-        return self.trunk(color, depth).head.permute(0, 2, 3, 1)
 
     def set_trunk_precision(self, dtype: torch.dtype) -> None:
         """For inference. APP and OPE stay in float32, as they do in training."""
@@ -154,13 +151,14 @@ class SpfnetD(nn.Module):
     def trunk(self, color: Tensor, depth: Tensor, stray: Tensor | None = None) -> Encoded:
         """All that has weights, and so all that an engine runs. Takes `NetworkInput.for_trunk`."""
         if self.stray is None:
-            depth = torch.cat([depth[..., planes] for planes in STEP_PLANES], 3)
-        color, depth = (planes.to(self.head.weight.dtype) for planes in (color, depth))
-        texture = functional.silu(per_cell(self.color_stem[0], color)).permute(0, 3, 1, 2)
+            depth = torch.cat([depth[:, planes] for planes in STEP_PLANES], 1)
+        layout = {"dtype": self.head.weight.dtype, "memory_format": torch.channels_last}
+        color, depth = (planes.to(**layout) for planes in (color, depth))  # type: ignore[call-overload]
+        texture = self.color_stem(color)
         priors = encoded = Priors(
             self.normal_encoder(texture), self.semantic_encoder(texture), self.rgb_encoder(texture)
         )
-        detail = self.depth_block(self._read_depth(color, depth).permute(0, 3, 1, 2))
+        detail = self.depth_block(self._read_depth(color, depth))
         depth = self.reduce(detail)
         depth = depth + self.context(depth)
         if self.stray is not None:
@@ -169,20 +167,21 @@ class SpfnetD(nn.Module):
             depth, priors = stage(depth, priors)
         gathered = torch.cat([*priors, depth], 1).to(depth.dtype, memory_format=torch.channels_last)
         features = self.refine(detail + self.enlarge(gathered))  # equation 1
-        hidden = self.head_hidden(torch.cat([features, detail], 1))
-        head = per_cell(self.head, hidden.permute(0, 2, 3, 1))
-        return Encoded(head.permute(0, 3, 1, 2), encoded, None if self.stray is None else stray)
+        head = self.head(self.head_hidden(torch.cat([features, detail], 1)))
+        return Encoded(head, encoded, None if self.stray is None else stray)
 
     def _read_depth(self, color: Tensor, depth: Tensor) -> Tensor:
         """The depth stem and its shortcut, without the copy that joining the inputs would take."""
-        widen, narrow = cast(nn.Conv2d, self.depth_stem[0]), self.depth_stem[2]
-        for_depth, for_color = widen.weight.flatten(1).split([self._depth_planes, COLOR_PLANES], 1)
-        hidden = functional.linear(depth, for_depth, widen.bias)
-        hidden = hidden + functional.linear(color, for_color)
-        return per_cell(narrow, functional.silu(hidden)) + per_cell(self.depth_shortcut, depth)
+        widen = cast(nn.Conv2d, self.depth_stem[0])
+        for_depth, for_color = widen.weight.split([self._depth_planes, COLOR_PLANES], 1)
+        hidden = functional.conv2d(depth, for_depth, widen.bias)
+        hidden = hidden + functional.conv2d(color, for_color)
+        return self.depth_stem[1:](hidden) + self.depth_shortcut(depth)
 
 
 def decode(head: Tensor, planes: NetworkInput) -> Prediction:
     """The number of planes tells which head gave them, whichever engine ran it."""
-    is_layers = int(head.shape[1]) == layer_head.PLANES
-    return (layer_head if is_layers else step_head).decode(head, planes)
+    if int(head.shape[1]) == layer_head.PLANES:
+        return layer_head.decode(head, planes)
+    surfaces = planes.smooth, planes.near, planes.far
+    return step_head.decode(head, planes.texture, *surfaces, planes.contrast)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv, fixed_conv
-from spfnet_ros.stages.kernels.masks import is_exporting
+from spfnet_ros.network.tensor_ops import is_exporting
 
 ENERGY_FLOOR = 1e-8  # under the product of two patches' energies
 

@@ -1,1 +1,0 @@
-"""Measure how the depth's outlines lie against the colour image's edges."""

@@ -1,1 +1,0 @@
-"""The filter, at the output's size."""

@@ -1,1 +1,0 @@
-"""The network's input, and the decoding of its output."""

@@ -1,1 +1,0 @@
-"""Equals `SpfnetD.trunk`: the layers that have weights, as kernels."""

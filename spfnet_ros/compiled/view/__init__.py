@@ -1,1 +1,0 @@
-"""The way of the sensor's readings into the output's view."""

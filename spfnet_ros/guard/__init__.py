@@ -1,0 +1,1 @@
+"""From the network's answer to the depth that a map gets."""

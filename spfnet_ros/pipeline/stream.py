@@ -1,0 +1,84 @@
+"""One camera over time. The node, the bag tools and the benchmark all get their results here."""
+
+from typing import NamedTuple
+
+from spfnet_ros.arrays import Array, Color, PriorMaps, Size, size_of
+from spfnet_ros.calibration.tracker import Alignment, Shot, Tracker
+from spfnet_ros.geometry.cameras import Calibration
+from spfnet_ros.pipeline.frame import Frame, Result, blank_color, checked_frame
+from spfnet_ros.pipeline.pipeline import Pipeline
+from spfnet_ros.settings import Settings
+
+
+class _LastColor(NamedTuple):
+    size: Size
+    stamp: float | None
+    image: Color | None  # kept only if it has a stamp
+
+
+class Stream:
+    """Takes one camera's frames in order. Use it from one thread.
+
+    It remembers the calibration and the last colour image, so that the output keeps its view
+    when a frame comes without them. It also learns how far the depth lies from the colour image.
+    """
+
+    def __init__(self, settings: Settings | None = None, *, waits_for_kernels: bool = True) -> None:
+        self.pipeline = Pipeline(settings, waits_for_kernels=waits_for_kernels)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all earlier frames, as for another camera or another recording."""
+        self._calibration: Calibration | None = None
+        self._last_color: _LastColor | None = None
+        self._tracker: Tracker | None = None
+
+    @property
+    def alignment(self) -> Alignment | None:
+        """What the frames so far say of the calibration, or None if it is not being checked."""
+        return self._tracker.alignment if self._tracker else None
+
+    def process(
+        self,
+        color: Color | None,
+        depth: Array,
+        calibration: Calibration | None = None,
+        maps: PriorMaps | None = None,
+        *,
+        stamp: float | None = None,
+    ) -> Result:
+        """Enhance a frame as `Pipeline.process` does. `stamp` is when it was taken, in seconds.
+
+        Without `calibration`, the last one holds. Without `color`, the last colour image serves if
+        its stamp is within `sync_tolerance`.
+        """
+        calibration, last = calibration or self._calibration, self._last_color
+        if color is not None:
+            frame = checked_frame(color, depth, calibration, maps)
+            kept = None if stamp is None else frame.color.copy()  # callers reuse their buffers
+            self._last_color = _LastColor(size_of(frame.color), stamp, kept)
+        elif last is None or (calibration and calibration.color.size != last.size):
+            frame = checked_frame(None, depth, calibration, maps)
+        elif last.image is not None and self._is_in_time(last.stamp, stamp):
+            frame = checked_frame(last.image, depth, calibration, maps)
+        else:
+            frame = checked_frame(blank_color(last.size), depth, calibration, maps)
+            frame = frame._replace(has_color=False)
+        self._calibration = calibration
+        return self.pipeline.process_frame(self._aligned(frame, stamp))
+
+    def _aligned(self, frame: Frame, stamp: float | None) -> Frame:
+        settings = self.pipeline.settings
+        if not settings.refine_calibration:
+            self._tracker = None
+            return frame
+        self._tracker = self._tracker or Tracker()
+        shot = Shot(
+            frame.color, frame.has_color, frame.depth, settings.applied_to(frame.calibration)
+        )
+        return frame._replace(correction=self._tracker.correction_for(shot, stamp))
+
+    def _is_in_time(self, color_stamp: float | None, depth_stamp: float | None) -> bool:
+        if color_stamp is None or depth_stamp is None:
+            return False
+        return abs(depth_stamp - color_stamp) <= self.pipeline.settings.sync_tolerance

@@ -1,0 +1,37 @@
+"""Publish the costmap's clouds from a thread of their own, so that nothing else can delay them."""
+
+import threading
+
+from std_msgs.msg import Header
+
+from spfnet_ros.errors import InputError
+from spfnet_ros.messages.decoding import Decoder
+from spfnet_ros.messages.rig import SensorFrame
+from spfnet_ros.ros.ledger import Ledger, describe_error
+from spfnet_ros.ros.messages import build
+from spfnet_ros.ros.publishers import Publishers
+from spfnet_ros.ros.worker import NewestWins
+from spfnet_ros.sensor.costmap import load_costmap_kernels
+
+
+class CostmapFeed:
+    def __init__(self, publishers: Publishers, ledger: Ledger, stop: threading.Event) -> None:
+        self._publishers, self._ledger, self._decoder = publishers, ledger, Decoder()
+        self.worker = NewestWins(self._publish, lambda _: True, stop, "costmap")
+        self.worker.start(load_costmap_kernels)
+
+    def submit(self, frame: SensorFrame) -> None:
+        if self._publishers.has_costmap():
+            self.worker.submit(frame)
+
+    def _publish(self, frame: SensorFrame) -> None:
+        try:
+            readings = self._decoder.decode_depth(frame.depth, frame.camera, frame.settings)
+            header = Header(stamp=frame.depth.header.stamp, frame_id=frame.frame_id)
+            self._publishers.publish(build.costmap_outputs(header, readings, frame))
+        except InputError:
+            return  # the map's way meets the same fault, and counts and explains it
+        except Exception as error:  # out of memory, say: the next frame may still work
+            self._ledger.fault(f"No clouds for the costmap: {describe_error(error)}")
+        else:
+            self._ledger.costmap_clouds.add(None)

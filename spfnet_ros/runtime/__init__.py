@@ -1,0 +1,1 @@
+"""Devices, engines, compiled kernels and their cache. Nothing here knows of a model."""

@@ -1,0 +1,65 @@
+"""OpenVINO, on the CPU."""
+
+import sys
+from functools import lru_cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from spfnet_ros.runtime.engines import Engine
+
+# Importing openvino reports to an analytics service, unless this package cannot be imported.
+sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+import openvino  # noqa: E402
+
+# Cells. A model for one size takes a third less time, but a third of a second to compile.
+_LEAST_WORTH_COMPILING = 10_000
+
+
+class OpenVinoEngine(Engine):
+    def __init__(self, model: bytes, is_half: bool) -> None:
+        self.description = f"openvino, {'bfloat16' if is_half else 'float32'}"
+        self._build = model, "bf16" if is_half else "f32", torch.get_num_threads()
+        self._request: Any = None
+        self._shapes: tuple[torch.Size, ...] = ()
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        if (shapes := tuple(tensor.shape for tensor in inputs)) != self._shapes:
+            self._request, self._shapes = None, ()  # two at once would double the memory
+            is_small = shapes[0][2:].numel() < _LEAST_WORTH_COMPILING
+            compiled = _for_any_size(*self._build) if is_small else _compile(*self._build, shapes)
+            self._request, self._shapes = compiled.create_infer_request(), shapes
+        arrays = [tensor.contiguous().numpy() for tensor in inputs]
+        outputs = self._request.infer(arrays, share_inputs=True, share_outputs=True)
+        return torch.from_numpy(outputs[0])
+
+
+@lru_cache(maxsize=2)
+def _for_any_size(onnx: bytes, precision: str, threads: int) -> Any:
+    return _compile(onnx, precision, threads, ())
+
+
+def _compile(onnx: bytes, precision: str, threads: int, shapes: tuple[torch.Size, ...]) -> Any:
+    core = openvino.Core()
+    model = core.read_model(onnx)
+    if shapes:
+        model = _fixed(model, [list(shape) for shape in shapes])
+    options = {
+        "INFERENCE_PRECISION_HINT": precision,
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_CPU_PINNING": False,  # the mapper shares these cores
+    }
+    return core.compile_model(model, "CPU", options)
+
+
+def _fixed(model: Any, shapes: list[list[int]]) -> Any:
+    """The inputs themselves stay open in size, or OpenVINO would keep two copies of each."""
+    model.reshape(dict(enumerate(shapes)))
+    steps = openvino.preprocess.PrePostProcessor(model)
+    for number, shape in enumerate(shapes):
+        steps.input(number).tensor().set_shape([-1, *shape[1:]])
+        steps.input(number).preprocess().custom(
+            lambda given, shape=shape: openvino.opset13.reshape(given, shape, False).output(0)
+        )
+    return steps.build()

@@ -1,0 +1,123 @@
+"""The costmap's answer: what the sensor saw in one frame, with no colour and no network.
+
+A costmap must not lose a reading, and does not mind a fat one. So a reading is left out only if it
+is a speckle for certain, or a mixed pixel right behind a reading that marks the same thing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spfnet_ros.arrays import Array, Readings, size_of
+from spfnet_ros.geometry.cameras import Camera
+from spfnet_ros.runtime.jit import Floats1, inline, kernel
+from spfnet_ros.runtime.scalars import NAN, is_known, known_or
+from spfnet_ros.sensor.borders import inside, pixels_of
+from spfnet_ros.sensor.costmap_clouds import free_space_points, obstacle_points
+from spfnet_ros.sensor.limits import limits_for
+from spfnet_ros.sensor.speckles import finite_readings, without_speckles
+from spfnet_ros.settings import Settings
+
+_SAME_PLACE = 0.075  # metres. A mixed pixel this close to its thing may be the top of a kerb.
+# Shares of depth.
+_STEP = 0.02
+_NOISE = 0.04  # a reading this close to the mean of two neighbours lies on their surface
+
+
+class CostmapClouds(NamedTuple):
+    """Nx3 float32 metres, in the depth camera's optical frame."""
+
+    obstacles: Array
+    free_space: Array
+
+
+def costmap_clouds(readings: Readings, camera: Camera, settings: Settings) -> CostmapClouds:
+    """`camera` is the depth camera, with its lens."""
+    camera.check_fit("depth", size_of(readings))
+    too_near, too_far = readings < settings.min_range, readings > settings.max_range
+    limits = limits_for(camera, settings.max_hole)
+    depth = without_speckles(finite_readings(readings), limits.trusts_lone_readings)
+    if not limits.trusts_mixed_readings:
+        depth = _smoothed(_unmixed(depth))
+    depth = np.where(too_near | too_far, np.float32(NAN), inside(depth))
+    return CostmapClouds(
+        obstacle_points(depth, too_near, camera, settings.min_range),
+        free_space_points(depth, too_near, too_far, camera, settings.max_range),
+    )
+
+
+def load_costmap_kernels() -> None:
+    """They would otherwise delay the first frame."""
+    costmap_clouds(np.ones((1, 1), np.float32), Camera(1, 1, 100, 100, 0, 0), Settings())
+
+
+def _unmixed(depth: Array) -> Array:
+    kept = depth.copy()
+    _remove_mixed_pixels(depth.ravel(), depth.shape[1], kept.ravel())
+    return kept
+
+
+def _smoothed(depth: Array) -> Array:
+    """The nearest reading of each block is marked, and noise would lift that off the floor."""
+    smooth = depth.copy()
+    _average_along_surfaces(depth.ravel(), depth.shape[1], smooth.ravel())
+    return smooth
+
+
+@inline
+def _next_reading(depth: Array, pixel: int, along: int) -> int:
+    """The next pixel in a direction, across up to two dropouts."""
+    for steps in range(1, 3):
+        if is_known(depth[pixel + steps * along]):
+            return pixel + steps * along
+    return pixel + 3 * along
+
+
+@kernel
+def _remove_mixed_pixels(depth: Floats1, stride: int, kept: Floats1) -> None:
+    """A mixed pixel lies behind where the near surface would go on, and before the next reading.
+
+    A floor goes on however steep it looks, and a kerb stands in front of where the floor would be.
+    """
+    directions = np.array([1, -1, stride, -stride, stride + 1, -stride - 1, stride - 1, 1 - stride])
+    for pixel in pixels_of(depth, stride):
+        own = depth[pixel]
+        if not is_known(own):
+            continue
+        for along in directions:
+            if depth[pixel + along] < own * (1.0 + _STEP):  # most pixels
+                continue
+            far, near = _next_reading(depth, pixel, along), _next_reading(depth, pixel, -along)
+            if not (depth[near] + _SAME_PLACE < own < depth[far] / (1.0 + _STEP)):
+                continue
+            before = _next_reading(depth, near, -along)
+            # In inverse depth, in which a plane is linear.
+            slope = (1.0 / depth[near] - 1.0 / depth[before]) / abs((near - before) // along)
+            slope = min(known_or(slope, 0.0), 0.0)
+            going_on = 1.0 / depth[near] + slope * abs((pixel - near) // along)
+            if going_on * own < 1.0 + _STEP:
+                continue
+            kept[pixel] = NAN
+            # A soft lens mixes a second pixel, which is then well before the one after it.
+            after = _next_reading(depth, far, along)
+            beyond = _next_reading(depth, after, along)
+            rise, next_rise = depth[after] / depth[far] - 1.0, depth[beyond] / depth[after] - 1.0
+            if rise > _STEP + 2.0 * abs(known_or(next_rise, 0.0)):
+                kept[far] = NAN
+
+
+@kernel
+def _average_along_surfaces(depth: Floats1, stride: int, smooth: Floats1) -> None:
+    """Opposite neighbours count in pairs, so that no slope and no rim is bent."""
+    start = stride + 1
+    own, out = depth[start:-start], smooth[start:-start]
+    total, count = own.copy(), np.ones_like(own)
+    for along in (1, stride - 1, stride, stride + 1):
+        before, after = depth[start - along :], depth[start + along :]
+        for n in range(len(own)):
+            mean = 2.0 * before[n] * after[n] / (before[n] + after[n])
+            weight = 2.0 if abs(mean - own[n]) < _NOISE * own[n] else 0.0
+            total[n] += weight * mean if weight else 0.0
+            count[n] += weight
+    for n in range(len(own)):
+        out[n] = total[n] / count[n]

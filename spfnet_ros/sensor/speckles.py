@@ -1,0 +1,60 @@
+"""Drop lone, wild readings. The test is strict, because the costmap relies on it too."""
+
+import numpy as np
+
+from spfnet_ros.arrays import Array, Readings
+from spfnet_ros.runtime.jit import Floats1, inline, kernel
+from spfnet_ros.runtime.scalars import INF, NAN, higher, is_known, lower
+from spfnet_ros.sensor.borders import bordered, pixels_of
+
+LIKE_READINGS = 0.05  # share of depth within which two readings across a gap belong together
+
+_RATIO = 1.5  # beyond all its neighbours by this factor, a reading is a speckle
+_RATIO_ON_A_SURFACE = 1.1  # or by this one, if the neighbours are within it of each other
+_LEAST_NEIGHBOURS = 3
+
+
+def finite_readings(readings: Readings) -> Array:
+    """A bordered plane of metres, with NaN for the two infinities as well."""
+    depth = bordered(readings, NAN)
+    depth[np.isinf(depth)] = NAN
+    return depth
+
+
+def without_speckles(depth: Array, keeps_near_ones: bool) -> Array:
+    """Both planes are bordered."""
+    kept = depth.copy()
+    _remove_speckles(depth.ravel(), depth.shape[1], keeps_near_ones, kept.ravel())
+    return kept
+
+
+@inline
+def _has_a_like(depth: Array, pixel: int, stride: int) -> bool:
+    """A wire that the sensor hits only now and then has a like reading two pixels on."""
+    for dy in range(-2, 3):
+        for dx in range(-2, 3):
+            other = depth[pixel + dy * stride + dx]
+            if (dx or dy) and abs(other / depth[pixel] - 1.0) < LIKE_READINGS:
+                return True
+    return False
+
+
+@kernel
+def _remove_speckles(depth: Floats1, stride: int, keeps_near_ones: bool, kept: Floats1) -> None:
+    for pixel in pixels_of(depth, stride):
+        own = depth[pixel]
+        if not is_known(own) or abs(depth[pixel - 1] - own) < LIKE_READINGS * own:
+            continue
+        nearest, farthest, count = INF, 0.0, 0
+        for dy in range(-1, 2):
+            for dx in range(-1, 2):
+                other = depth[pixel + dy * stride + dx]
+                if (dx or dy) and is_known(other):
+                    nearest, farthest = lower(nearest, other), higher(farthest, other)
+                    count += 1
+        if count < _LEAST_NEIGHBOURS:
+            continue
+        limit = _RATIO_ON_A_SURFACE if farthest < nearest * _RATIO_ON_A_SURFACE else _RATIO
+        is_too_near = not keeps_near_ones and own * limit < nearest
+        if own > farthest * limit or (is_too_near and not _has_a_like(depth, pixel, stride)):
+            kept[pixel] = NAN

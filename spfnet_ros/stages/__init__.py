@@ -1,1 +1,0 @@
-"""The steps of a frame on either side of the network."""

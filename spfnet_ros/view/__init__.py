@@ -1,0 +1,1 @@
+"""Rectification and registration: the way of both images into the output's view."""

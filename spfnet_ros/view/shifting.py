@@ -1,0 +1,28 @@
+"""Apply a `Placement`: warp the colour before the network, and shift the output after it."""
+
+import cv2
+import numpy as np
+
+from spfnet_ros.arrays import Array, Color, size_of
+
+
+def warp_color(color: Color, warp: Array) -> Color:
+    right, down = np.rint(warp[:2, 2]).astype(int).tolist()
+    if np.array_equal(warp, [[1, 0, right], [0, 1, down], [0, 0, 1]]):
+        return shifted(color, (-right, -down))  # a copy is many times faster than a warp
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(color, warp, size_of(color), None, flags, cv2.BORDER_REPLICATE)
+
+
+def shifted(image: Array, shift: tuple[int, int], fill: float | None = None) -> Array:
+    """Move the contents right and down. The strip left bare takes `fill`, or repeats the border."""
+    if shift == (0, 0):
+        return image
+    if image.dtype == bool:
+        return shifted(image.view(np.uint8), shift, fill).view(bool)
+    width, height = size = size_of(image)
+    right, down = np.clip(shift, np.subtract(1, size), np.subtract(size, 1)).tolist()
+    top, bottom, left, far_side = (max(0, side) for side in (down, -down, right, -right))
+    kept = image[bottom : height - top, far_side : width - left]
+    border = cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT
+    return cv2.copyMakeBorder(kept, top, bottom, left, far_side, border, value=(fill or 0,))

@@ -1,0 +1,85 @@
+"""What a correction does to a frame's output."""
+
+import numpy as np
+import pytest
+from support.rigs import RIG, cards, draw, mistaken, shoot
+from support.scenes import rays
+
+from spfnet_ros import Settings, Stream
+from spfnet_ros.geometry.correction import Correction
+from spfnet_ros.view import shifting
+
+SCENE = cards()
+COLOR, DEPTH = shoot(SCENE)
+TRUTH = draw(SCENE, RIG.color, np.eye(4))[1]
+
+
+@pytest.fixture(scope="module")
+def shared_stream():
+    return Stream(Settings(engine="torch"))
+
+
+@pytest.fixture
+def stream(shared_stream):
+    shared_stream.reset()
+    shared_stream.pipeline.adjust(Settings(engine="torch"))
+    return shared_stream
+
+
+def share_off(result):
+    return np.mean(np.abs(result.depth / TRUTH - 1) > 0.03)
+
+
+def test_the_depth_lands_on_the_colour_which_stays_as_it_is(stream):
+    stream.pipeline.adjust(Settings(engine="torch", min_confidence=0.6))
+    wrong = mistaken((1, -1, 0))
+    refined, plain = (
+        stream.process(COLOR, DEPTH, wrong),
+        stream.pipeline.process(COLOR, DEPTH, wrong),
+    )
+    # Not a ratio, which would fail whenever the network fixes more of the error by itself.
+    assert share_off(refined) < 0.0056 < 0.015 < share_off(plain)
+    np.testing.assert_array_equal(refined.color, COLOR)
+    assert stream.alignment.error > 2
+    assert np.isnan(refined.depth[refined.confidence == 0]).all()
+
+
+@pytest.mark.parametrize("error", [(1, -1, 0), (0.5, 0, 1.5)])
+def test_the_sensors_points_stay_where_the_given_transform_puts_them(stream, error):
+    wrong = mistaken(error)
+    result = stream.process(COLOR, DEPTH, wrong)
+    assert result.shift != (0, 0)
+    points = (rays(result.camera) * result.depth[..., None])[np.isfinite(result.depth)]
+    x, y, z = ((points - wrong.depth_to_color[:3, 3]) @ wrong.depth_to_color[:3, :3]).T
+    columns, rows = np.rint(wrong.depth.project(x / z, y / z)).astype(int)
+    readings = DEPTH[rows.clip(0, 95), columns.clip(0, 127)]
+    assert np.mean(np.abs(z / readings - 1) > 0.2) < 0.02
+
+
+def test_the_network_reads_colour_that_is_turned_to_meet_the_depth():
+    turn = np.radians([1, -0.5, 1.5])
+    shift, warp = Correction(tuple(turn)).placement(RIG.color)
+    pose = np.eye(4)
+    pose[:3, :3] = mistaken(np.degrees(turn)).depth_to_color[:3, :3] @ RIG.depth_to_color[:3, :3].T
+    expected = draw(SCENE, RIG.color, pose)[0].astype(int)
+    guide = shifting.warp_color(COLOR, warp)
+    merely_shifted = shifting.shifted(COLOR, (-shift[0], -shift[1]))
+    assert np.mean(abs(guide - expected) > 40) < 0.4 * np.mean(abs(merely_shifted - expected) > 40)
+
+
+def test_colour_that_fits_nowhere_is_published_but_guides_nothing(stream):
+    other = shoot(cards(1))[0]
+    for _ in range(3):
+        result = stream.process(other, DEPTH, RIG)
+    np.testing.assert_array_equal(result.depth, stream.pipeline.process(None, DEPTH, RIG).depth)
+    np.testing.assert_array_equal(result.color, other)
+
+
+def test_a_reset_and_the_setting_both_end_the_correction(stream):
+    wrong = mistaken((1, 0, 0))
+    shift = stream.process(COLOR, DEPTH, wrong).shift
+    assert stream.process(None, DEPTH, wrong).shift == shift != (0, 0)
+    stream.reset()
+    assert stream.process(None, DEPTH, wrong).shift == (0, 0)
+    stream.pipeline.adjust(Settings(engine="torch", refine_calibration=False))
+    assert (stream.process(COLOR, DEPTH, wrong).camera, stream.alignment) == (RIG.color, None)

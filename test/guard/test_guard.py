@@ -1,0 +1,311 @@
+"""What a map can count on: holes, edges, obstacles and range."""
+
+import numpy as np
+import pytest
+import torch
+from support.networks import lying_pipeline
+from support.scenes import (
+    Panel,
+    blotchy_color,
+    enlarged,
+    flat_color,
+    pinhole,
+    render,
+    shrunk,
+    transform,
+)
+
+from spfnet_ros import Pipeline, Settings
+from spfnet_ros.datasets.examples import Scene
+from spfnet_ros.simulation.tof import TofSensor
+
+
+def wall(distance, width=80, height=60):
+    return np.full((height, width), distance, np.float32)
+
+
+def colors(width, height):
+    return flat_color(width, height), blotchy_color(width, height)
+
+
+def striped(width, height):
+    """Colour with edges everywhere, so that the guard lets the network move any outline."""
+    return np.where(np.arange(width)[:, None] % 4 < 2, flat_color(width, height), np.uint8(0))
+
+
+@pytest.mark.parametrize("hole", [0, np.nan, np.inf, -np.inf, -1])
+@pytest.mark.parametrize("distance", [0.7, 2, 6])
+def test_holes_are_not_taken_as_depth(pipeline, hole, distance):
+    holes, large = np.random.default_rng(1).random((60, 80)) < 0.2, np.zeros((240, 320), bool)
+    holes[20:32, 30:50] = large[80:128, 120:200] = True
+    for color, reach in zip(colors(320, 240), (0, 8), strict=True):  # colour may move its outline
+        whole = pipeline.process(color, wall(distance)).depth
+        depth = pipeline.process(color, np.where(holes, np.float32(hole), wall(distance))).depth
+
+        measured = enlarged(~holes, 320, 240) > 0
+        assert np.isfinite(depth[measured]).mean() > 0.99
+        assert np.nanmax(np.abs(depth - whole)) < 0.005 * distance
+        assert np.isnan(depth[shrunk(large, reach)]).all()
+
+
+@pytest.mark.parametrize("max_hole", [0, 1, 3, 6])
+def test_only_holes_up_to_max_hole_are_filled(max_hole):
+    sensor = wall(2)
+    for side in range(1, 8):
+        sensor[20 : 20 + side, 10 * side : 10 * side + side] = np.nan
+    depth = Pipeline(Settings(max_hole=max_hole)).process(flat_color(320, 240), sensor).depth
+    for side in range(1, 8):
+        patch = depth[80 : 80 + 4 * side, 40 * side : 44 * side]
+        assert (np.abs(patch - 2) < 0.01).all() if side <= max_hole else np.isnan(patch).all()
+
+
+@pytest.mark.parametrize("width", [1, 2])
+@pytest.mark.parametrize("lean", [0, 0.4, 0.5, 1])
+def test_a_black_pole_that_returned_nothing_is_not_painted_over(pipeline, width, lean):
+    sensor = wall(3)
+    for row in range(60):
+        sensor[row, 10 + int(lean * row) :][:width] = np.nan
+    depth = pipeline.process(flat_color(320, 240), sensor).depth
+    np.testing.assert_array_equal(np.isnan(depth), np.isnan(enlarged(sensor, 320, 240)))
+
+
+@pytest.mark.parametrize("size", [(160, 120), (237, 178), (640, 480)])
+def test_resizing_never_blends_with_a_hole(pipeline, size):
+    rows, columns = np.ogrid[-240:240, -320:320]
+    hexagon = (np.abs(rows) < 200) & (np.abs(columns) + np.abs(rows) / 2 < 280)
+    depth = pipeline.process(blotchy_color(*size), (2000 * hexagon).astype(np.uint16)).depth
+    assert np.nanmax(np.abs(depth - 2)) < 0.01
+    assert np.isfinite(depth).mean() == pytest.approx(hexagon.mean(), abs=0.01)
+
+
+@pytest.mark.parametrize("scale", [1, 1.2, 2, 4, 6.4, 16])
+@pytest.mark.parametrize(("near", "far"), [(0.6, 3.5), (1.5, 2)])
+def test_a_box_and_thin_poles_survive_any_colour(pipeline, scale, near, far):
+    box, poles = np.zeros((2, 30, 40), bool)
+    box[8:20, 4:14] = True
+    poles[:, 19:21] = poles[26:28, :19] = True
+    for row in range(2, 14):
+        poles[row, row + 22 : row + 24] = True
+    size = round(40 * scale), round(30 * scale)
+    sensor = np.where(box | poles, near, far).astype(np.float32)
+    flat, blotchy = (
+        np.abs(pipeline.process(color, sensor).depth - near) < 0.02 for color in colors(*size)
+    )
+    assert flat[shrunk(enlarged(box, *size), int(np.ceil(scale / 2)))].all()
+    assert flat[enlarged(poles, *size) > 0].mean() > 0.95
+    # Edges in colour may move an outline by two sensor pixels, but a pole stays unbroken.
+    reach = int(np.ceil(2 * scale))
+    assert blotchy[shrunk(enlarged(box, *size), reach)].all()
+    near_pole = blotchy[:, round(19 * scale) - reach : round(21 * scale) + reach]
+    assert near_pole.any(axis=1).mean() > 0.95
+    assert shrunk(~blotchy, reach)[enlarged(poles, *size) > 0].mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    "profile", [(0.6, 0.62), (0.62, 0.6, 0.62), (1.5, 0.6, 1.5), (0.6, 0.69), (2, 0.6, 0.6, 0.9)]
+)
+@pytest.mark.parametrize("scale", [1, 4])
+def test_an_uneven_pole_survives_at_its_nearest_reading(profile, scale):
+    sensor = wall(3.5)
+    sensor[:, 40 : 40 + len(profile)] = profile
+    pipeline = lying_pipeline(lambda planes: planes.far)
+    depth = pipeline.process(flat_color(80 * scale, 60 * scale), sensor).depth
+    assert (np.abs(depth - 0.6) < 0.01).any(axis=1).all()
+    assert not ((depth > 0.63) & (depth < 3.4)).any()
+
+
+def test_the_network_may_narrow_a_wire_but_not_break_it():
+    sensor = wall(3.5)
+    sensor[:, 40:43] = 1.5, 0.6, 1.5
+
+    def wire_in_the_top_half(planes):
+        depth = torch.full_like(planes.smooth, 3.5)
+        depth[..., :240, 331:333] = 0.6
+        return depth.log()
+
+    depth = lying_pipeline(wire_in_the_top_half).process(striped(640, 480), sensor).depth
+    widths = (np.abs(depth - 0.6) < 0.01).sum(axis=1)
+    assert (widths[:240] == 2).all()
+    assert (widths[244:] == 8).all()
+
+
+@pytest.mark.parametrize("width", [2, 3, 4])
+@pytest.mark.parametrize(("noise", "dropouts"), [(0.01, 0), (0.015, 0), (0, 0.2), (0.005, 0.1)])
+def test_a_pole_survives_noise_and_dropouts(width, noise, dropouts):
+    random = np.random.default_rng(0)
+    sensor = wall(3.5)
+    sensor[:, 40 : 40 + width] = 0.4
+    sensor += noise * random.standard_normal(sensor.shape, np.float32)
+    sensor[random.random(sensor.shape) < dropouts] = np.nan
+    pipeline = lying_pipeline(lambda planes: planes.far)
+    seen_rows = np.repeat((sensor < 1).any(axis=1), 4)
+    for color in (flat_color(320, 240), striped(320, 240)):
+        depth = pipeline.process(color, sensor).depth
+        assert (np.abs(depth - 0.4) < 0.05).any(axis=1)[seen_rows].mean() > 0.97
+
+
+@pytest.mark.parametrize("scale", [1, 1.2, 4])
+def test_a_network_cannot_close_a_gap_that_the_sensor_saw(scale):
+    sensor = wall(1)
+    sensor[:, 40:43] = 3
+    color = flat_color(round(80 * scale), round(60 * scale))
+    depth = lying_pipeline(lambda planes: planes.near).process(color, sensor).depth
+    assert ((depth > 2.9).sum(axis=1) >= scale).all()
+
+
+@pytest.mark.parametrize("width", [2, 3, 4, 6])
+@pytest.mark.parametrize("scale", [1, 4])
+def test_a_network_that_pushes_things_away_is_overruled_and_counted(width, scale):
+    sensor = wall(3.5)
+    sensor[:, 40 : 40 + width] = 0.6
+    pipeline = lying_pipeline(lambda planes: planes.far)
+    result = pipeline.process(flat_color(80 * scale, 60 * scale), sensor)
+    kept = np.abs(result.depth - 0.6) < 0.02
+    assert (kept.sum(axis=1) >= max(2, width - 2) * scale).all()
+    assert result.overruled >= 60 * scale
+
+
+def test_doubt_at_an_edge_without_colour_keeps_the_near_rim_and_drops_the_far_one():
+    sensor = wall(3)
+    sensor[:, :40] = 1
+    pipeline = lying_pipeline(lambda planes: planes.sensor(), confidence=0.02)
+    row = pipeline.process(flat_color(320, 240), sensor).depth[120]
+    assert np.flatnonzero(np.isnan(row)).tolist() == [*range(160, 168)]
+
+
+def test_a_network_that_invents_surfaces_is_overruled():
+    sensor = wall(3)
+    sensor[:, :40] = 1
+    result = lying_pipeline(lambda planes: planes.smooth * 0 + 0.7).process(
+        flat_color(320, 240), sensor
+    )
+    assert np.nanmax(np.abs(result.depth - enlarged(sensor, 320, 240))) < 0.03
+    assert np.isfinite(result.depth).mean() > 0.97
+    assert result.overruled == 320 * 240
+
+
+@pytest.mark.parametrize("reduction", [1.5, 2, 3, 4, 7])
+def test_a_thin_pole_survives_in_depth_finer_than_the_output(pipeline, reduction):
+    for column in range(200, 207):
+        sensor = wall(3, 420, 210)
+        sensor[:, column : column + 2] = 0.8
+        color = flat_color(round(420 / reduction), round(210 / reduction))
+        depth = pipeline.process(color, sensor).depth
+        assert (np.abs(depth - 0.8) < 0.02).any(axis=1).all()
+        assert not ((depth > 0.83) & (depth < 2.95)).any()
+
+
+@pytest.mark.parametrize("scale", [1, 2.5, 4, 8])
+@pytest.mark.parametrize(("near", "far"), [(1, 3), (0.4, 0.6), (2, 9)])
+@pytest.mark.parametrize("ramp", [(), (0.5,), (0.06,), (0.94,), (0.3, 0.7), (0.2, np.nan)])
+def test_nothing_flies_at_a_step(pipeline, scale, near, far, ramp):
+    row = np.array([0] * 20 + list(ramp) + [1] * (20 - len(ramp)))
+    sensor = np.tile(near + (far - near) * row, (40, 1)).astype(np.float32)
+    side = round(40 * scale)
+    for image in (sensor, sensor.T[::-1]):
+        for color in colors(side, side):
+            depth = pipeline.process(color, image).depth
+            assert not ((depth > near * 1.025) & (depth < far * 0.975)).any()
+            assert np.isfinite(depth).mean() > 0.88
+
+
+@pytest.mark.parametrize(
+    "edge",
+    [
+        (1, np.nan, 1.5, np.nan, 3),
+        (1, 1.2, np.nan, 2, 3),
+        (1, 1.2, 1.5, 2, 3),
+        (2, np.nan, 2.25, np.nan, 2.5),
+        (2, np.nan, np.nan, 2.25, np.nan, np.nan, 2.5),
+        (5, 5.145, 5.29),
+    ],
+)
+def test_a_ramp_goes_even_if_it_is_low_or_has_dropouts(edge):
+    sensor = np.tile(np.pad(np.float32(edge), 15, "edge"), (24, 1))
+    color = flat_color(4 * sensor.shape[1], 96)
+    depth = lying_pipeline(lambda planes: planes.smooth).process(color, sensor).depth
+    assert not ((depth > edge[0] * 1.015) & (depth < edge[-1] * 0.985)).any()
+    assert np.isfinite(depth).mean() > 0.8
+
+
+def test_nothing_flies_even_if_the_network_only_interpolates():
+    _, fine = render([Panel(3), Panel(1, x=(-0.21, 0.17), y=(-0.13, 0.2))], pinhole(320, 240))
+    sensor = fine.reshape(60, 4, 80, 4).mean(axis=(1, 3))
+    depth = lying_pipeline(lambda planes: planes.smooth).process(flat_color(320, 240), sensor).depth
+    assert ((sensor > 1.1) & (sensor < 2.9)).any()
+    assert not ((depth > 1.03) & (depth < 2.9)).any()
+
+
+@pytest.mark.parametrize(("camera_height", "noise"), [(0.15, 0), (0.4, 0), (0.4, 0.005), (1.2, 0)])
+def test_a_floor_at_a_grazing_angle_is_kept(pipeline, camera_height, noise):
+    scene = [Panel(9), Panel(1e3 * camera_height, slope=(0, -1e3))]
+    _, sensor = render(scene, pinhole(160, 120))
+    sensor *= 1 + noise * np.random.default_rng(0).standard_normal(sensor.shape, np.float32)
+    _, truth = render(scene, pinhole(640, 480))
+    depth = pipeline.process(blotchy_color(640, 480), sensor).depth
+    floor, far_floor = truth < 8, (truth < 8) & (truth > 4)
+    assert (np.abs(depth / truth - 1) < 0.03)[floor].mean() > 0.97
+    assert np.isfinite(depth[far_floor]).mean() > 0.9
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_constant_depth_and_colour_divide_by_nothing(pipeline, dense_pipeline, level):
+    for process in (pipeline.process, dense_pipeline.process):
+        result = process(flat_color(320, 240, level), wall(2))
+        assert np.abs(result.depth - 2).max() < 0.005
+        assert result.confidence.min() > 0.9
+
+
+def test_a_frame_with_no_reading_stays_unknown(pipeline, dense_pipeline):
+    for process in (pipeline.process, dense_pipeline.process):
+        result = process(blotchy_color(320, 240), np.zeros((60, 80), np.uint16))
+        assert np.isnan(result.depth).all()
+        assert not result.confidence.any()
+
+
+@pytest.mark.parametrize("outlier", [60, 25, 1e30, 2.9, 1.4, 0.15])
+def test_an_outlier_moves_nothing_else(pipeline, dense_pipeline, outlier):
+    color, sensor = render([Panel(2, slope=(0.3, 0.1))], pinhole(80, 60))
+    spoilt = sensor.copy()
+    spoilt[30, 40] = outlier
+    color = blotchy_color(320, 240)
+    for process in (pipeline.process, dense_pipeline.process):
+        change = np.abs(process(color, spoilt).depth - process(color, sensor).depth)
+        change[120:124, 160:164] = 0
+        assert change.max() < 0.01
+
+
+@pytest.mark.parametrize("outliers", [(2.15,), (1.85,), (60, 60)])
+def test_the_guard_bounds_what_a_milder_or_wider_outlier_does(pipeline, outliers):
+    sensor = wall(2)
+    sensor[30, 40 : 40 + len(outliers)] = outliers
+    depth = pipeline.process(blotchy_color(320, 240), sensor).depth
+    others = depth[enlarged(sensor, 320, 240) == 2]
+    assert np.nanmax(np.abs(others - 2)) < 0.01
+    assert np.isfinite(others).mean() > 0.999
+
+
+def test_depth_out_of_range_is_unknown_and_is_not_filled_from_behind():
+    sensor = wall(2)
+    sensor[:, :20] = 6
+    sensor[30:32, 50:52] = 0.3
+    result = Pipeline(Settings(min_range=0.5, max_range=5)).process(flat_color(320, 240), sensor)
+    assert np.isnan(result.depth[:, :76]).all()
+    assert np.isnan(result.depth[120:128, 200:208]).all()
+    assert np.abs(result.depth[:100, 90:] - 2).max() < 0.01
+    assert ((result.confidence > 0) == np.isfinite(result.depth)).all()
+
+
+@pytest.mark.parametrize("milliseconds", [-15, 5, 15])
+def test_a_panning_camera_whose_colour_is_off_in_time_keeps_clean_edges(pipeline, milliseconds):
+    camera, sensor = pinhole(640, 480), pinhole(160, 120)
+    scene = [Panel(3), Panel(1, x=(-0.21, 0.17), y=(-0.16, 0.13), paint=(220, 60, 40))]
+    color, _ = render(scene, camera, transform(degrees=(0, 90 * milliseconds / 1000, 0)))
+    _, truth = render(scene, camera)
+    measured = TofSensor().measure(Scene(color, truth), sensor.size, np.random.default_rng(0))
+    depth = pipeline.process(color, measured).depth
+    is_wrong = np.abs(depth / truth - 1) > 0.03
+    is_inside = shrunk(truth == 1, 4) | shrunk(truth == 3, 4)  # by one sensor pixel
+    assert not (is_wrong & is_inside).any()
+    assert not ((depth > 1.1) & (depth < 2.8)).any()
+    assert np.isfinite(depth[shrunk(truth == 1, 4)]).mean() > 0.98

@@ -1,0 +1,162 @@
+"""Every engine and precision against float32 torch, and how one is chosen."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from support.commands import spfnet
+
+from spfnet_ros import Pipeline, Settings
+from spfnet_ros.errors import DeviceError, InputError, NetworkError
+from spfnet_ros.evaluation.demo.scene import load_demo_scene
+from spfnet_ros.evaluation.metrics import score
+from spfnet_ros.network.spfnet_d.engine import TorchEngine, start_engine
+from spfnet_ros.network.spfnet_d.export import export_whole
+from spfnet_ros.runtime import plans
+from spfnet_ros.runtime.kernel_cache import cache_home
+from spfnet_ros.simulation.resampling import resize_nearest
+
+SCENE = load_demo_scene(4)
+
+
+def on_cpu(engine, precision, **more):
+    if missing := plans._missing(engine):
+        pytest.skip(f"{missing[0]} is not installed")
+    return Pipeline(Settings(device="cpu", engine=engine, precision=precision, **more))
+
+
+@pytest.fixture(scope="module")
+def exact():
+    return on_cpu("torch", "full", filter=False)
+
+
+@pytest.mark.parametrize("engine", ["openvino", "onnxruntime"])
+def test_an_engine_at_full_precision_is_torch_at_any_size(exact, engine):
+    pipeline, kept = on_cpu(engine, "full", filter=False), []
+    for rows, columns in ((30, 41), (7, 5), (101, 103), (30, 41)):
+        images = SCENE.color[: 4 * rows, : 4 * columns], SCENE.sensor[:rows, :columns] + len(kept)
+        kept.append((pipeline.process(*images), exact.process(*images)))
+    for found, expected in kept:  # afterwards, so that a reused buffer would show
+        np.testing.assert_allclose(found.depth, expected.depth, rtol=1e-4)
+        np.testing.assert_allclose(found.confidence, expected.confidence, atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_costs_no_accuracy_and_depth_stays_float32(exact, dtype):
+    halved = on_cpu("torch", "full", filter=False)
+    halved.network.backend.started.engine = TorchEngine(
+        halved.network.model, torch.device("cpu"), dtype
+    )
+    color, sensor = SCENE.color[100:260, 200:440], SCENE.sensor[25:65, 50:110]
+    found, expected = (each.process(color, sensor).depth for each in (halved, exact))
+    truth = SCENE.truth[100:260, 200:440]
+    assert not np.array_equal(found, expected)
+    assert len(np.unique(found)) > 0.9 * len(np.unique(expected))
+    assert score(found, truth).rmse == pytest.approx(score(expected, truth).rmse, rel=0.02)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scale", [4, 16])
+@pytest.mark.usefixtures("without_joint_bilateral")
+def test_openvino_scores_as_float32_torch_does(run, data, monkeypatch, scale):
+    on_cpu("openvino", "full")
+    arguments = "eval", data / "lu6", "--scale", scale, "--json"
+    expected = json.loads(run(*arguments, "--engine", "torch", "--precision", "full").out)["rmse"]
+    monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")  # so that it takes bfloat16 where the CPU has that
+    found = json.loads(spfnet(*arguments, "--engine", "openvino").stdout)["rmse"]
+    assert found == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize(("limit", "dtype"), [("AVX2", "float32"), ("ALL", "bfloat16")])
+def test_bfloat16_is_used_only_where_the_cpus_instructions_are_allowed(monkeypatch, limit, dtype):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True, raising=False)
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", limit)
+    assert on_cpu("torch", "auto").network.backend.started.description == f"torch, {dtype}"
+
+
+@pytest.mark.parametrize("engine", ["torch", "openvino", "onnxruntime"])
+def test_a_network_that_overflows_gives_an_error_and_no_depth(engine):
+    pipeline = on_cpu(engine, "auto")
+    pipeline.network.model.head.bias.data[0] = torch.nan
+    pipeline.network.backend.started.engine = start_engine(
+        pipeline.network.model, pipeline.network.backend.plan
+    )
+    with pytest.raises(NetworkError, match="not finite"):
+        pipeline.process(SCENE.color[:48, :64], SCENE.sensor[:12, :16])
+
+
+def test_auto_takes_the_fastest_that_is_installed(monkeypatch):
+    for engine in ("openvino", "onnxruntime"):
+        on_cpu(engine, "full")
+
+    def chosen(*absent, **settings):
+        monkeypatch.setattr(plans, "find_spec", lambda name: None if name in absent else name)
+        pipeline = Pipeline(Settings(device="cpu", precision="full", **settings))
+        return pipeline.network.backend.started.description
+
+    assert chosen() == chosen(compiled_kernels=False) == "openvino, float32"
+    assert chosen("openvino") == "onnxruntime CPU, float32"
+    assert chosen("onnx") == chosen("openvino", "onnxruntime") == "torch, float32"
+    with pytest.raises(DeviceError, match="pip install onnxruntime"):
+        Pipeline(Settings(engine="onnxruntime"))
+    monkeypatch.setitem(sys.modules, "spfnet_ros.runtime.openvino_engine", None)
+    with pytest.raises(DeviceError, match="openvino on the CPU failed"):
+        chosen()
+
+
+def test_the_removed_engine_is_named_with_what_to_do():
+    with pytest.raises(InputError, match=r"removed\. Leave engine at auto"):
+        Settings(engine="numba")
+
+
+@pytest.mark.parametrize(("engine", "device"), [("openvino", "cuda"), ("tensorrt", "cpu")])
+def test_an_engine_on_the_wrong_device_is_refused(engine, device):
+    with pytest.raises(DeviceError, match=f"engine is {engine}.*device is {device}"):
+        Pipeline(Settings(engine=engine, device=device))
+
+
+def test_the_engines_keep_their_telemetry_off_and_take_the_thread_count(tmp_path):
+    for engine in ("openvino", "onnxruntime"):
+        on_cpu(engine, "full")
+    code = """if True:
+        import os, sys, torch, spfnet_ros as s
+        names = "openvino", "onnxruntime"
+        pipelines = [s.Pipeline(s.Settings(engine=name, threads=3)) for name in names]
+        engines = [pipeline.network.backend.started.engine for pipeline in pipelines]
+        assert torch.get_num_threads() == engines[0]._build[2] == 3
+        assert engines[1]._session.get_session_options().intra_op_num_threads == 3
+        assert not any(name.startswith("openvino_telemetry.") for name in sys.modules)
+        assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    """
+    environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    environment["XDG_CACHE_HOME"] = str(cache_home().parent)
+    subprocess.run(
+        [sys.executable, "-c", code], env=environment | {"HOME": str(tmp_path)}, check=True
+    )
+    assert not list(tmp_path.iterdir())  # each would leave an identifier here
+
+
+def test_the_exported_file_gives_the_pipelines_dense_answer(run, tmp_path):
+    on_cpu("onnxruntime", "full")
+    from spfnet_ros.runtime.onnx_runtime import CPU, open_session
+
+    run("export", "-o", "net.onnx", "--scale", 3)
+    session = open_session((tmp_path / "net.onnx").read_bytes(), [CPU])
+    color, sensor = SCENE.color[:111, :150].copy(), SCENE.sensor[:37, :50]
+    enlarged = np.nan_to_num(resize_nearest(sensor, (150, 111)))
+    depth, confidence = session.run(["depth", "confidence"], {"color": color, "sensor": enlarged})
+    expected = on_cpu("torch", "full", filter=False, compiled_kernels=False).process(color, sensor)
+    np.testing.assert_allclose(depth, expected.depth, rtol=1e-4)
+    np.testing.assert_allclose(confidence, expected.confidence, atol=1e-3)
+    assert "--force" in run("export", "-o", "net.onnx", status=1).err
+
+
+def test_an_export_that_differs_from_torch_is_not_written(run, monkeypatch, tmp_path):
+    on_cpu("onnxruntime", "full")
+    monkeypatch.setattr("spfnet_ros.cli.export.export_whole", lambda n, _: export_whole(n, (2, 2)))
+    assert "off torch's depth" in run("export", status=1).err
+    assert not list(tmp_path.iterdir())

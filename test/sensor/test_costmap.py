@@ -1,0 +1,102 @@
+"""The costmap's answer on generated scenes of a low robot, through a model of Nav2."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.costmap import Costmap, camera_mount
+from support.low_robot import FLOOR, WALL, shoot, trace
+from support.scenes import FEMTO, Panel, pinhole, rays, render
+
+from spfnet_ros import Settings
+from spfnet_ros.sensor.costmap import costmap_clouds
+
+OBSTACLES, FREE_SPACE = "/spfnet/obstacles", "/spfnet/free_space"
+SCENES = 80  # of each kind
+
+
+def clouds(readings, camera, **settings):
+    found = costmap_clouds(np.float32(readings), camera, Settings(**settings))
+    return {OBSTACLES: found.obstacles, FREE_SPACE: found.free_space}
+
+
+def points_of(depth, camera):
+    return (rays(camera) * depth[..., None])[np.isfinite(depth)]
+
+
+def marks(shot, points):
+    """For each cell that the points mark, its distance from the thing in metres."""
+    grid = Costmap(shot.mount)
+    grid.update({OBSTACLES: points})
+    (x, y), thing = grid.blocked_cells().T, shot.thing
+    return np.max([thing.x[0] - x, x - thing.x[1], thing.y[0] - y, y - thing.y[1]], axis=0)
+
+
+@pytest.mark.parametrize("kind", ["kerb", "pole", "wire", "box"])
+def test_a_thing_that_the_sensor_saw_is_marked_and_open_floor_is_not(kind):
+    seen = strays = raw_strays = 0
+    for seed in range(SCENES):
+        shot = shoot(kind, seed)
+        ours = marks(shot, clouds(shot.readings, shot.camera)[OBSTACLES])
+        raw = marks(shot, points_of(shot.readings, shot.camera))
+        if (raw < 0.1).any():
+            assert (ours < 0.1).any(), seed
+            seen += 1
+        strays, raw_strays = strays + (ours > 0.2).sum(), raw_strays + (raw > 0.2).sum()
+    print(f"{kind}: seen {seen} times; {strays} cells on open floor, from {raw_strays}")
+    assert seen > 0.9 * SCENES
+    # A thing that fills no pixel is marked at its blend, for no reading in front of that marks it.
+    # And in the outermost pixels, nothing tells a mixed pixel from a farther thing.
+    assert strays <= {"kerb": 0, "box": 0.015}.get(kind, 0.03) * raw_strays
+
+
+@pytest.mark.parametrize("kind", ["kerb", "pole", "wire", "box"])
+def test_no_ray_passes_through_a_thing_and_it_outlives_the_clearing(kind):
+    for seed in range(SCENES):
+        shot = shoot(kind, seed)
+        both = clouds(shot.readings, shot.camera)
+        x, y, z = both[FREE_SPACE].T
+        columns, rows = np.rint(shot.camera.project(x / z, y / z)).astype(int)
+        beyond = z > 1.04 * shot.readings[rows, columns]
+        assert not beyond[shot.is_on_thing[rows, columns]].any(), seed
+        if seed % 10 == 0:
+            grid, only_marked = Costmap(shot.mount), Costmap(shot.mount)
+            grid.update(both)
+            only_marked.update({OBSTACLES: both[OBSTACLES]})
+            np.testing.assert_array_equal(grid.blocked_cells(), only_marked.blocked_cells())
+
+
+@pytest.mark.parametrize(("height", "pitch"), [(0.2, 0), (0.5, 10), (1.2, 25)])
+@pytest.mark.parametrize("size", [(80, 60), (640, 576)])
+def test_noise_and_speckles_do_not_mark_an_empty_floor(height, pitch, size):
+    camera, mount, random = pinhole(*size), camera_mount(height, pitch), np.random.default_rng(0)
+    readings = trace([FLOOR, WALL], mount, camera) * random.normal(1, 0.008, size[::-1])
+    readings[5:-5:9, 5:-5:7] *= 0.5
+    readings[random.random(readings.shape) < 0.03] = np.nan
+    grid = Costmap(mount)
+    grid.update({OBSTACLES: clouds(readings, camera)[OBSTACLES]})
+    assert not len(grid.blocked_cells())
+
+
+@pytest.mark.parametrize("reading", [-np.inf, 0.05])
+def test_a_lone_too_near_reading_is_no_speckle(reading):
+    readings = np.full((120, 160), 3.0)
+    readings[60, 80] = reading
+    assert clouds(readings, pinhole(160, 120))[OBSTACLES][:, 2].min() == pytest.approx(0.1)
+
+
+def test_every_zone_of_a_coarse_sensor_is_marked():
+    readings = np.full((8, 8), 3.0)
+    readings[2, 2], readings[5, 2:6] = 1, np.linspace(1, 2.2, 4)
+    found = clouds(readings, pinhole(8, 8))[OBSTACLES]
+    np.testing.assert_allclose(found[:, 2], readings.ravel())
+
+
+@pytest.mark.parametrize("model", ["rational_polynomial", "equidistant"])
+def test_the_clouds_undo_the_lens_and_cover_the_whole_view(model):
+    camera, wall = FEMTO.depth.resized((128, 115)), Panel(2, slope=(0.3, 0.1))
+    if model == "equidistant":
+        camera = replace(camera, distortion=(0.1, 0, 0, 0), distortion_model=model)
+    readings = render([wall], camera)[1]
+    found, expected = clouds(readings, camera)[OBSTACLES], points_of(readings, camera)
+    np.testing.assert_allclose(found, expected, atol=0.003)
