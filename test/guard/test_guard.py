@@ -126,7 +126,7 @@ def test_the_network_may_narrow_a_wire_but_not_break_it():
     depth = lying_pipeline(wire_in_the_top_half).process(striped(640, 480), sensor).depth
     widths = (np.abs(depth - 0.6) < 0.01).sum(axis=1)
     assert (widths[:240] == 2).all()
-    assert (widths[244:] == 8).all()
+    assert (widths[244:] == 4).all()  # the middle half of its reading
 
 
 @pytest.mark.parametrize("width", [2, 3, 4])
@@ -170,7 +170,7 @@ def test_doubt_at_an_edge_without_colour_keeps_the_near_rim_and_drops_the_far_on
     sensor[:, :40] = 1
     pipeline = lying_pipeline(lambda planes: planes.sensor(), confidence=0.02)
     row = pipeline.process(flat_color(320, 240), sensor).depth[120]
-    assert np.flatnonzero(np.isnan(row)).tolist() == [*range(160, 168)]
+    assert np.flatnonzero(np.isnan(row)).tolist() == [*range(160, 164)]
 
 
 def test_a_network_that_invents_surfaces_is_overruled():

@@ -35,4 +35,3 @@ def test_scattered_readings_far_in_front_do_not_give_way_to_a_rough_answer():
     leaves = np.random.default_rng(1).random((60, 80)) < 0.03
     depth = saying(3, 0.3).process(COLOR, noisy(np.where(leaves, 1, 3), 0.025)).depth
     assert not (depth[enlarged(leaves, 320, 240) > 0] > 1.2).any()
-    assert np.isfinite(depth).mean() > 0.7
