@@ -40,7 +40,7 @@ def assert_true_transform(pose):
 def test_five_degrees_and_six_centimetres_are_found(calibrate):
     found = calibrate(FRAMES, mistaken((3, -3.5, 2), (0.04, 0.04, -0.02)))
     assert_true_transform(found["depth_to_color"])
-    assert found["error_sensor_px"]["after"] < 0.2 < 2 < found["error_sensor_px"]["before"]
+    assert found["error_sensor_px"]["after"] < 0.2 < 4 < found["error_sensor_px"]["before"]
     assert found["components"]["x"]["change"] == pytest.approx(-40, abs=5)
     assert found["stamp_offset_ms"] is None
 

@@ -31,14 +31,12 @@ def share_off(result):
 
 
 def test_the_depth_lands_on_the_colour_which_stays_as_it_is(stream):
-    stream.pipeline.adjust(Settings(engine="torch", min_confidence=0.6))
     wrong = mistaken((1, -1, 0))
     refined, plain = (
         stream.process(COLOR, DEPTH, wrong),
         stream.pipeline.process(COLOR, DEPTH, wrong),
     )
-    # Not a ratio, which would fail whenever the network fixes more of the error by itself.
-    assert share_off(refined) < 0.0056 < 0.015 < share_off(plain)
+    assert share_off(refined) < 0.25 * share_off(plain)
     np.testing.assert_array_equal(refined.color, COLOR)
     assert stream.alignment.error > 2
     assert np.isnan(refined.depth[refined.confidence == 0]).all()

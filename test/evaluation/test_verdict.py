@@ -58,10 +58,11 @@ def test_sharp_outlines_from_colour_are_better_and_the_simulation_stands_apart(
     ("events", "reason"),
     [
         (recording([(COLOR * 0, DEPTH)]), "color_unusable"),
+        (recording([(shoot(cards(1))[0], DEPTH)]), "color_unusable"),
         (recording([(COLOR, DEPTH)], mistaken((0, 3, 0))), "miscalibrated"),
         (recording([(COLOR, np.full_like(DEPTH, 2))]), "no_gain"),
     ],
-    ids=["black", "3 degrees off", "a perfect wall"],
+    ids=["black", "another scene", "3 degrees off", "a perfect wall"],
 )
 def test_a_control_is_named_for_what_it_is(verdict, events, reason):
     found = verdict(events)
@@ -105,7 +106,7 @@ def test_the_measures_tell_known_faults_apart():
     assert found["truth"].outline < 0.25
     assert found["fat"].outline == pytest.approx(1, abs=0.25)  # 2 to 2.8 pixels, at 2.5 to one
     assert found["truth"].edge_flying < 0.03 < 0.2 < found["soft"].edge_flying
-    assert found["truth"].noise < 0.03
+    assert found["truth"].noise < 0.02
     assert found["rough"].noise == pytest.approx(0.4 * np.mean(TRUTH), rel=0.25)
 
 

@@ -182,11 +182,8 @@ def test_the_nearer_surface_wins_and_its_shadow_is_unknown(pipeline, shift, degr
 
     assert shrunk(shadow, 2).sum() > 1000
     assert np.isnan(result.depth[shrunk(shadow, 2)]).all()
-    # An outline may move by two sensor pixels, which are up to four here. Hardly any of it does.
-    is_box = np.abs(result.depth / near - 1) < 0.011
-    assert is_box[shrunk(box, 4)].all()
-    assert is_box[shrunk(box, 2)].mean() > 0.99
-    assert (result.depth > near * 1.02)[shrunk(box, 1)].mean() < 0.002
+    assert (np.abs(result.depth / near - 1) < 0.011)[shrunk(box, 2)].all()
+    assert not (result.depth > near * 1.02)[shrunk(box, 1)].any()
     assert not (result.depth < far * 0.98)[shrunk(~box, 1)].any()
     assert np.isfinite(result.depth[shrunk(~box & ~shadow, 3)]).mean() > 0.999
 
