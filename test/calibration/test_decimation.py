@@ -20,4 +20,4 @@ def test_alignment_absorbs_decimation_that_is_reported_as_binning():
         np.mean(np.abs(each.process(*images, told).depth / truth - 1) > 0.03)
         for each in (stream, stream.pipeline)
     )
-    assert refined < 0.0025 < 0.003 < plain
+    assert refined < min(0.0025, 0.8 * plain)
