@@ -1,4 +1,4 @@
-"""Hold the network's answer against what the sensor saw. `_judge` has all the rules.
+"""Hold the network's answer against what the sensor saw. `_judge` decides each pixel.
 
 The guard has three jobs. It lets no depth through that the sensor saw nowhere close by. It keeps
 what the network cannot judge: thin things, and outlines that colour does not show. And it leaves
@@ -87,13 +87,18 @@ def _judge(
     slacks: Floats1,
     noises: Floats1,
     reach: Ints1,
-    has_wide_pixels: bool,
+    trusts_lone_readings: bool,
     to_move: float,
     min_confidence: float,
     depth_out: Floats,
     confidence_out: Floats,
 ) -> int:
-    """`anchor` has the depth of the surface that each pixel sees. `depth_out` comes held."""
+    """Judge rows `first` to `end`, and count the pixels at which the network was overruled.
+
+    `anchor` has the depth of the surface that each pixel sees, and `source` its sensor pixel, which
+    indexes `kinds`, `slacks` and `noises`. `depth_out` comes with the network's depth, already
+    pulled to within the noise of the readings; `is_agreeing` tells where that was a small pull.
+    """
     overruled = 0
     for y in range(first, end):
         for x in range(anchor.shape[1]):
@@ -107,25 +112,28 @@ def _judge(
             answer, own, kind, slack = answers[y, x], anchor[y, x], 0, 0.0
             if source[y, x] < len(kinds):
                 kind, slack = kinds[source[y, x]], slacks[source[y, x]]
-            if kind & ~BY_RIM or silhouette & MAY_GROW:  # not deep in a hole
+            if kind & ~BY_RIM or silhouette & MAY_GROW:  # a hole's pixel has no bit but BY_RIM
                 around = probe_surfaces(y, x, reach, answer, anchor, source, slacks, noises)
+                # The ratio of depths that counts as a step. A sloping surface needs a larger one.
                 edge = 1.0 + JUMP + slack * (1.0 + agrees * (slack / _GRAZING_SLACK) ** 2)
                 has_outline = (
                     around.farthest > edge * around.nearest or silhouette & BY_OPEN_SPACE > 0
                 )
                 is_behind = own > edge * around.nearest
                 is_at_an_edge = kind & BY_RIM and (has_outline or not agrees)
-                is_lost = kind & THIN > 0
-                if is_lost and not has_wide_pixels:
+                # A thin thing is missed, unless the network shows it here or close by.
+                is_missed = kind & THIN > 0
+                if is_missed and not trusts_lone_readings:
                     network = answers, confidences, silhouettes, SENSOR_CONFIDENCE
-                    is_lost = not kind & NARROW or is_central(y, x, reach, kind, source)
-                    is_lost = is_lost and not is_shown(y, x, reach, kind, slack, network, anchor)
+                    is_missed = not kind & NARROW or is_central(y, x, reach, kind, source)
+                    if is_missed:
+                        is_missed = not is_shown(y, x, reach, kind, slack, network, anchor)
                 has_color = has_contrast(y, x, reach, color)
                 may_be_moved = has_color and (is_at_an_edge or silhouette & TRIMMED)
                 # The rim behind an edge may be slightly mixed, if the network doubts it.
                 is_firm = kind & (INSIDE if agrees and is_behind else SOLID)
 
-                if is_lost or (is_firm and not may_be_moved):
+                if is_missed or (is_firm and not may_be_moved):
                     # The reading stands: only colour can move it, and only at an edge.
                     confidence = higher(SENSOR_CONFIDENCE, confidence if agrees else 0.0)
                     overruled += not agrees

@@ -96,7 +96,7 @@ class Rig:
         info, color_info = self.infos["depth"].for_image(image), self.infos["color"].latest()
         depth = CameraState(_frame_of(image.message), info, _size_of(image.message))
         color_id = self.color_frame or (_frame_of(color_info) if color_info else "")
-        camera = self._depth_camera(depth, color_id)
+        camera = self._depth_camera(depth, self.color_frame)
         with suppress(InputError):
             color_frame, frame = self.optical_frames(color_id, depth.frame)
             # A robot that gives the transform as a setting may have no TF for its depth camera.

@@ -36,7 +36,7 @@ class Network:
         self._compiler = None
         if self._has_twin and is_in_a_hurry:
             self._compiler = BackgroundCompiler(compiled.__name__)
-        self._map_maker: MapMaker | None = None
+        self._map_makers: dict[torch.device, MapMaker] = {}
 
     @property
     def description(self) -> str:
@@ -65,10 +65,14 @@ class Network:
         """For a model that reads them. `into_view` carries a raw image into the network's view."""
         if not self.descriptor.needs_maps:
             return None
-        device = self.backend.plan.device
-        if self._map_maker is None or self._map_maker.device != device:
-            self._map_maker = MapMaker(self._settings, device)
-        planes = self._map_maker.planes(given, color, into_view)
+
+        def make(_: Predictor) -> Array:
+            device = self.backend.plan.device
+            if device not in self._map_makers:
+                self._map_makers[device] = MapMaker(self._settings, device)
+            return self._map_makers[device].planes(given, color, into_view)
+
+        planes = self.backend.run(make)
         on_stage_done("maps")
         return planes
 

@@ -48,7 +48,7 @@ class Predictor:
         if not self._plan.uses_gpu:
             planes = in_torch(**{name: torch.from_numpy(array) for name, array in arrays.items()})
             return Estimate(**{name: plane.numpy() for name, plane in planes.items()})
-        purpose = sensor.shape, scale, depth_range
+        purpose = tuple(arrays), sensor.shape, scale, depth_range
         if not self._runner or self._runner[0] != purpose:
             self._runner = purpose, GpuRunner(in_torch, self._plan)
         return Estimate(**self._runner[1](arrays))

@@ -1,4 +1,7 @@
-"""The map's answer for one frame. `Pipeline.process_frame` has the steps, from top to bottom."""
+"""The map's answer for one frame. `Pipeline.process_frame` has the steps, from top to bottom.
+
+The costmap's answer is made apart from this, in `sensor/costmap.py`.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -65,6 +68,8 @@ class Pipeline:
         done("decode")  # all that came before this call
 
         # The colour image is rectified, and then turned to meet the depth if a Stream asks for it.
+        # `warp` is applied now. `shift` is whole pixels, and moves the finished planes instead.
+        # The guide is the colour within the footprint: the part of the view that the sensor sees.
         color = view.rectifier.rectify(frame.color)
         shift, warp = frame.correction.placement(view.camera)
         is_guided = frame.has_color and frame.correction.uses_color
@@ -76,6 +81,7 @@ class Pipeline:
         done("rectify")
 
         # The sensor's readings are judged at their own size, and carried into the colour's view.
+        # Sightlines name the sensor pixel that each output pixel sees.
         keeps_speckles = self.network.descriptor.needs_speckles and not settings.filter
         sensor = survey(frame.depth, view.limits, keeps_speckles)
         done("sensor")
@@ -94,19 +100,22 @@ class Pipeline:
         # The guard keeps what is sure, and was seen by the sensor. All else becomes unknown.
         if settings.filter:
             source = sightlines.source
+            # This changes `sensor`: a hole that may be a small dark thing is no longer filled.
             keep_doubtful_holes_open(sensor, guide if is_guided else None, measured, source, view)
             depth, confidence, overruled = guard(
                 estimate, sensor, sightlines, guide, view, settings.min_confidence
             )
             planes = within_range(depth, confidence, measured, frame.depth, source, settings)
         else:
+            # The network's whole answer, unless the sensor saw nothing or holes are completed.
             is_measured = ~np.isnan(measured)
             is_kept = is_measured if settings.complete else is_measured.any()
             depth, overruled = np.where(is_kept, estimate.depth, np.float32(np.nan)), 0
             planes = unmarked(depth, estimate.confidence, measured)
         planes = planes.padded(view.footprint)
         if settings.complete:
-            planes = planes.completed(warp_color(color, warp) if is_guided else 0 * color)
+            whole_guide = warp_color(color, warp) if is_guided else np.zeros_like(color)
+            planes = planes.completed(whole_guide)
         done("guard")
 
         result = _result(frame, view, planes, color, overruled)

@@ -29,8 +29,10 @@ class CostmapFeed:
             readings = self._decoder.decode_depth(frame.depth, frame.camera, frame.settings)
             header = Header(stamp=frame.depth.header.stamp, frame_id=frame.frame_id)
             self._publishers.publish(build.costmap_outputs(header, readings, frame))
-        except InputError:
-            return  # the map's way meets the same fault, and counts and explains it
+        except InputError as error:
+            # The map's way explains the same fault, if this image gets that far.
+            if not (self._ledger.network and frame.settings.color_timeout):
+                self._ledger.fault(f"No clouds for the costmap: {error}")
         except Exception as error:  # out of memory, say: the next frame may still work
             self._ledger.fault(f"No clouds for the costmap: {describe_error(error)}")
         else:

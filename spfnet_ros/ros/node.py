@@ -156,6 +156,7 @@ class SpfnetNode(LifecycleNode):
             if part:
                 part.close()
         self._inputs = self._outputs = self._costmap = self._starting = self._enhancer = None
+        self._worker.call(lambda: None)  # waits for a network that is still starting
         self._ledger.network = None
         self._worker.call(Enhancer.free_memory)
 

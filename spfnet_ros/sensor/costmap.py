@@ -36,13 +36,19 @@ def costmap_clouds(readings: Readings, camera: Camera, settings: Settings) -> Co
     camera.check_fit("depth", size_of(readings))
     too_near, too_far = readings < settings.min_range, readings > settings.max_range
     limits = limits_for(camera, settings.max_hole)
-    depth = without_speckles(finite_readings(readings), limits.trusts_lone_readings)
+    possible = without_speckles(finite_readings(readings), keeps_near_ones=True)
+    marks = possible if limits.trusts_lone_readings else without_speckles(possible, False)
     if not limits.trusts_mixed_readings:
-        depth = _smoothed(_unmixed(depth))
-    depth = np.where(too_near | too_far, np.float32(NAN), inside(depth))
+        marks = _smoothed(_unmixed(marks))
+    # A reading that was too doubtful to mark may still be a thin thing, so no ray goes past it.
+    ray_ends = np.where(np.isnan(marks), possible, marks)
+
+    def in_range(depth: Array) -> Array:
+        return np.where(too_near | too_far, np.float32(NAN), inside(depth))
+
     return CostmapClouds(
-        obstacle_points(depth, too_near, camera, settings.min_range),
-        free_space_points(depth, too_near, too_far, camera, settings.max_range),
+        obstacle_points(in_range(marks), too_near, camera, settings.min_range),
+        free_space_points(in_range(ray_ends), too_near, too_far, camera, settings.max_range),
     )
 
 
@@ -87,7 +93,8 @@ def _remove_mixed_pixels(depth: Floats1, stride: int, kept: Floats1) -> None:
         for along in directions:
             if depth[pixel + along] < own * (1.0 + _STEP):  # most pixels
                 continue
-            far, near = _next_reading(depth, pixel, along), _next_reading(depth, pixel, -along)
+            # A reading that does not touch the near surface cannot be a mixture of it.
+            far, near = _next_reading(depth, pixel, along), pixel - along
             if not (depth[near] + _SAME_PLACE < own < depth[far] / (1.0 + _STEP)):
                 continue
             before = _next_reading(depth, near, -along)
@@ -102,7 +109,7 @@ def _remove_mixed_pixels(depth: Floats1, stride: int, kept: Floats1) -> None:
             after = _next_reading(depth, far, along)
             beyond = _next_reading(depth, after, along)
             rise, next_rise = depth[after] / depth[far] - 1.0, depth[beyond] / depth[after] - 1.0
-            if rise > _STEP + 2.0 * abs(known_or(next_rise, 0.0)):
+            if far == pixel + along and rise > _STEP + 2.0 * abs(known_or(next_rise, 0.0)):
                 kept[far] = NAN
 
 

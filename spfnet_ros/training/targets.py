@@ -30,7 +30,7 @@ def targets(truth: Tensor, sensor: Tensor, scale: float) -> tuple[Tensor, Tensor
     is_rim = truth < rims * _STEP
     presence = (is_taught & (_smoothed(is_measured, scale) | is_rim)).float()
 
-    # The filter fills or keeps narrow holes inside a surface, whatever the network says of them.
+    # The guard fills or keeps narrow holes inside a surface, whatever the network says of them.
     pixel = (math.ceil(scale),) * 2
     is_narrow = ~is_measured & ~window_any(~window_any(is_measured, pixel), pixel)
     is_moot = ~is_known(truth) | (is_narrow & rims.isinf() & ~is_void)

@@ -1,4 +1,4 @@
-"""Find the sensor pixel that each output pixel sees. No two readings are ever blended.
+"""Find the sensor pixel that each output pixel sees.
 
 The depth lens and the rotation do not depend on depth, so they are looked up once, on a grid of
 cells that has the output's focal length and direction but sits at the depth camera. For each frame

@@ -121,7 +121,6 @@ def test_bad_input_is_refused_and_loses_nothing(run, tmp_path):
     assert "no colour image" in run("calibrate", blind, status=1).err
 
 
-@pytest.mark.slow
 def test_an_error_put_into_a_real_azure_kinect_comes_out_again(calibrate, run, data, tmp_path):
     bag = write_capture("azure_kinect", data, tmp_path)
     plain = json.loads(run("calibrate", bag, "--json").out)

@@ -100,3 +100,18 @@ def test_the_clouds_undo_the_lens_and_cover_the_whole_view(model):
     readings = render([wall], camera)[1]
     found, expected = clouds(readings, camera)[OBSTACLES], points_of(readings, camera)
     np.testing.assert_allclose(found, expected, atol=0.003)
+
+
+def test_a_thin_pole_just_beyond_the_shadow_of_a_box_is_marked():
+    readings = np.full((240, 320), 4.0)
+    readings[:, :148], readings[:, 148:150], readings[:, 150] = 1.0, np.nan, 2.0
+    z = clouds(readings, pinhole(320, 240))[OBSTACLES][:, 2]
+    assert np.isclose(z, 2.0).sum() == 120
+
+
+def test_readings_too_sparse_to_mark_still_end_their_rays():
+    readings, camera = np.full((240, 320), 4.0), pinhole(320, 240)
+    readings[121, ::3] = 1.0  # a wire, or speckles
+    x, y, z = clouds(readings, camera)[FREE_SPACE].T
+    rows = np.rint(camera.project(x / z, y / z)[1])
+    assert z[abs(rows - 121) <= 1].max() == pytest.approx(1.0)
