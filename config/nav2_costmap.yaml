@@ -30,7 +30,7 @@ local_costmap:
           topic: /spfnet/obstacles
           data_type: PointCloud2
           marking: true
-          clearing: false  # it has filled pixels, and too-near things that may be nearer still
+          clearing: false  # it has too-near things that may be nearer still
           min_obstacle_height: 0.05  # above the floor's noise and the camera's tilt error
           max_obstacle_height: 1.8  # a source's default of 0 would drop every point
           obstacle_min_range: 0.0  # more would drop the too-near marks

@@ -44,7 +44,8 @@ jobs:
 
   without-ros:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
+      - run: scripts/test -m slow
