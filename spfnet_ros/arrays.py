@@ -29,6 +29,10 @@ GREY = 128  # stands in for a missing colour image
 
 _ASPECT_TOLERANCE = 0.03
 _MARKER = 65535  # for a pixel that is saturated or out of range, in whatever unit
+# The first and last of the values by which a camera tells why it could not measure: a CygLiDAR,
+# and two families of ESPROS and Roboscan cameras. For other cameras, they are distances.
+_STATUS_CODES = (4081, 4083), (16001, 16008), (64001, 64008)
+_BELOW_CODES = 0.98  # a real surface has readings between this share of the first code and that
 
 
 class PriorMaps(NamedTuple):
@@ -71,7 +75,7 @@ def to_readings(depth: Array, unit: float = 0) -> Readings:
 def from_sensor(pixels: Array, unit: float = 0, offset: float = 0) -> Readings:
     """Copy integer millimetres or float metres, or either in steps of `unit` from `offset` metres.
 
-    Zero, finite negative values and a sensor's marker for no reading become NaN.
+    Zero, finite negative values and a sensor's codes for no reading become NaN.
     """
     if pixels.ndim != 2 or pixels.size == 0:
         raise InputError(f"depth must be a non-empty HxW image, not one of shape {pixels.shape}")
@@ -86,13 +90,29 @@ def from_sensor(pixels: Array, unit: float = 0, offset: float = 0) -> Readings:
         is_unknown = ((metres <= 0) & (metres != -np.inf)) | (metres == _MARKER)
         # A driver that converts its 16-bit image to metres takes the marker along.
         is_unknown |= (metres > (_MARKER - 0.02) / 1000) & (metres < (_MARKER + 0.02) / 1000)
+    np.put(metres, np.flatnonzero(is_unknown), np.nan)  # twice as fast as a mask
+    _remove_status_codes(metres, is_integer)
     if unit or is_integer:
         metres /= np.float32(1 / unit if unit else 1000)
     if offset:
         metres += np.float32(offset)
-        is_unknown |= (metres <= 0) & (metres != -np.inf)
-    np.put(metres, np.flatnonzero(is_unknown), np.nan)  # twice as fast as a mask
+        metres[(metres <= 0) & (metres != -np.inf)] = np.nan
     return metres
+
+
+def _remove_status_codes(values: Array, is_integer: bool) -> None:
+    """Codes differ from distances in that they stand alone, above all else in the image.
+
+    Read as far away, they would clear a costmap through the thing that could not be measured.
+    """
+    largest = float(np.fmax.reduce(values, axis=None))
+    for first, last in _STATUS_CODES:
+        for steps in (1,) if is_integer else (1, 1000):  # a driver may convert them to metres
+            if first - 0.5 < largest * steps < last + 0.5:
+                is_high = values > _BELOW_CODES * first / steps
+                high = values[is_high] * steps
+                if high.min() > first - 0.5 and np.abs(high - np.rint(high)).max() < 0.02:
+                    values[is_high] = np.nan
 
 
 def with_range_marks(depth: Depth, too_near: Array, too_far: Array) -> Readings:

@@ -11,7 +11,7 @@ from spfnet_ros.messages.topics import split_transport, words_of
 Role = Literal["color", "depth", "truth"]
 
 _INTENSITY = re.compile(r"ir\d?|infra(red)?\d?|amplitudes?|intensity|reflectivity|gr[ae]y(scale)?")
-_NOT_DEPTH = re.compile(f"{_INTENSITY.pattern}|confidence|disparity|noise|vis")
+_NOT_DEPTH = re.compile(f"{_INTENSITY.pattern}|confidence|disparity|noise|vis|snr|sigma|variance")
 _TRUTH = re.compile(r"gt|(ground)?truth")
 
 _MEASURES = {"depth", "depthmap", "distance", "disparity", "range", "confidence", "normals"}
@@ -31,6 +31,10 @@ def role_of(topic: str, image: Any) -> Role | None:
 
 def is_intensity(topic: str) -> bool:
     return bool(_INTENSITY.fullmatch(quantity_of(topic)))
+
+
+def is_named_depth(topic: str) -> bool:
+    return bool({"depth", "distance", "range", "z"}.intersection(words_of(topic)))
 
 
 def quantity_of(topic: str) -> str:

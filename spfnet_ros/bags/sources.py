@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 from spfnet_ros.arrays import Size, size_of
 from spfnet_ros.bags.messages import CLOUD, COMPRESSED, IMAGE, INFO, TF
 from spfnet_ros.bags.reader import Bag
-from spfnet_ros.bags.roles import Role, can_be_depth, is_intensity, quantity_of, role_of
+from spfnet_ros.bags.roles import (
+    Role,
+    can_be_depth,
+    is_intensity,
+    is_named_depth,
+    quantity_of,
+    role_of,
+)
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.transforms import frame_name
 from spfnet_ros.messages.camera_info import image_size_of
@@ -118,6 +125,7 @@ class _Finder:
         for is_better in (
             lambda name: OUTPUT_PREFIX not in name,  # the node ran while this was recorded
             lambda name: encoding_of(self._images[name]) not in ("mono8", "8UC1"),
+            lambda name: role != "depth" or is_named_depth(name),
             lambda name: not is_named_radial(name),
             lambda name: bool(self._fitting_infos(name)),
         ):

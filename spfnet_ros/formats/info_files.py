@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
-from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    AliasPath,
+    BaseModel,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from spfnet_ros.errors import InputError, describe
 
@@ -13,6 +21,21 @@ _NO_K, _NO_P = [0.0] * 9, [0.0] * 12
 _KALIBR_CAMERA = re.compile(r"cam\d+")
 # OpenCV, and so RTAB-Map, opens its files with a directive that is not valid YAML.
 _OPENCV_DIRECTIVE = re.compile(rb"%YAML:[\d.]+")
+_COEFFICIENT = re.compile(r"[kps]_?[1-6]", re.IGNORECASE)
+_UNDERSTOOD = re.compile(
+    r"header|(image_)?(width|height)|(distortion|camera)_model|camera_name|[kprKPR]|binning_[xy]"
+    r"|roi|(camera|projection|rectification)_matrix|local_transform"
+)
+
+
+def _without_decimal_commas(distortion: list[float]) -> list[float]:
+    """YAML reads 0,12 in a list as two numbers. No real lens has whole numbers alone."""
+    if any(distortion) and all(value % 1 == 0 for value in distortion):
+        raise ValueError("it has only whole numbers. Write decimals with a point, not a comma")
+    return distortion
+
+
+_Distortion = Annotated[list[float], AfterValidator(_without_decimal_commas)]
 
 
 def _either(field: str, calibration_key: str, **limits: Any) -> Any:
@@ -43,7 +66,7 @@ class CameraInfo(BaseModel):
         str, Field(validation_alias=AliasChoices("distortion_model", "camera_model"))
     ] = "plumb_bob"
     k: Annotated[list[float], _either("k", "camera_matrix", min_length=9, max_length=9)] = _NO_K
-    d: Annotated[list[float], _either("d", "distortion_coefficients")] = []
+    d: Annotated[_Distortion, _either("d", "distortion_coefficients")] = []
     p: Annotated[list[float], _either("p", "projection_matrix", min_length=12, max_length=12)] = (
         _NO_P
     )
@@ -58,9 +81,13 @@ class CameraInfo(BaseModel):
         if not info.model_fields_set & {"k", "p"}:
             raise ValueError("it has no k or camera_matrix")
         # D may be absent, but one under another name must not pass for a lens without distortion.
-        unread = [n for n in fields if "dist" in n.lower() and n != "distortion_model"]
-        if unread and "d" not in info.model_fields_set:
-            raise ValueError(f"rename {unread[0]} to d, as a list of k1 k2 p1 p2 k3")
+        has_lens = "d" in info.model_fields_set
+        for name in fields:
+            if _COEFFICIENT.fullmatch(name) or not (has_lens or _UNDERSTOOD.fullmatch(name)):
+                raise ValueError(
+                    f"{name} is not understood. If it is distortion, rename {name} to d, as a "
+                    "list of k1 k2 p1 p2 k3. If the lens has none, add d: []"
+                )
         return info
 
 

@@ -12,6 +12,8 @@ from spfnet_ros.errors import CalibrationError
 from spfnet_ros.geometry.lenses import Lens
 from spfnet_ros.geometry.transforms import between_cameras
 
+_MOST_PIXELS = 2**28  # binning or an ROI may take a small image from a huge sensor
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -28,8 +30,14 @@ class Camera:
     lens: Lens = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if min(self.width, self.height) < 1:
-            raise CalibrationError(f"the camera's size is {self.width}x{self.height}")
+        is_whole = all(side >= 1 and side % 1 == 0 for side in self.size)
+        if not is_whole or self.width * self.height > _MOST_PIXELS:
+            raise CalibrationError(
+                f"the camera's size is {self.width}x{self.height}. Each side must be a whole "
+                f"number of pixels, with at most {_MOST_PIXELS:,} in all"
+            )
+        object.__setattr__(self, "width", int(self.width))
+        object.__setattr__(self, "height", int(self.height))
         if not np.isfinite(self.matrix).all() or min(self.fx, self.fy) <= 0:
             raise CalibrationError(
                 f"the camera is not calibrated: fx={self.fx:g}, fy={self.fy:g}, "

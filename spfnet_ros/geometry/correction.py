@@ -1,9 +1,7 @@
 """A small rotation by which the depth misses the colour, and how a frame makes up for it.
 
 Nobody knows which of the two cameras TF has right, so the depth's points must stay where they are.
-The output image therefore moves by whole pixels onto the colour image, and its principal point
-moves with it. No pinhole can express the rest, such as roll. For that, the colour that guides the
-network is turned to meet the depth.
+And mappers take the output's CameraInfo to be constant. So it is the colour image that is turned.
 """
 
 from typing import NamedTuple
@@ -19,8 +17,8 @@ CENTRE = ((0.0, 0.0),)  # the optical axis, as a list of places in x/z and y/z
 
 
 class Placement(NamedTuple):
-    shift: tuple[int, int]  # pixels right and down, by which the output moves
-    warp: Array  # 3x3 float32: from a pixel of the output before that, to the colour that guides it
+    color_shift: tuple[int, int]  # pixels right and down, by which the colour moves on average
+    warp: Array  # 3x3 float32: from a pixel of the output to the rectified colour that it shows
 
 
 class Correction(NamedTuple):
@@ -35,16 +33,14 @@ class Correction(NamedTuple):
         if not any(self.rotation):
             return Placement((0, 0), warp.astype(np.float32))
         carried = displacements(self.rotation, self.focus).mean(0)
-        exact_shift = carried * (camera.fx, camera.fy)
-        warp[:2, 2] = shift = np.rint(exact_shift)
-        if (
-            np.abs(displacements(self.rotation, across_view(camera)) - carried).max()
-            > self.tolerance
-        ):
-            warp[:2, 2] -= exact_shift  # the rounding stays, so that the output meets the colour
+        right, down = np.rint(carried * (camera.fx, camera.fy)).astype(int).tolist()
+        remainder = displacements(self.rotation, across_view(camera)) - carried
+        if np.abs(remainder).max() > self.tolerance:
             turn = Rotation.from_rotvec(self.rotation).as_matrix()
-            warp = warp @ camera.matrix @ turn @ np.linalg.inv(camera.matrix)
-        return Placement((int(shift[0]), int(shift[1])), warp.astype(np.float32))
+            warp = camera.matrix @ turn @ np.linalg.inv(camera.matrix)
+        else:
+            warp[:2, 2] = right, down
+        return Placement((-right, -down), warp.astype(np.float32))
 
 
 def displacements(rotation: ArrayLike, places: ArrayLike) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import median_filter
+from scipy.spatial.transform import Rotation
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.errors import CalibrationError
@@ -22,6 +23,7 @@ _ANGLES = np.radians(np.arange(0, 89, 0.25))
 _FOLD_SAMPLES = 8  # a shorter fall is a pole and a zero that nearly cancel, not a fold
 _TABLE_SIZE = 4096
 _TANGENTIAL_PASSES = 4
+_MOST_TANGENTIAL = 0.25  # real lenses stay under a tenth of this
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Lens:
     coefficients: tuple[float, ...] = ()
     is_fisheye: bool = False
     is_inverse: bool = False
+    prism: tuple[float, ...] = ()  # OpenCV's s1 s2 s3 s4, unless they are all 0
+    tilt: tuple[float, ...] = ()  # of the sensor about x and y in radians, unless both are 0
 
     @classmethod
     def parse(cls, model: str, values: Sequence[float]) -> "Lens":
@@ -51,9 +55,17 @@ class Lens:
                 f"distortion model {model!r} is not one of plumb_bob, rational_polynomial "
                 "and equidistant. Calibrate with one of those, or rectify the images first"
             )
-        if len(values) in (1, 2, 3, 6, 7) or any(values[8:]):
-            raise CalibrationError(f"{model} takes 4, 5 or 8 coefficients, not {len(values)}")
-        return cls((*values, 0.0, 0.0, 0.0, 0.0)[:8], False, is_inverse)
+        if len(values) not in (4, 5, 8, 12, 14) and (len(values) < 8 or any(values[8:])):
+            raise CalibrationError(
+                f"{model} takes 4, 5, 8, 12 or 14 coefficients, not {len(values)}"
+            )
+        if max(abs(values[2]), abs(values[3])) > _MOST_TANGENTIAL:
+            raise CalibrationError(
+                f"the distortion {list(values)} describes no real lens: the third and fourth "
+                "numbers are far too large. The order must be k1 k2 p1 p2 k3 k4 k5 k6"
+            )
+        prism, tilt = (tuple(part) if any(part) else () for part in (values[8:12], values[12:]))
+        return cls((*values, 0.0, 0.0, 0.0, 0.0)[:8], False, is_inverse, prism, tilt)
 
     @property
     def distorts(self) -> bool:
@@ -84,14 +96,17 @@ class Lens:
         radius2 = x * x + y * y
         gain = np.where(radius2 <= self._fold_radius() ** 2, self._radial_gain(radius2), np.nan)
         shift_x, shift_y = self._tangential(x, y)
-        return x * gain + shift_x, y * gain + shift_y
+        x, y = x * gain + shift_x, y * gain + shift_y
+        return _projected(self._onto_tilted_sensor(), x, y) if self.tilt else (x, y)
 
     def _unbend(self, bent_x: Array, bent_y: Array) -> tuple[Array, Array]:
         # A table, because iterating the radial part diverges at the rim of a wide lens.
         radii = np.tan(np.linspace(0, np.arctan(self._fold_radius()), _TABLE_SIZE))
         bent_radii = np.maximum.accumulate(_without_spikes(radii * self._radial_gain(radii**2)))
+        if self.tilt:
+            bent_x, bent_y = _projected(np.linalg.inv(self._onto_tilted_sensor()), bent_x, bent_y)
         x, y = bent_x, bent_y
-        is_radial = self.is_fisheye or not any(self.coefficients[2:4])
+        is_radial = self.is_fisheye or not any(self.coefficients[2:4] + self.prism)
         for _ in range(1 if is_radial else _TANGENTIAL_PASSES):
             shift_x, shift_y = self._tangential(x, y)
             x, y = bent_x - shift_x, bent_y - shift_y
@@ -103,7 +118,19 @@ class Lens:
     def _tangential(self, x: Array, y: Array) -> tuple[Array, Array]:
         p1, p2 = (0, 0) if self.is_fisheye else self.coefficients[2:4]
         shared, radius2 = 2 * (p1 * y + p2 * x), x * x + y * y
+        if self.prism:
+            s1, s2, s3, s4 = self.prism
+            return (
+                x * shared + (p2 + s1 + s2 * radius2) * radius2,
+                y * shared + (p1 + s3 + s4 * radius2) * radius2,
+            )
         return x * shared + p2 * radius2, y * shared + p1 * radius2
+
+    def _onto_tilted_sensor(self) -> Array:
+        """A 3x3 homography, which keeps the optical axis at (0, 0)."""
+        turn = Rotation.from_euler("xy", np.negative(self.tilt)).as_matrix()
+        x, y, z = turn[:, 2]
+        return np.asarray(np.array([[z, 0, -x], [0, z, -y], [0, 0, 1]]) @ turn)
 
     def _radial_gain(self, radius2: Array) -> Array:
         polynomial = np.polynomial.polynomial.polyval
@@ -124,6 +151,11 @@ class Lens:
 
 def _plain(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def _projected(homography: Array, x: Array, y: Array) -> tuple[Array, Array]:
+    x, y, z = (row[0] * x + row[1] * y + row[2] for row in homography)
+    return x / z, y / z
 
 
 def _radius(x: Array, y: Array) -> Array:

@@ -28,6 +28,7 @@ DEPTH_ENCODINGS = {
     "64fc1": "f8",
 }
 _JPEG_ENCODINGS = ("mjpg", "mjpeg", "jpeg")  # of an Image that holds a whole JPEG file
+_MOST_PADDING = 256  # bytes that a driver adds to a row, to align the next
 
 
 def decode_color(message: Any) -> Color:
@@ -81,7 +82,9 @@ def _pixels(stream: str, message: Any, rows: int, kind: str, channels: int) -> A
     """A rows x W x C view of the message's bytes, without the padding of its rows."""
     dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
     width, step, pixel = message.width, message.step, channels * dtype.itemsize
-    if min(rows, width) < 1 or step < width * pixel or len(message.data) != rows * step:
+    if step in (0, width) and len(message.data) == rows * width * pixel:
+        step = width * pixel  # the driver left it unset, or counted pixels
+    if min(rows, width) < 1 or step < width * pixel or not _fits(len(message.data), rows, step):
         raise InputError(
             f"the {stream} image is corrupt: {width}x{message.height} {message.encoding} with a "
             f"step of {step} does not fit its {len(message.data)} bytes"
@@ -90,10 +93,17 @@ def _pixels(stream: str, message: Any, rows: int, kind: str, channels: int) -> A
     return np.ndarray((rows, width, channels), dtype, message.data, strides=strides)
 
 
+def _fits(length: int, rows: int, step: int) -> bool:
+    """Some drivers send a buffer that is longer than the image."""
+    spare = length - rows * step
+    may_be_padding = spare % rows == 0 and 0 < spare // rows < _MOST_PADDING  # then step is wrong
+    return 0 <= spare < rows * step and not may_be_padding  # twice as long is another encoding
+
+
 def _decode_nv24(message: Any) -> Color:
     """A plane of brightness, then one of U and V whose rows are twice as long."""
-    height, step = message.height, message.step
-    brightness = _pixels("colour", message, 3 * height, "u1", 1)[:height]
+    brightness = _pixels("colour", message, 3 * message.height, "u1", 1)[: message.height]
+    height, step = message.height, brightness.strides[0]
     shape, strides = (height, message.width, 2), (2 * step, 2, 1)
     return nv24_to_rgb(brightness, np.ndarray(shape, "u1", message.data, height * step, strides))
 

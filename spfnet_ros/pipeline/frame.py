@@ -46,8 +46,8 @@ class Result:
     too_near: Array  # something is there, nearer than `min_range` or than the sensor can measure
     too_far: Array  # nothing is there, up to `max_range` or as far as the sensor can measure
     filled: Array  # `depth` has a value where the sensor had none
-    # Pixels right and down by which a `Stream` moved the depth onto `color`. `camera` includes it.
-    shift: tuple[int, int] = (0, 0)
+    # Pixels right and down by which a `Stream` moved `color` onto the depth.
+    color_shift: tuple[int, int] = (0, 0)
 
 
 def checked_frame(

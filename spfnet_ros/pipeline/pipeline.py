@@ -30,7 +30,7 @@ from spfnet_ros.runtime.backend import refuse_forked_process
 from spfnet_ros.runtime.jit import kernels_in
 from spfnet_ros.sensor.survey import survey
 from spfnet_ros.settings import Settings
-from spfnet_ros.view.shifting import shifted, warp_color
+from spfnet_ros.view.shifting import warp_color
 from spfnet_ros.view.view import View
 
 
@@ -68,16 +68,15 @@ class Pipeline:
         done("decode")  # all that came before this call
 
         # The colour image is rectified, and then turned to meet the depth if a Stream asks for it.
-        # `warp` is applied now. `shift` is whole pixels, and moves the finished planes instead.
         # The guide is the colour within the footprint: the part of the view that the sensor sees.
-        color = view.rectifier.rectify(frame.color)
-        shift, warp = frame.correction.placement(view.camera)
+        color_shift, warp = frame.correction.placement(view.camera)
+
+        def into_view(raw: Array) -> Array:
+            return warp_color(view.rectifier.rectify(raw), warp)
+
+        color = into_view(frame.color)
         is_guided = frame.has_color and frame.correction.uses_color
-
-        def as_guide(rectified: Array) -> Array:
-            return view.footprint.cropped(warp_color(rectified, warp))
-
-        guide = as_guide(color) if is_guided else blank_color(view.footprint.size)
+        guide = view.footprint.cropped(color) if is_guided else blank_color(view.footprint.size)
         done("rectify")
 
         # The sensor's readings are judged at their own size, and carried into the colour's view.
@@ -91,7 +90,7 @@ class Pipeline:
 
         # The network gives every pixel a depth and a confidence. Only this step may use a GPU.
         maps = self.network.prior_maps(
-            frame.maps, frame.color, lambda raw: as_guide(view.rectifier.rectify(raw)), done
+            frame.maps, frame.color, lambda raw: view.footprint.cropped(into_view(raw)), done
         )
         question = Question(guide, measured, view.scale, maps, settings.network_range)
         estimate = self.network(question, done)
@@ -114,12 +113,10 @@ class Pipeline:
             planes = unmarked(depth, estimate.confidence, measured)
         planes = planes.padded(view.footprint)
         if settings.complete:
-            whole_guide = warp_color(color, warp) if is_guided else np.zeros_like(color)
-            planes = planes.completed(whole_guide)
+            planes = planes.completed(color if is_guided else np.zeros_like(color))
         done("guard")
 
-        result = _result(frame, view, planes, color, overruled)
-        return _moved(result, shift, is_dense=settings.complete or not settings.filter)
+        return replace(_result(frame, view, planes, color, overruled), color_shift=color_shift)
 
     def register(self, depth: Array, calibration: Calibration) -> Result:
         """Bring the sensor's own depth into the output's view, with no colour and no network.
@@ -177,20 +174,3 @@ def _result(frame: Frame, view: View, planes: Planes, color: Color, overruled: i
     camera = view.camera if frame.is_calibrated else None
     facts = {"color": color, "camera": camera, "overruled": overruled, "has_color": frame.has_color}
     return Result(**planes._asdict(), **facts)  # type: ignore[arg-type]
-
-
-def _moved(result: Result, shift: tuple[int, int], is_dense: bool) -> Result:
-    """Move all but the colour, and the principal point with it, so that no point moves in space."""
-    if shift == (0, 0):
-        return result
-    camera = result.camera
-    return replace(
-        result,
-        depth=shifted(result.depth, shift, None if is_dense else np.nan),
-        confidence=shifted(result.confidence, shift, 0),
-        too_near=shifted(result.too_near, shift, False),
-        too_far=shifted(result.too_far, shift, False),
-        filled=shifted(result.filled, shift, is_dense),
-        camera=camera and replace(camera, cx=camera.cx + shift[0], cy=camera.cy + shift[1]),
-        shift=shift,
-    )

@@ -1,4 +1,4 @@
-"""Apply a `Placement`: warp the colour before the network, and shift the output after it."""
+"""Move the colour image onto the depth, by a `Placement`'s warp."""
 
 import cv2
 import numpy as np
@@ -18,8 +18,6 @@ def shifted(image: Array, shift: tuple[int, int], fill: float | None = None) -> 
     """Move the contents right and down. The strip left bare takes `fill`, or repeats the border."""
     if shift == (0, 0):
         return image
-    if image.dtype == bool:
-        return shifted(image.view(np.uint8), shift, fill).view(bool)
     width, height = size = size_of(image)
     right, down = np.clip(shift, np.subtract(1, size), np.subtract(size, 1)).tolist()
     top, bottom, left, far_side = (max(0, side) for side in (down, -down, right, -right))

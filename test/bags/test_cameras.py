@@ -154,3 +154,9 @@ def test_a_preset_names_the_camera_info_of_aligned_depth(enhance):
         (f"/oak/{names[DEPTH_INFO]}", START, bags.info(START, "eye", pinhole(96, 72, 200))),
     ]
     assert np.isfinite(decode_depth(enhance(events, "--camera=oak_tof")[1][OUTPUT][0])).all()
+
+
+@pytest.mark.parametrize("other", ["/camera/snr/image", "/camera/quality/image"])
+def test_a_float_image_beside_the_depth_is_never_taken_for_it(enhance, other):
+    events = [*bags.recording(1), image(other, "tof", np.full((36, 48), 3, np.float32), "32FC1")]
+    assert f"Depth: 1 image(s) on {DEPTH}" in enhance(events)[0]

@@ -7,6 +7,7 @@ from support.rigs import RIG, cards, draw, shoot
 from support.scenes import pinhole
 
 from spfnet_ros import Settings, Stream
+from spfnet_ros.view.shifting import shifted
 
 
 def test_alignment_absorbs_decimation_that_is_reported_as_binning():
@@ -16,8 +17,9 @@ def test_alignment_absorbs_decimation_that_is_reported_as_binning():
     images, truth = shoot(scene, true), draw(scene, RIG.color, np.eye(4))[1]
     # The default weights mend part of the shift themselves, which would hide what alignment does.
     stream = Stream(Settings(engine="torch", weights="bicubic"))
+    results = (each.process(*images, told) for each in (stream, stream.pipeline))
     refined, plain = (
-        np.mean(np.abs(each.process(*images, told).depth / truth - 1) > 0.03)
-        for each in (stream, stream.pipeline)
+        np.mean(np.abs(result.depth / shifted(truth, result.color_shift) - 1) > 0.03)
+        for result in results
     )
     assert refined < min(0.0025, 0.8 * plain)

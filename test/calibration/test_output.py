@@ -26,18 +26,29 @@ def stream(shared_stream):
     return shared_stream
 
 
-def share_off(result):
-    return np.mean(np.abs(result.depth / TRUTH - 1) > 0.03)
+def share_off(result, truth):
+    return np.mean(np.abs(result.depth / truth - 1) > 0.03)
 
 
-def test_the_depth_lands_on_the_colour_which_stays_as_it_is(stream):
+def turned_view(degrees):
+    """The colour and the depth that a camera sees if it is turned as the mistake has it."""
+    pose = np.eye(4)
+    pose[:3, :3] = mistaken(degrees).depth_to_color[:3, :3] @ RIG.depth_to_color[:3, :3].T
+    color, depth = draw(SCENE, RIG.color, np.linalg.inv(pose))[:2]
+    return color.astype(int), depth
+
+
+def test_the_colour_lands_on_the_depth_whose_camera_stays_as_it_is(stream):
     wrong = mistaken((1, -1, 0))
     refined, plain = (
         stream.process(COLOR, DEPTH, wrong),
         stream.pipeline.process(COLOR, DEPTH, wrong),
     )
-    assert share_off(refined) < 0.25 * share_off(plain)
-    np.testing.assert_array_equal(refined.color, COLOR)
+    color, truth = turned_view((1, -1, 0))
+    assert share_off(refined, truth) < 0.25 * share_off(plain, TRUTH)
+    assert refined.camera == plain.camera == RIG.color
+    assert np.mean(abs(refined.color - color) > 40) < 0.15 * np.mean(abs(COLOR - color) > 40)
+    assert refined.color_shift == (-4, -5)
     assert stream.alignment.error > 2
     assert np.isnan(refined.depth[refined.confidence == 0]).all()
 
@@ -46,7 +57,7 @@ def test_the_depth_lands_on_the_colour_which_stays_as_it_is(stream):
 def test_the_sensors_points_stay_where_the_given_transform_puts_them(stream, error):
     wrong = mistaken(error)
     result = stream.process(COLOR, DEPTH, wrong)
-    assert result.shift != (0, 0)
+    assert result.color_shift != (0, 0)
     points = (rays(result.camera) * result.depth[..., None])[np.isfinite(result.depth)]
     x, y, z = ((points - wrong.depth_to_color[:3, 3]) @ wrong.depth_to_color[:3, :3]).T
     columns, rows = np.rint(wrong.depth.project(x / z, y / z)).astype(int)
@@ -61,7 +72,7 @@ def test_the_network_reads_colour_that_is_turned_to_meet_the_depth():
     pose[:3, :3] = mistaken(np.degrees(turn)).depth_to_color[:3, :3] @ RIG.depth_to_color[:3, :3].T
     expected = draw(SCENE, RIG.color, pose)[0].astype(int)
     guide = shifting.warp_color(COLOR, warp)
-    merely_shifted = shifting.shifted(COLOR, (-shift[0], -shift[1]))
+    merely_shifted = shifting.shifted(COLOR, shift)
     assert np.mean(abs(guide - expected) > 40) < 0.4 * np.mean(abs(merely_shifted - expected) > 40)
 
 
@@ -75,9 +86,9 @@ def test_colour_that_fits_nowhere_is_published_but_guides_nothing(stream):
 
 def test_a_reset_and_the_setting_both_end_the_correction(stream):
     wrong = mistaken((1, 0, 0))
-    shift = stream.process(COLOR, DEPTH, wrong).shift
-    assert stream.process(None, DEPTH, wrong).shift == shift != (0, 0)
+    shift = stream.process(COLOR, DEPTH, wrong).color_shift
+    assert stream.process(None, DEPTH, wrong).color_shift == shift != (0, 0)
     stream.reset()
-    assert stream.process(None, DEPTH, wrong).shift == (0, 0)
+    assert stream.process(None, DEPTH, wrong).color_shift == (0, 0)
     stream.pipeline.adjust(Settings(engine="torch", refine_calibration=False))
     assert (stream.process(COLOR, DEPTH, wrong).camera, stream.alignment) == (RIG.color, None)

@@ -170,6 +170,9 @@ def test_any_stride_and_byte_order_decodes_and_any_misfit_is_refused():
             message.data, message.step = np.frombuffer(data, np.uint8), message.step + padding
             np.testing.assert_array_equal(decoder(message), expected)
             message.step += int(random.choice([-2, -1, 1, 2]))
+            if message.step in (0, message.width) and not padding:  # unset, or in pixels
+                np.testing.assert_array_equal(decoder(message), expected)
+                continue
             with pytest.raises(InputError, match="corrupt"):
                 decoder(message)
 

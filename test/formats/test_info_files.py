@@ -63,3 +63,19 @@ def test_each_tools_file_gives_its_lens(tmp_path, text, choice, lens):
 def test_a_file_that_cannot_be_used_says_why(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("lens", "cause"),
+    [
+        ("k1: 0.1\nk2: -0.2", "k1 is not understood"),
+        ("d: [0.1, 0, 0, 0]\nk3: 0.2", "k3 is not understood"),
+        ("coeffs: [0.1, -0.2, 0, 0, 0]", "coeffs is not understood"),
+        ("d: [0,1, -0,2, 0, 0, 0,0]", "with a point, not a comma"),
+    ],
+)
+def test_a_lens_as_people_type_it_is_never_skipped(tmp_path, lens, cause):
+    path = tmp_path / "typed.yaml"
+    path.write_text(f"width: 64\nheight: 48\nk: [50, 0, 32, 0, 50, 24, 0, 0, 1]\n{lens}\n")
+    with pytest.raises(InputError, match=cause):
+        read_camera_info(path)

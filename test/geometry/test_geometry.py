@@ -212,8 +212,9 @@ def test_a_reduced_output_has_a_true_pinhole():
     rig = Calibration(Camera(1920, 1080, 1500, 1500, 950, 545), pinhole(320, 240, 230), np.eye(4))
     plane = Panel(1, slope=(0.9, 0.4))
     result = Pipeline(Settings(max_width=480)).process(*capture([plane], rig), rig)
-    assert result.camera == Camera(480, 270, 375, 375, 237.125, 135.875)
-    assert result.depth.shape == result.color.shape[:2] == result.confidence.shape == (270, 480)
+    along_y = 272 / 1080  # 270 does not divide by 4
+    assert result.camera == Camera(480, 272, 375, 1500 * along_y, 237.125, 545.5 * along_y - 0.5)
+    assert result.depth.shape == result.color.shape[:2] == result.confidence.shape == (272, 480)
     assert distance_to_plane(result.depth, result.camera, plane).mean() < 0.001
 
 
@@ -244,7 +245,10 @@ def test_a_calibration_for_another_size_is_refused(pipeline):
         ({"fx": 0}, "not calibrated"),
         ({"cy": np.nan}, "not calibrated"),
         ({"distortion": (0.1, 0.2), "distortion_model": "plumb_bob"}, "not 2"),
-        ({"distortion": (0.1,) * 12}, "not 12"),
+        ({"distortion": (0.1,) * 11}, "not 11"),
+        ({"distortion": (12, -110, 240, 11.9, -109)}, "no real lens"),
+        ({"width": 60000, "height": 45000}, "60000x45000"),
+        ({"width": 64.5}, "whole number"),
         ({"distortion": (0.1,) * 5, "distortion_model": "fov"}, "'fov'"),
         ({"distortion": (0.1,) * 8, "distortion_model": "equidistant"}, "takes 4"),
         ({"distortion": (np.nan,) * 5}, "not finite"),
@@ -270,3 +274,25 @@ def test_an_unusable_camera_is_refused(changes, cause):
 def test_an_unusable_transform_is_refused(matrix, cause):
     with pytest.raises(CalibrationError, match=cause):
         Calibration(pinhole(64, 48), pinhole(16, 12), matrix)
+
+
+@pytest.mark.parametrize("count", [12, 14])
+def test_thin_prism_and_tilt_are_opencvs(count):
+    values = (0.1, -0.05, 1e-3, -2e-3, 0.01, 0.02, 0, 0, 4e-3, -2e-3, -3e-3, 1e-3, 0.03, -0.02)
+    camera = replace(pinhole(640, 480), distortion=values[:count])
+    x, y = np.random.default_rng(0).uniform(-0.5, 0.5, (2, 50))
+    points, still = np.stack([x, y, np.ones(50)], 1), np.zeros(3)
+    expected = cv2.projectPoints(points, still, still, camera.matrix, np.array(values[:count]))[0]
+    np.testing.assert_allclose(np.transpose(camera.project(x, y)), expected[:, 0], atol=1e-6)
+    np.testing.assert_allclose(camera.lens.undistort(*camera.lens.distort(x, y)), (x, y), atol=1e-5)
+
+
+def test_a_size_in_whole_floats_is_taken(pipeline):
+    camera = replace(pinhole(64, 48), width=64.0, height=48.0)
+    rig = Calibration(camera, camera, np.eye(4))
+    assert pipeline.process(None, np.ones((48, 64), np.float32), rig).depth.shape == (48, 64)
+
+
+def test_a_reduced_output_has_sides_that_divide_by_four(pipeline):
+    rig = Calibration(pinhole(2448, 2048), pinhole(64, 48), np.eye(4))
+    assert pipeline.register(np.ones((48, 64), np.float32), rig).camera.size == (1280, 1072)

@@ -211,3 +211,25 @@ def test_cv_bridge_reads_our_images():
 def test_an_offset_that_takes_a_reading_to_zero_or_below_leaves_it_unknown():
     metres = from_sensor(np.array([[30, 50, 1050]], np.uint16), offset=-0.05)
     np.testing.assert_allclose(metres, [[np.nan, np.nan, 1]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("codes", [(64001, 64003), (16001, 16008), (4081, 4083)])
+@pytest.mark.parametrize(("encoding", "steps"), [("16UC1", 1), ("32FC1", 1), ("32FC1", 1000)])
+def test_a_status_code_is_no_reading(codes, encoding, steps):
+    pixels = np.array([[1200, 2000, *codes, 65535]]) / steps
+    message = wire_image(pixels.astype("u2" if encoding == "16UC1" else "f4"), encoding)
+    readings = decode_readings(message, steps / 1000)
+    np.testing.assert_allclose(readings, [[1.2, 2, np.nan, np.nan, np.nan]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("others", [(4070, 4075), (1200, 6000)])
+def test_a_distance_that_equals_another_cameras_code_stays(others):
+    assert from_sensor(np.uint16([[4082, *others]]))[0, 0] == pytest.approx(4.082)
+
+
+@pytest.mark.parametrize(("step", "spare"), [(0, 0), (640, 0), (1280, 640 * 48), (1280, 1)])
+def test_an_unset_step_and_a_long_buffer_are_read(step, spare):
+    millimetres = np.random.default_rng(0).integers(500, 3000, (48, 640), np.uint16)
+    message = wire_image(millimetres, "16UC1")
+    message.step, message.data = step, millimetres.tobytes() + bytes(spare)
+    np.testing.assert_array_equal(decode_readings(message), from_sensor(millimetres))

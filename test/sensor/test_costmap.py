@@ -9,6 +9,7 @@ from support.low_robot import FLOOR, WALL, shoot, trace
 from support.scenes import FEMTO, Panel, pinhole, rays, render
 
 from spfnet_ros import Settings
+from spfnet_ros.arrays import from_sensor
 from spfnet_ros.sensor.costmap import costmap_clouds
 
 OBSTACLES, FREE_SPACE = "/spfnet/obstacles", "/spfnet/free_space"
@@ -115,3 +116,11 @@ def test_readings_too_sparse_to_mark_still_end_their_rays():
     x, y, z = clouds(readings, camera)[FREE_SPACE].T
     rows = np.rint(camera.project(x / z, y / z)[1])
     assert z[abs(rows - 121) <= 1].max() == pytest.approx(1.0)
+
+
+def test_a_card_that_reads_as_a_status_code_is_not_cleared_through():
+    millimetres, camera = np.full((240, 320), 3000, np.uint16), pinhole(320, 240)
+    millimetres[60:180, 100:220] = 64001
+    x, y, z = clouds(from_sensor(millimetres), camera)[FREE_SPACE].T
+    columns, rows = np.rint(camera.project(x / z, y / z)).astype(int)
+    assert (millimetres[rows, columns] == 3000).all()

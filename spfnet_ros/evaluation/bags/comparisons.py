@@ -26,7 +26,6 @@ from spfnet_ros.messages.stream import Enhanced, MessageStream
 from spfnet_ros.pipeline.frame import blank_color
 from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
-from spfnet_ros.view.shifting import shifted, warp_color
 
 RAW, FILTER, BLANK = "nearest", "colour-blind", "blank colour"  # the methods that a verdict names
 
@@ -122,12 +121,8 @@ class Comparer:
 
     def _seen(self, recorded: Comparison, enhanced: Enhanced) -> Seen:
         frame = enhanced.frame
-        shift, warp = frame.correction.placement(
-            frame.calibration.color.resized(recorded.camera.size)
-        )
-        guide = shifted(warp_color(recorded.color, warp), shift)
         sensor = self._in_range(frame.depth)
-        return Seen(guide, recorded.camera, recorded.depths, sensor, frame.calibration)
+        return Seen(recorded.color, recorded.camera, recorded.depths, sensor, frame.calibration)
 
     def _in_range(self, depth: Depth) -> Depth:
         """The node's limits hold for every method, so that they cost it no coverage."""
