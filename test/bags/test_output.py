@@ -15,12 +15,12 @@ from std_msgs.msg import Header
 from support import bags
 from support.bags import COLOR, COLOR_INFO, DEPTH, DEPTH_INFO, OUTPUT, RIG, START, assert_enhanced
 from support.disk import full_disk
+from support.interrupted import interrupted_main
 from support.processes import Forked
 from support.scenes import pinhole, transform
 
 from spfnet_ros.arrays import to_readings
 from spfnet_ros.bags.reader import open_bag
-from spfnet_ros.bags.writer import BagWriter
 from spfnet_ros.cli.main import main
 from spfnet_ros.messages.images import decode_depth
 from spfnet_ros.messages.outputs import OUTPUTS
@@ -109,11 +109,12 @@ def test_a_full_disk_leaves_all_as_it_was(run, bag, tmp_path, name):
         run("bag", bag, "-o", name, "--force")
 
 
-def test_an_interrupted_run_keeps_the_old_bag(run, bag, tmp_path, monkeypatch):
+def test_an_interrupted_run_keeps_the_old_bag(run, bag, tmp_path, tmp_path_factory):
     run("bag", bag, "-o", "out")
     before = contents(tmp_path)
-    monkeypatch.setattr(BagWriter, "write", lambda *_: signal.raise_signal(signal.SIGINT))
-    assert "out is unchanged" in run("bag", bag, "-o", "out", "--force", status=130).err
+    log = tmp_path_factory.mktemp("interrupted") / "log"
+    assert Forked(interrupted_main, ["bag", bag, "-o", "out", "--force"], log, log).wait() == 130
+    assert "out is unchanged" in log.read_text()
     assert contents(tmp_path) == before
 
 
