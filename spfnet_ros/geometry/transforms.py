@@ -1,5 +1,6 @@
 """Rigid transforms, and the tree that TF messages describe."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -83,9 +84,11 @@ class TransformTree:
 
     def __init__(self) -> None:
         self._links: dict[str, tuple[str, Sequence[float]]] = {}
+        self._parents: dict[str, set[str]] = defaultdict(set)  # all that each frame has had
 
     def set(self, parent: str, child: str, pose: Sequence[float]) -> None:
         self._links[frame_name(child)] = frame_name(parent), pose
+        self._parents[frame_name(child)].add(frame_name(parent))
 
     def add(self, link: Any) -> None:
         """`link` is a geometry_msgs/TransformStamped."""
@@ -102,6 +105,15 @@ class TransformTree:
             self._compose(chain[: chain.index(shared)]) for chain in (from_source, from_target)
         )
         return np.asarray(np.linalg.inv(target_to_shared) @ source_to_shared)
+
+    def conflicts(self, source: str, target: str) -> dict[str, list[str]]:
+        """The frames between the two that have been given several parents, with those parents."""
+        between = sorted({*self.ancestry(source)} ^ {*self.ancestry(target)})
+        return {
+            frame: sorted(self._parents[frame])
+            for frame in between
+            if len(self._parents[frame]) > 1
+        }
 
     def has(self, frame: str) -> bool:
         return frame in self._links or any(frame == parent for parent, _ in self._links.values())

@@ -199,6 +199,12 @@ class Rig:
         transform = self.depth_to_color(color_frame, depth_frame)
         is_from_tf = color_frame != depth_frame and not self.settings.depth_to_color
         is_from_tf &= self.settings.registered is not True
+        if is_from_tf:
+            self.doubts += (
+                f"TF gives {frame!r} several parents, {' and '.join(map(repr, parents))}, and the "
+                "last one to come wins. Let either the URDF or the driver publish that frame"
+                for frame, parents in self.transforms.conflicts(depth_frame, color_frame).items()
+            )
         if is_from_tf and np.allclose(transform[:3, 3], 0) and not have_one_lens(camera, sensor):
             self.doubts.append(
                 f"TF has no baseline between {depth_frame!r} and {color_frame!r}, although their "

@@ -66,7 +66,7 @@ def with_arguments(
 def start_node(
     context: LaunchContext, arguments: Arguments, config: Path, on_exit: Action | None = None
 ) -> list[Action]:
-    """Start the node, and RViz if it is asked for. The node's exit closes only that RViz."""
+    """Start the node, and RViz if it is asked for. The node's last exit closes only that RViz."""
     plan = plan_launch(arguments | {"namespace": full_namespace(context, arguments)}, config)
     clock = {}
     if arguments["use_sim_time"]:
@@ -87,6 +87,7 @@ def start_node(
         )
         viewers.append(rviz)
     closing = [EmitEvent(event=ShutdownProcess(process_matcher=matches_action(v))) for v in viewers]
+    respawns = is_true(context, arguments["respawn"])
     spfnet = Node(
         package="spfnet_ros",
         executable="spfnet_node",
@@ -95,9 +96,9 @@ def start_node(
         remappings=plan.remappings,
         parameters=list(filter(None, [plan.params_file, clock | settings])),
         output="screen",
-        respawn=is_true(context, arguments["respawn"]),
+        respawn=respawns,
         respawn_delay=_RESPAWN_DELAY,
-        on_exit=on_exit or closing or None,
+        on_exit=on_exit or ([] if respawns else closing) or None,
     )
     return [spfnet, *viewers]
 

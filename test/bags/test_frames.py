@@ -240,3 +240,12 @@ def test_doubtful_choices_draw_a_warning_or_a_refusal(enhance):
     assert "qx qy qz qw" in enhance(EVENTS, "--depth-to-color", "0.03 0 0 1 0 0 0", status=1).err
     both = "--depth-to-color", "0.03 0 0 0 0 0 1", "--registered", "true"
     assert "Give one of them" in enhance(EVENTS, *both, status=1).err
+
+
+def test_a_frame_with_two_parents_is_named_with_both(enhance):
+    links = [("mount", "tof", 0.05), ("mount", "eye", 0)]
+    rivals = [
+        ("/tf_static", START + 1, bags.tf(0, parent, child, transform((x, 0, 0))))
+        for parent, child, x in links
+    ]
+    assert "'tof' several parents, 'eye' and 'mount'" in enhance(EVENTS + rivals).err
