@@ -9,6 +9,8 @@ from spfnet_ros.messages.pairing import Arrival
 
 _LAG = 0.5  # seconds by which an info may arrive before or after its image
 _RECENT = 60  # stamps
+# More than one: a depth image is looked up for the costmap too, and for the colour that it lacks.
+_RECENT_IMAGES = 4
 
 
 class InfoHistory:
@@ -17,7 +19,7 @@ class InfoHistory:
     def __init__(self, most_kept: int | None = None) -> None:
         self._changes: deque[Arrival] = deque(maxlen=most_kept)
         self._info_stamps: deque[int] = deque(maxlen=_RECENT)
-        self._image_stamps: deque[int] = deque(maxlen=_RECENT)
+        self._image_stamps: deque[int] = deque(maxlen=_RECENT_IMAGES)
 
     def add(self, info: Arrival) -> None:
         self._info_stamps.append(info.stamp)
@@ -29,8 +31,8 @@ class InfoHistory:
 
     def is_still_to_come(self, image: Arrival) -> bool:
         """Tell whether the driver sends an info with each image's stamp, and this one's is late."""
-        earlier = self._image_stamps[-1] if self._image_stamps else None
-        return earlier in self._info_stamps and image.stamp not in self._info_stamps
+        is_usual = any(stamp in self._info_stamps for stamp in self._image_stamps)
+        return is_usual and image.stamp not in self._info_stamps
 
     def for_image(self, image: Arrival) -> Any:
         """Return the info in force, or None. The first one holds for all earlier images too.
