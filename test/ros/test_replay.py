@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 import sensor_msgs.msg
+from rclpy.duration import Duration
 from rclpy.serialization import deserialize_message
 from rosbags import rosbag2
 from rosgraph_msgs.msg import Clock
@@ -43,6 +44,9 @@ def test_a_real_capture_gives_the_same_depth_offline_as_live(bench, run, data, t
         for publisher, at, raw in messages:
             if at == moment:
                 publisher.publish(deserialize_message(raw, publisher.msg_type))
+                if "camera_info" in publisher.topic_name and name == "chair_scan":
+                    # Its lens changes with every frame, so no info may be late.
+                    assert publisher.wait_for_all_acked(Duration(seconds=10))
 
     # Frame by frame, so that the node skips none, and again while DDS is still connecting.
     with_color = {stamp_of(info) for info in written["/spfnet/color/camera_info"]}
