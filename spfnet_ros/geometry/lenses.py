@@ -118,13 +118,12 @@ class Lens:
     def _tangential(self, x: Array, y: Array) -> tuple[Array, Array]:
         p1, p2 = (0, 0) if self.is_fisheye else self.coefficients[2:4]
         shared, radius2 = 2 * (p1 * y + p2 * x), x * x + y * y
+        along_x: float | Array = p2
+        along_y: float | Array = p1
         if self.prism:
             s1, s2, s3, s4 = self.prism
-            return (
-                x * shared + (p2 + s1 + s2 * radius2) * radius2,
-                y * shared + (p1 + s3 + s4 * radius2) * radius2,
-            )
-        return x * shared + p2 * radius2, y * shared + p1 * radius2
+            along_x, along_y = along_x + s1 + s2 * radius2, along_y + s3 + s4 * radius2
+        return x * shared + along_x * radius2, y * shared + along_y * radius2
 
     def _onto_tilted_sensor(self) -> Array:
         """A 3x3 homography, which keeps the optical axis at (0, 0)."""
