@@ -7,6 +7,7 @@ import numpy as np
 
 from spfnet_ros.arrays import Array, Color
 from spfnet_ros.datasets.examples import Scene
+from spfnet_ros.simulation.paints import random_texture
 from spfnet_ros.simulation.randomness import log_uniform, smooth_noise
 from spfnet_ros.simulation.shapes import random_shape
 
@@ -14,7 +15,6 @@ _DECAL_SHARE = 0.15  # shapes that show in colour alone
 _CAMOUFLAGE_SHARE = 0.07  # shapes that show in depth alone
 _LOOKALIKE_SHARE = 0.25  # shapes of the same paint as the last, told apart by their shading
 _RIM_SHARE = 0.3  # shapes with a frame or a side face of another paint
-_PATTERN_SHARE = 0.2  # paints with grain, stripes or print
 _FLOOR_SHARE = 0.1  # scenes whose background meets a floor that is seen at a grazing angle
 _BLACK_SHARE = 0.1  # shapes that return no light, in a scene that has voids
 
@@ -35,7 +35,7 @@ def generate_scene(
     log_depth = np.log(np.float32(random.uniform(2, 8))) + _surface(side, random)
     if random.random() < _FLOOR_SHARE:
         log_depth = np.minimum(log_depth, _floor(side, float(log_depth.mean()), random))
-    color = paint = _texture(photo(), random)
+    color = paint = random_texture(photo(), random)
     is_void = np.full((side, side), voids and random.random() < 0.75)
     largest_step, shadow = log_uniform(random, 0.09, 1.3), random.uniform(-0.3, 0.5)
     for _ in range(random.integers(2, 11)):
@@ -59,7 +59,7 @@ def generate_scene(
                 is_void[alpha > 0.5] = random.random() < _BLACK_SHARE
         if kind < 1 - _CAMOUFLAGE_SHARE:
             if random.random() > _LOOKALIKE_SHARE:
-                paint = _texture(photo(), random)
+                paint = random_texture(photo(), random)
             else:
                 paint = cv2.convertScaleAbs(paint[::-1], alpha=random.uniform(0.75, 1.25))
             coat = _with_rim(paint, coverage, random) if random.random() < _RIM_SHARE else paint
@@ -113,33 +113,3 @@ def _surface(side: int, random: np.random.Generator) -> Array:
         height = log_uniform(random, 0.005, 0.15) / cells
         surface += height * smooth_noise((side, side), cells, random)
     return surface
-
-
-def _texture(photo: Color, random: np.random.Generator) -> Color:
-    """The photo as it is, or faded toward a random paint; sometimes with a pattern on it."""
-    if random.random() > 0.35:
-        strength = random.uniform(0.05, 1)
-        paint = random.uniform(10, 240) + random.normal(0, log_uniform(random, 8, 60), 3)
-        mixing = np.column_stack([strength * np.eye(3), (1 - strength) * paint])
-        photo = cv2.transform(photo, mixing)
-    if random.random() > _PATTERN_SHARE:
-        return photo
-    shade = 1 + log_uniform(random, 0.06, 0.6) * _pattern(len(photo), random)
-    return cv2.multiply(photo, cv2.merge([np.maximum(shade, 0)] * 3), dtype=cv2.CV_8U)
-
-
-def _pattern(side: int, random: np.random.Generator) -> Array:
-    """Grain, blots, stripes or checks, of about unit deviation."""
-    kind, size = random.random(), (side, side)
-    if kind < 0.7:
-        field = smooth_noise(size, max(2, int(side / log_uniform(random, 1.2, 10))), random)
-        if kind < 0.2:
-            return np.clip(6 * field - 2, -1.5, 1.5)
-        return 0.7 * field + 0.5 * smooth_noise(size, max(2, side // 8), random)
-    axis = np.arange(side, dtype=np.float32)
-    pitch, angle = log_uniform(random, 3, 40), random.uniform(0, np.pi)
-    x, y = (float(2 * np.pi / pitch * turn(angle)) for turn in (np.cos, np.sin))
-    waves = np.sin(x * axis + y * axis[:, None])
-    if kind > 0.88:
-        waves *= np.sin(y * axis - x * axis[:, None])
-    return np.clip(pitch / 3 * waves, -1.3, 1.3)
