@@ -43,10 +43,13 @@ class TrainingConfig(BaseModel):
     crop: int = Field(default=128, ge=32, multiple_of=SIZE_MULTIPLE)
     learning_rate: float = Field(default=3e-3, gt=0)
     generated_share: float = Field(default=0.6, ge=0, le=1)
+    room_share: float = Field(default=0.0, ge=0, le=1)
     bicubic_share: float = Field(default=0.0, ge=0, le=1)
     rough_share: float = Field(default=0.65, ge=0, le=1)
+    ringing_share: float = Field(default=0.0, ge=0, le=1)
     edge_doubt: int = Field(default=0, ge=0)
     distillation: float = Field(default=0.0, ge=0)
+    teachers: Literal["models", "rooms"] = "models"
     reuse: int = Field(default=1, ge=1, le=4)
     border: int = Field(default=8, ge=0)
     validation_share: float = Field(default=0.04, gt=0, le=0.5)
@@ -74,6 +77,14 @@ class TrainingConfig(BaseModel):
         return [name for name, value in self if name not in free and value != getattr(other, name)]
 
 
+def _can_start(wanted: AnyArchitecture, trained: AnyArchitecture) -> bool:
+    """Weights keep their meaning with a newer head, and with priors on another grid."""
+    if isinstance(wanted, Architecture) and isinstance(trained, Architecture):
+        head = "layers" if wanted.head == "layers" else trained.head
+        trained = trained.model_copy(update={"head": head, "coarse_priors": wanted.coarse_priors})
+    return wanted == trained
+
+
 def read_config(path: Path | None, start: AnyArchitecture | None = None) -> TrainingConfig:
     """`start` is the architecture of the weights to fine-tune, if any."""
     defaults = {**FINE_TUNING, "architecture": start} if start else {}
@@ -87,8 +98,7 @@ def read_config(path: Path | None, start: AnyArchitecture | None = None) -> Trai
         config = TrainingConfig.model_validate(defaults | given)
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}") from error
-    with_layers = isinstance(start, Architecture) and start.model_copy(update={"head": "layers"})
-    if start and config.architecture not in (start, with_layers):
+    if start and not _can_start(config.architecture, start):
         raise InputError(f"{path} has another architecture than the weights: leave it out")
     if config.fixed_scale and config.crop % config.fixed_scale:
         raise InputError(f"{path}: crop must be a multiple of the scale, {config.fixed_scale}")

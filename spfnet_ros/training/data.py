@@ -55,7 +55,7 @@ def load_data(
     training, held_out = frames[:split], frames[split:]
 
     features = []
-    if config.distillation:
+    if config.distillation and config.teachers == "models":
         colors = [frame.scene.color for frame in training]
         teachers = partial(Teachers, process.device, dtype)
         with process.leader_first():

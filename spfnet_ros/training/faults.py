@@ -1,6 +1,7 @@
 """Spoil a clean scene in a random way, so that one network serves sensors it has never seen."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -52,13 +53,15 @@ def observe_bicubic(scene: Scene, size: Size, random: np.random.Generator) -> Ob
 
 
 def observe_tof(
-    scene: Scene, size: Size, random: np.random.Generator, *, rough: bool
+    scene: Scene, size: Size, random: np.random.Generator, *, rough: bool, rings: bool = False
 ) -> Observation:
     """A `rough` sensor misplaces its outlines, as real ones do."""
     kind, full = random.random(), size_of(scene.depth)
     stray = _random_stray(random) if rough else Stray()
     believed = stray.apply(scene, full[0] / size[0], random) if rough else scene
     sensor = _random_sensor(random, rough=rough)
+    if rings:
+        sensor = replace(sensor, ringing=log_uniform(random, 0.15, 0.9))
     if kind < 0.04:
         exact = np.where(np.isinf(believed.depth), np.float32(np.nan), believed.depth)
         readings = resize_nearest(resize_nearest(exact, size), full)

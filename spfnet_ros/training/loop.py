@@ -11,8 +11,8 @@ from torch.utils.data import DataLoader
 
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.formats.output_files import write_whole
-from spfnet_ros.network.spfnet_d.network import SpfnetD
-from spfnet_ros.network.spfnet_d.upgrade import with_layer_head
+from spfnet_ros.network.spfnet_d.network import Architecture, SpfnetD
+from spfnet_ros.network.spfnet_d.upgrade import rebuilt_as
 from spfnet_ros.network.weights import Provenance, Trainable, build_network, save_weights
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.training.batches import batches_from
@@ -50,8 +50,8 @@ class Trainer:
 
         torch.manual_seed(config.seed)
         self._network = start[0].train() if start else build_network(config.architecture)
-        if isinstance(self._network, SpfnetD) and self._network.architecture != config.architecture:
-            self._network = with_layer_head(self._network)
+        if isinstance(self._network, SpfnetD) and isinstance(config.architecture, Architecture):
+            self._network = rebuilt_as(config.architecture, self._network)
         self._objective = Objective(self._network, config.distillation, config.compile)
         self._objective.to(process.device)
         self.dtype = _dtype_for(config, process.device)

@@ -52,7 +52,9 @@ class Objective(nn.Module):
             loss = loss + stray_loss(stray, batch)
         if self._distillation:
             students = [self.adapters[0](priors.normal), self.adapters[1](priors.semantic)]
-            divergence = channel_divergence(torch.cat(students, 1).float(), batch.teacher)
+            student = torch.cat(students, 1).float()
+            teacher = functional.adaptive_avg_pool2d(batch.teacher, student.shape[-1])
+            divergence = channel_divergence(student, teacher)
             is_taught = batch.teacher.abs().amax(_PIXELS) > 0
             loss = loss + self._distillation * is_taught * divergence
         return loss.mean()

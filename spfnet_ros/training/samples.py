@@ -17,12 +17,14 @@ from spfnet_ros.network.inputs import NetworkInput, prepare
 from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_nearest
+from spfnet_ros.simulation.rooms.room import Room
 from spfnet_ros.simulation.scenes import generate_scene
 from spfnet_ros.training import faults
 from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.crops import Window, pick_window
 from spfnet_ros.training.faults import Observation
 from spfnet_ros.training.feature_cache import COMPONENTS
+from spfnet_ros.training.rooms import RoomSupply, as_teacher, crop_of
 from spfnet_ros.training.targets import targets
 
 LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor reads mostly holes
@@ -51,6 +53,7 @@ class _Draft(NamedTuple):
     seen: Observation
     scale: float
     window: Window | None
+    priors: Array | None = None  # the true ones of a room, for each pixel
 
 
 class Samples(Dataset[Sample]):
@@ -63,6 +66,7 @@ class Samples(Dataset[Sample]):
     ) -> None:
         """`features` are the frames' teacher features. Two `stream`s share no random numbers."""
         self._frames, self._features, self._config, self._stream = frames, features, config, stream
+        self._rooms = RoomSupply([config.seed, stream], self._photo)
 
     def __getitem__(self, index: int) -> Sample:
         config, crop = self._config, self._config.crop
@@ -73,6 +77,8 @@ class Samples(Dataset[Sample]):
         is_bicubic = not is_real and random.random() < config.bicubic_share
         if is_real:
             draft = self._real(self._frames[number], random)
+        elif is_generated and config.room_share and random.random() < config.room_share:
+            draft = self._simulated(None, is_bicubic, random, self._rooms.for_sample(index))
         else:
             draft = self._simulated(None if is_generated else number, is_bicubic, random)
 
@@ -95,6 +101,8 @@ class Samples(Dataset[Sample]):
             inner = draft.window.part(left / side, top / side, crop / side)
             size = size_of(self._frames[number].scene.depth)
             teacher = inner.resample(self._features[number], size, cells)
+        elif config.teachers == "rooms" and draft.priors is not None and is_related:
+            teacher = as_teacher(draft.priors[top : top + crop, left : left + crop], cells)
 
         turns, step = int(random.integers(4)), int(random.choice([1, -1]))
         color, sensor, truth, taught = (
@@ -119,15 +127,24 @@ class Samples(Dataset[Sample]):
         )
         return _Draft(seen, len(truth) / len(frame.sensor) * crop / window.side, window)
 
-    def _simulated(self, number: int | None, bicubic: bool, random: np.random.Generator) -> _Draft:
-        """Observe frame `number`, or with None a generated scene."""
+    def _simulated(
+        self,
+        number: int | None,
+        bicubic: bool,
+        random: np.random.Generator,
+        room: Room | None = None,
+    ) -> _Draft:
+        """Observe frame `number`, or with None a generated scene: the `room`, or flat shapes."""
         scale = self._config.fixed_scale or faults.random_scale(random, bicubic=bicubic)
         sensor_side = math.ceil(self._config.crop / scale) + 2
-        side, window = round(sensor_side * scale), None
+        side, window, priors = round(sensor_side * scale), None, None
         if number is None:
             voids = not bicubic and random.random() < _VOID_SHARE
-            photo = partial(self._photo, side, random)
-            scene = generate_scene(side, photo, random, soft=bicubic, voids=voids)
+            if room:
+                scene, priors = crop_of(room, side, random, voids=voids)
+            else:
+                photo = partial(self._photo, side, random)
+                scene = generate_scene(side, photo, random, soft=bicubic, voids=voids)
             if bicubic and random.random() < 0.6:
                 blurred = cv2.GaussianBlur(scene.depth, (0, 0), random.uniform(0.3, 0.9))
                 scene = Scene(scene.color, blurred)
@@ -146,14 +163,16 @@ class Samples(Dataset[Sample]):
             return self._simulated(None, bicubic, random)
         size = sensor_side, sensor_side
         if bicubic:
-            return _Draft(faults.observe_bicubic(scene, size, random), side / sensor_side, window)
+            seen = faults.observe_bicubic(scene, size, random)
+            return _Draft(seen, side / sensor_side, window, priors)
         is_rough = random.random() < self._config.rough_share
-        seen = faults.observe_tof(scene, size, random, rough=is_rough)
+        rings = self._config.ringing_share > 0 and random.random() < self._config.ringing_share
+        seen = faults.observe_tof(scene, size, random, rough=is_rough, rings=rings)
         if window and self._config.edge_doubt:
             # Captured outlines miss the colour's by an unknown amount, so they teach nothing.
             doubtful = faults.near_edges(scene.depth, self._config.edge_doubt)
             seen = Observation(seen.color, seen.sensor, np.where(doubtful, np.nan, seen.truth))
-        return _Draft(seen, side / sensor_side, window)
+        return _Draft(seen, side / sensor_side, window, priors)
 
     def _photo(self, side: int, random: np.random.Generator) -> Color:
         color = self._frames[int(random.integers(len(self._frames)))].scene.color

@@ -24,7 +24,7 @@ from spfnet_ros.network.spfnet_d.embedding import PriorEmbedding
 from spfnet_ros.network.spfnet_d.propagation import PriorPropagation, Priors
 from spfnet_ros.network.spfnet_d.stray import StrayEstimate
 
-PRIOR_STRIDE = 8  # output pixels for each of a distilled prior's
+PRIOR_STRIDE = 8  # output pixels for each of a stage's features, and of a teacher's
 
 _Channels = Annotated[int, Field(ge=1, le=512)]
 
@@ -41,6 +41,7 @@ class Architecture(BaseModel):
     prior: _Channels = 8
     stages: int = Field(default=3, ge=1, le=16)
     app_ope: bool = True  # False leaves each stage only its residual block
+    coarse_priors: bool = False  # the priors, APP and OPE at 1/16 size: a quarter of their work
     head: Literal["step", "layers"] = "step"  # files of format 1 name none, and have the first
 
 
@@ -51,16 +52,21 @@ class Encoded(NamedTuple):
 
 
 class RealTimeStage(nn.Module):
-    def __init__(self, depth_channels: int, prior_channels: int, app_ope: bool) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self._app_ope = app_ope
-        if app_ope:
+        depth_channels, prior_channels = architecture.middle, architecture.prior
+        self._app_ope, self._coarse_priors = architecture.app_ope, architecture.coarse_priors
+        if self._app_ope:
             self.propagation = PriorPropagation(depth_channels, prior_channels)
             self.embedding = PriorEmbedding(depth_channels, prior_channels)
         self.refine = Residual(depth_channels)
 
     def forward(self, depth: Tensor, priors: Priors) -> tuple[Tensor, Priors]:
-        if self._app_ope:
+        if self._app_ope and self._coarse_priors:
+            coarse = functional.avg_pool2d(depth, 2)
+            embedded, priors = self._embed(coarse, priors)
+            depth = depth + _doubled(embedded - coarse)
+        elif self._app_ope:
             depth, priors = self._embed(depth, priors)
         return self.refine(depth), priors
 
@@ -74,8 +80,12 @@ class RealTimeStage(nn.Module):
         return planar.to(depth.dtype, memory_format=torch.channels_last), priors
 
 
+def _doubled(features: Tensor) -> Tensor:
+    return functional.interpolate(features, scale_factor=2.0)
+
+
 def _prior_encoder(inputs: int, outputs: int) -> nn.Sequential:
-    """Colour features at 1/4 size to a prior at 1/8: the student side of equation 2."""
+    """Colour features to a prior of half their size: the student side of equation 2."""
     hidden = 2 * outputs
     return nn.Sequential(
         conv(inputs, hidden, stride=2),
@@ -115,9 +125,7 @@ class SpfnetD(nn.Module):
             enlarge(coarse, middle),
         )
         self.stray = StrayEstimate(middle) if has_layers else None
-        self.stages = nn.ModuleList(
-            RealTimeStage(middle, prior, architecture.app_ope) for _ in range(architecture.stages)
-        )
+        self.stages = nn.ModuleList(RealTimeStage(architecture) for _ in range(architecture.stages))
         self.enlarge = enlarge(middle + len(Priors._fields) * prior, fine)
         self.refine = Residual(fine)
         self.head_hidden = nn.Sequential(conv(2 * fine, 3 * fine, 1), activation())
@@ -155,6 +163,8 @@ class SpfnetD(nn.Module):
         layout = {"dtype": self.head.weight.dtype, "memory_format": torch.channels_last}
         color, depth = (planes.to(**layout) for planes in (color, depth))  # type: ignore[call-overload]
         texture = self.color_stem(color)
+        if self.architecture.coarse_priors:
+            texture = functional.avg_pool2d(texture, 2)
         priors = encoded = Priors(
             self.normal_encoder(texture), self.semantic_encoder(texture), self.rgb_encoder(texture)
         )
@@ -165,6 +175,8 @@ class SpfnetD(nn.Module):
             depth, stray = self.stray(depth, stray)
         for stage in self.stages:
             depth, priors = stage(depth, priors)
+        if self.architecture.coarse_priors:
+            priors = Priors(*map(_doubled, priors))
         gathered = torch.cat([*priors, depth], 1).to(depth.dtype, memory_format=torch.channels_last)
         features = self.refine(detail + self.enlarge(gathered))  # equation 1
         head = self.head(self.head_hidden(torch.cat([features, detail], 1)))

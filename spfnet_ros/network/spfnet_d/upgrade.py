@@ -1,11 +1,21 @@
-"""Start a network with the layer head from trained weights with the step head."""
+"""Start a network from trained weights that have the step head, or priors on another grid."""
 
 import torch
 
 from spfnet_ros.network.cues import CELL
 from spfnet_ros.network.inputs import DEPTH_PLANES, DETAIL, STEP_CELLS, STEP_DETAIL
 from spfnet_ros.network.spfnet_d import layer_head, step_head
-from spfnet_ros.network.spfnet_d.network import SpfnetD
+from spfnet_ros.network.spfnet_d.network import Architecture, SpfnetD
+
+
+def rebuilt_as(architecture: Architecture, trained: SpfnetD) -> SpfnetD:
+    if trained.architecture == architecture:
+        return trained
+    if trained.architecture.head != architecture.head:
+        trained = with_layer_head(trained)
+    network = SpfnetD(architecture)
+    network.load_state_dict(trained.state_dict())
+    return network
 
 
 def with_layer_head(trained: SpfnetD) -> SpfnetD:
