@@ -61,6 +61,7 @@ setup(
             "colcon-python-setup-py",
             "colcon-recursive-crawl",
             "colcon-ros",
+            'cyclonedds; platform_machine == "x86_64"',  # a second DDS, as a reader
             "h5py>=3.10",
             "import-linter>=2.7",
             "mypy>=1.15",

@@ -47,6 +47,9 @@
     # Measure how the depth lies against the colour image, and correct up to about 1.5 degrees. It
     # needs a camera's frames in order, so a Pipeline alone ignores it.
     refine_calibration: true
+    # Steady the depth with earlier frames, which delays nothing. A Pipeline alone ignores it, and
+    # the costmap's clouds never use them.
+    temporal: true
     # Largest gap between the stamps of a pair, in seconds. (from 0 to 1)
     sync_tolerance: 0.02
     # x y z qx qy qz qw, in metres: takes a point from the depth optical frame into the colour one.
@@ -61,6 +64,9 @@
     # How colour and depth are paired. approximate and exact use message_filters. (nearest,
     # approximate, exact)
     sync: "nearest"
+    # Seconds to add to the colour stamps before pairing. `spfnet calibrate` measures it. (from -10
+    # to 10)
+    color_time_offset: 0.0
     # Metres per step of the input depth. 0 takes integers as millimetres, and floats as metres.
     # (from 0 to 1)
     depth_unit: 0.0

@@ -11,7 +11,7 @@ from spfnet_ros.runtime.kernel_cache import kernel_folder
 
 
 def compile_kernels(package: str = "spfnet_ros") -> None:
-    for module in ("pipeline.pipeline", "sensor.costmap"):  # these import all that have kernels
+    for module in ("pipeline.stream", "sensor.costmap"):  # these import all that have kernels
         import_module(f"spfnet_ros.{module}")
     for kernel in kernels_in(package):
         kernel.load()

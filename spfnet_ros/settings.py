@@ -121,6 +121,13 @@ class Settings(BaseModel):
             "degrees. It needs a camera's frames in order, so a Pipeline alone ignores it."
         ),
     ] = True
+    temporal: Annotated[
+        bool,
+        _about(
+            "Steady the depth with earlier frames, which delays nothing. A Pipeline alone ignores "
+            "it, and the costmap's clouds never use them."
+        ),
+    ] = True
     sync_tolerance: Annotated[
         float, _about("Largest gap between the stamps of a pair, in seconds.", ge=0, le=1)
     ] = 0.02
@@ -220,6 +227,14 @@ class NodeSettings(Settings):
         Literal["nearest", "approximate", "exact"],
         _about("How colour and depth are paired. approximate and exact use message_filters."),
     ] = "nearest"
+    color_time_offset: Annotated[
+        float,
+        _about(
+            "Seconds to add to the colour stamps before pairing. `spfnet calibrate` measures it.",
+            ge=-10,
+            le=10,
+        ),
+    ] = 0.0
     depth_unit: Annotated[
         float,
         _about(

@@ -92,7 +92,7 @@ def beyond_two_inferences(ages, times_file):
 
 
 def soak(bench, folder, seconds, engine):
-    """(what was measured, whether that is good enough)"""
+    """Two lists of (what was measured, whether that is good enough). The first depends on load."""
     camera = FaultyCamera(bench)
     listener = Listener(bench, camera)
     os.environ["TIMES_FILE"] = str(times_file := folder / "times")
@@ -114,16 +114,7 @@ def soak(bench, folder, seconds, engine):
     beyond, waits = (1000 * each for each in beyond_two_inferences(listener.ages, times_file))
     longest = max(gaps, key=gaps.get)
     first, last = (max(lap) for lap in (memory[: len(FAULTS)], memory[-len(FAULTS) :]))
-    return [
-        (f"{len(memory)} faults in {elapsed:.0f} s; silent after: {fatal or 'none'}", not fatal),
-        (
-            f"peak memory: {first:.0f} MB in the first round, {last:.0f} in the last",
-            last - first < MOST_GROWTH,
-        ),
-        (
-            f"{len(ages)} outputs heard, {listener.wrong} wrong",
-            published == len(ages) and not listener.wrong,
-        ),
+    timings = [
         (
             f"age: median {np.median(ages):.0f} ms, at most {ages.max():.0f}. Beyond two inference "
             f"times: median {np.median(beyond):.0f} ms, 99.9 % {np.quantile(beyond, 0.999):.0f}, "
@@ -138,12 +129,24 @@ def soak(bench, folder, seconds, engine):
             f"longest gap in a colour fault: {1000 * gaps[longest]:.0f} ms, in {longest}",
             gaps[longest] <= COLOR_TIMEOUT,
         ),
+        (f"exit {exiting:.1f} s after Ctrl-C", exiting < 2),
+    ]
+    return timings, [
+        (f"{len(memory)} faults in {elapsed:.0f} s; silent after: {fatal or 'none'}", not fatal),
+        (
+            f"peak memory: {first:.0f} MB in the first round, {last:.0f} in the last",
+            last - first < MOST_GROWTH,
+        ),
+        (
+            f"{len(ages)} outputs heard, {listener.wrong} wrong",
+            published == len(ages) and not listener.wrong,
+        ),
         (
             f"{len(camera.sent)} depth images sent, {received} received, {published} published, "
             f"{dropped} dropped: {drops}",
             received == published + dropped,
         ),
-        (f"exit status {status}, {exiting:.1f} s after Ctrl-C", status == 0 and exiting < 2),
+        (f"exit status {status}", status == 0),
         ("no traceback in the log", "Traceback" not in bench.log and "callback" not in bench.log),
     ]
 
@@ -152,6 +155,7 @@ def main(
     seconds: Annotated[float, typer.Option(help="At least two rounds of faults are run.")] = 600,
     model_ms: Annotated[float, typer.Option(help="Slow each frame down to this.")] = 0,
     engine: Annotated[str, typer.Option(help="The node's parameter.")] = "auto",
+    busy: Annotated[bool, typer.Option(help="Other work is running: judge no timing.")] = False,
 ):
     confine_to_this_machine()
     carry_large_messages()
@@ -160,9 +164,13 @@ def main(
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
         try:
-            findings = soak(bench, Path(folder), seconds, engine)
+            timings, findings = soak(bench, Path(folder), seconds, engine)
         finally:
             bench.close()
+    if busy:
+        print("\n".join(f"       {text}" for text, _ in timings))
+    else:
+        findings += timings
     for text, is_good in findings:
         print("ok    " if is_good else "FAILED", text)
     sys.exit(not all(is_good for _, is_good in findings))

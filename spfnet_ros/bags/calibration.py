@@ -8,8 +8,7 @@ import numpy as np
 from spfnet_ros.arrays import Readings
 from spfnet_ros.bags.recording import BagFrame, Recording
 from spfnet_ros.bags.refusals import Refusals
-from spfnet_ros.calibration.edges import find_edges, in_space
-from spfnet_ros.calibration.samples import Sample, outward_motion
+from spfnet_ros.calibration.samples import Sample, Shot
 from spfnet_ros.calibration.solver import Solution, solve
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.geometry.cameras import Calibration
@@ -17,9 +16,9 @@ from spfnet_ros.geometry.transforms import distance_between
 from spfnet_ros.messages.decoding import Decoder
 from spfnet_ros.messages.pairing import Pair
 from spfnet_ros.progress import Track, untracked
+from spfnet_ros.sensor.motion import LONGEST_STEP, Pyramid, Step, find_motion
 
 _OUTLINES = 800  # for each frame
-_LONGEST_STEP = 0.25  # seconds between two depth images that motion is measured across
 _SAME_METRES, _SAME_DEGREES = 0.001, 0.05  # a transform on /tf may be this noisy
 
 
@@ -85,25 +84,17 @@ def _sample(recorded: BagFrame, neighbours: list[BagFrame]) -> Sample:
     given = messages.settings.applied_to(frame.calibration)
     width = min(given.color.width, messages.settings.max_width)
     size = width, max(1, round(given.color.height * width / given.color.width))
-    edges = find_edges(frame.depth, _OUTLINES)
+    color = cv2.resize(frame.color, size, interpolation=cv2.INTER_AREA)
+    rig = Calibration(given.color.resized(size), given.depth, given.depth_to_color)
 
-    speeds = []  # sensor pixels a second, outward
+    steps, now = [], Pyramid(frame.depth, rig.depth)
     for other in neighbours:
-        seconds = (other.stamp - recorded.stamp) / 1e9
-        if 0 < abs(seconds) <= _LONGEST_STEP and (depth := _depth_of(other)) is not None:
-            speeds.append(outward_motion(frame.depth, depth, edges) / seconds)
-    speed = np.mean(speeds, axis=0) if speeds else np.zeros_like(edges.near)
-    # The motion is followed for a hundredth of a second, over which the lens is linear.
-    ahead = edges._replace(pixels=edges.pixels + 0.01 * speed[:, None] * edges.outward)
-    points = in_space(edges, given.depth)
-    return Sample(
-        color=cv2.resize(frame.color, size, interpolation=cv2.INTER_AREA),
-        depth=frame.depth,
-        calibration=Calibration(given.color.resized(size), given.depth, given.depth_to_color),
-        edges=points,
-        velocity=np.nan_to_num(in_space(ahead, given.depth).points - points.points) / 0.01,
-        stamp_gap=(messages.pair.color.stamp - recorded.stamp) / 1e9,
-    )
+        seconds = (recorded.stamp - other.stamp) / 1e9
+        depth = _depth_of(other) if 0 < abs(seconds) <= LONGEST_STEP else None
+        if depth is not None and depth.shape == frame.depth.shape:
+            steps.append(Step(find_motion(now, Pyramid(depth, rig.depth)), seconds))
+    stamp_gap = (messages.pair.color.stamp - recorded.stamp) / 1e9
+    return Shot(color, frame.depth, rig).sampled(_OUTLINES, steps, stamp_gap)
 
 
 def _depth_of(frame: BagFrame) -> Readings | None:

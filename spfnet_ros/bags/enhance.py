@@ -16,7 +16,7 @@ from spfnet_ros.bags.writer import BagWriter, is_static
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.geometry.transforms import frame_name, pose_of
 from spfnet_ros.messages.decoding import Decoder
-from spfnet_ros.messages.outputs import COSTMAP_OUTPUTS, OUTPUTS
+from spfnet_ros.messages.outputs import COSTMAP_OUTPUTS, OUTPUTS, in_whole_blocks
 from spfnet_ros.messages.readings import explain_empty_result
 from spfnet_ros.messages.stream import Enhanced, MessageStream
 from spfnet_ros.pipeline.frame import Result
@@ -125,6 +125,7 @@ class BagEnhancer:
 
     def _records(self, frame: BagFrame, result: Result) -> list[Record]:
         head = header(frame.stamp, frame.messages.frame_id)
+        result = in_whole_blocks(result, frame.messages)
         return self._built(frame, build.outputs(head, result, frame.messages.settings))
 
     def _built(self, frame: BagFrame, builders: dict[str, Callable[[], Any]]) -> list[Record]:

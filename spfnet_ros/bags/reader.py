@@ -10,10 +10,10 @@ import zstandard
 from spfnet_ros.bags.locate import bag_files
 from spfnet_ros.bags.messages import Record
 from spfnet_ros.bags.storage import Storage, Topic, open_storage
-from spfnet_ros.bags.viewers import orbbec, realsense
+from spfnet_ros.bags.viewers import orbbec, realsense, rtabmap
 from spfnet_ros.errors import InputError
 
-_VIEWERS = realsense, orbbec
+_VIEWERS = realsense, orbbec, rtabmap
 
 
 class Bag:
@@ -51,7 +51,7 @@ class Bag:
 
     def recorded_unit(self, depth_topic: str) -> float:
         """Return the metres in one step of the depth if a viewer has recorded that, or else 0."""
-        for viewer in _VIEWERS:
+        for viewer in (realsense, orbbec):
             if topics := viewer.unit_topics(depth_topic, self.topics):
                 records = list(self.read(topics))
                 with _reading(self.path):

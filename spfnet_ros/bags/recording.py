@@ -67,6 +67,11 @@ class Recording:
         total = sum(bag.topics[name].messages for name in topics)
         self.index = Index(track(bag.read(topics), "indexing", total))
         self.timelines = {role: self.index.timeline(s.image) for role, s in self.sources.items()}
+        if colors := self.timelines.get("color"):
+            correction = round(settings.color_time_offset * 1e9)
+            self.timelines["color"] = colors._replace(
+                stamps=[s + correction for s in colors.stamps]
+            )
         colors, depths = self.timelines.get("color", Timeline([], [])), self.timelines["depth"]
         if colors.stamps and len(depths.stamps) > 1 and min(depths.stamps) == max(depths.stamps):
             raise InputError(
@@ -125,7 +130,9 @@ class Recording:
         for number, images in track(groups, activity, len(numbers)):
             try:
                 sensor = rig.sensor_frame_for(images["depth"])
-                messages = rig.frame_for(Pair(images.get("color"), images["depth"]))
+                if color := images.get("color"):
+                    color = color.corrected(self.settings.color_time_offset)
+                messages = rig.frame_for(Pair(color, images["depth"]))
                 self.doubts |= dict.fromkeys(messages.doubts)
                 if messages.color_fault and not self.settings.color_timeout:
                     raise messages.color_fault
@@ -159,7 +166,7 @@ class Recording:
     def _truth(self, image: Arrival | None, messages: MessageFrame, rig: Rig) -> Truth | None:
         if image is None or messages.color_fault:
             return None
-        info = self._infos("truth").for_image(image)
+        info = next(iter(self._infos("truth").in_force(image)), None)
         with prefix_errors(f"the ground truth on {self.sources['truth'].image}"):
             return decode_truth(image.message, info, messages, rig.transforms)
 

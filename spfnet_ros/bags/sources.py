@@ -3,6 +3,7 @@
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +26,9 @@ from spfnet_ros.messages.info_history import contents_of
 from spfnet_ros.messages.rig import Rig
 from spfnet_ros.messages.topics import (
     TRANSPORTS,
+    VIDEO_TRANSPORTS,
     explain_cloud,
+    explain_video,
     info_beside,
     is_named_radial,
     split_transport,
@@ -37,6 +40,7 @@ NO_COLOR = "none"  # as the colour topic
 TF_ADVICE = "Record it on /tf_static"
 WORDS: dict[Role, str] = {"color": "colour", "depth": "depth", "truth": "ground truth"}
 
+_EARLY_INFOS = 8  # of a topic, among which each camera that shares it has one
 _ADVICE = "Choose the camera's own image before one that the driver aligned or rectified:"
 
 
@@ -96,11 +100,12 @@ def doubts_about(depth: BagSource) -> list[str]:
 
 class _Finder:
     def __init__(self, bag: Bag, choices: Choices, needs_color: bool) -> None:
-        self._choices, self._needs_color = choices, needs_color
+        self._bag, self._choices, self._needs_color = bag, choices, needs_color
         first = bag.first_messages(bag.named(IMAGE, COMPRESSED, INFO))
         self.infos = {name: first.pop(name) for name in bag.named(INFO) if name in first}
         self._images = dict(sorted(first.items()))
         self._clouds = [name for name in bag.named(CLOUD) if OUTPUT_PREFIX not in name]
+        self._early_infos: dict[str, list[Any]] = {}
         self.faults: list[str] = []
         self.warnings: list[str] = []
 
@@ -147,12 +152,18 @@ class _Finder:
         if "color" in choices.images | choices.infos | choices.info_files:
             return ""
         if not (images := self.fitting("color")):
-            return "the bag has no colour images"
+            return f"the bag has no colour images{self._explain_video()}"
         if any(self._fitting_infos(name) or info_beside(name) in self.infos for name in images):
             return ""
         return (
             f"the bag has no CameraInfo for the colour on {images[0]}. Name its topic with "
             "--color-info-topic, or give a YAML file with --color-info"
+        )
+
+    def _explain_video(self) -> str:
+        return "".join(
+            f". {explain_video(name, self._bag.topics[name].kind)} as the bag plays, and record it"
+            for name in self._bag.named(*VIDEO_TRANSPORTS)[:1]
         )
 
     def _image_topic(self, role: Role) -> str | None:
@@ -170,6 +181,8 @@ class _Finder:
             alike += [n for n in self._images if is_intensity(n) and n not in alike]
         if role == "depth" and self._clouds and not self.fitting(role):
             lack += f". {explain_cloud(self._clouds)}"
+        if role == "color" and not names:
+            lack += self._explain_video()
         if names:
             self._offer(f"several topics fit as {WORDS[role]}. {_ADVICE}", option, names)
         elif alike:
@@ -210,7 +223,19 @@ class _Finder:
             return [info_beside(image)]
         # The node's own info has the colour frame too, but not its distortion.
         others = (name for name in sized if OUTPUT_PREFIX not in name)
-        return [n for n in others if frame and frame_name(self.infos[n].header.frame_id) == frame]
+        found = [n for n in others if frame and frame_name(self.infos[n].header.frame_id) == frame]
+        return found or [name for name in self.infos if self._is_shared_with(name, frame, size)]
+
+    def _is_shared_with(self, topic: str, frame: str, size: Size | None) -> bool:
+        """Whether a camera's info takes turns there with another camera's."""
+        if topic not in self._early_infos:
+            records = islice(self._bag.read([topic]), _EARLY_INFOS)
+            self._early_infos[topic] = list(filter(None, (record.parse() for record in records)))
+        cameras = {
+            (frame_name(info.header.frame_id), image_size_of(info, size))
+            for info in self._early_infos[topic]
+        }
+        return len(cameras) > 1 and (frame, size) in cameras
 
     def _offer(self, fault: str, option: str, names: list[str]) -> None:
         lines = [fault]

@@ -44,6 +44,15 @@ class Evidence(NamedTuple):
         log_nearness = np.log(self.nearness)
         return np.asarray(log_nearness > np.percentile(log_nearness, [5, 95]).mean())
 
+    def moved(self, change: Array) -> "Evidence":
+        """As if it had been gathered after a small change to the first few unknowns."""
+        moves = self.sensitivity[:, : len(change)] @ change
+        return self._replace(distances=self.distances - moves.astype(np.float32)[:, None])
+
+    def log_odds(self) -> Array:
+        """N weighted shares of the support for the outlines' places as they are."""
+        return np.asarray(self.weights() * np.log(self.odds(self.distances)[1]))
+
     def odds(self, misses: Array, spread: float = SPREAD) -> tuple[Array, Array]:
         """How much likelier than chance it is that an outline lies so far from its colour edges.
 

@@ -16,6 +16,7 @@ _GROWTH = 0.5, 0.3  # its deviation among sensors: in grains, and in grains for 
 _LEAST_SCATTER = 0.3  # grains by which a group errs as a whole: a pixel's rounding alone is 0.29
 _NARROWING = (2.2, 1.6, 1.2, 1, 1)  # times `SPREAD`, for each round of the fit
 _WIDE_TURN = math.radians(2)  # deviation of the rotation before any evidence
+_USUAL_DELAY = 0.03  # seconds: the same of the delay
 _DIRECTIONS = 24
 _MANY_GROUPS, _SOME_CONTRAST = 20, 0.2
 _RIVAL_DISTANCE = 2.5  # grains from the best offset, beyond which another is a rival
@@ -55,9 +56,13 @@ class Fit(NamedTuple):
         return self.support >= _LEAST_SUPPORT + _AMPLE_PER_GROUP * self.groups
 
     @property
-    def is_sure(self) -> bool:
+    def is_alone(self) -> bool:
         """False on stripes, or with outlines of one direction, where other offsets fit as well."""
-        return self.is_supported and self.lead >= _LEAST_LEAD and not self.is_doubtful
+        return self.lead >= _LEAST_LEAD
+
+    @property
+    def is_sure(self) -> bool:
+        return self.is_supported and self.is_alone and not self.is_doubtful
 
     @property
     def _is_like_chance(self) -> bool:
@@ -76,6 +81,31 @@ def fit_rotation(evidence: Evidence, rolls: Sequence[float] = (0,)) -> Fit:
         return Fit(np.zeros(3), _WIDE_TURN**2 * np.eye(3), support=0, groups=0, contrast=0, lead=0)
     start, lead = _search(evidence, rolls)
     return refine(evidence, start, np.full(3, _WIDE_TURN))._replace(lead=lead)
+
+
+def shows_motion(evidence: Evidence) -> bool:
+    """Whether the outlines move so fast that a usual delay would displace them."""
+    return bool(np.abs(evidence.sensitivity[:, 6]).max(initial=0) * _USUAL_DELAY > _LEAST_SCATTER)
+
+
+def find_delay(evidence: Evidence, usual: Array) -> tuple[Array, Array] | None:
+    """Fit a delay beside the rotation, or return None if the camera stood nearly still.
+
+    Return the change of all seven unknowns that makes up for the delay alone, and the rotation's
+    covariance. That is large if the camera kept one speed, for then either may explain the offset.
+    `usual` is the likeliest rotation.
+    """
+    if not shows_motion(evidence):
+        return None
+    joint = evidence._replace(sensitivity=evidence.sensitivity[:, [0, 1, 2, 6]])
+    delayed = (np.append(usual, delay) for delay in _USUAL_DELAY * np.arange(-2, 2.1, 0.25))
+    starts = (
+        max(delayed, key=lambda start: joint.moved(start).log_odds().sum()),
+        np.append(_search(evidence, (0,))[0], 0),
+    )
+    deviations = np.append(np.full(3, _WIDE_TURN), _USUAL_DELAY)
+    best = max((refine(joint, start, deviations) for start in starts), key=lambda fit: fit.support)
+    return np.pad(best.change[3:], (6, 0)), best.covariance[:3, :3]
 
 
 def refine(evidence: Evidence, start: Array, deviations: Array) -> Fit:
@@ -116,11 +146,8 @@ def helps_near_and_far(evidence: Evidence, old: Array, new: Array) -> bool:
 
     A true rotation shows at every distance. One near thing that the sensor draws lopsided does not.
     """
-    before, after = (
-        np.log(evidence.odds(evidence.distances - (evidence.sensitivity @ change)[:, None])[1])
-        for change in (old, new)
-    )
-    gains = np.bincount(evidence.is_near(), evidence.weights() * (after - before), minlength=2)
+    gains = evidence.moved(new).log_odds() - evidence.moved(old).log_odds()
+    gains = np.bincount(evidence.is_near(), gains, minlength=2)
     return bool(gains.min() > -_TOLERATED_LOSS)
 
 
@@ -132,7 +159,7 @@ def _search(evidence: Evidence, rolls: Sequence[float]) -> tuple[Array, float]:
     """
     count = round(evidence.reach / STEP)
     offsets = STEP * np.arange(-count, count + 1, dtype=np.float32)  # grains, at the image's centre
-    pitch, yaw, roll = evidence.sensitivity.T
+    pitch, yaw, roll = evidence.sensitivity.T[:3]
     gain = np.hypot(pitch, yaw)  # grains for a radian; it is least at the centre
     sector = np.rint(np.arctan2(yaw, pitch) * _DIRECTIONS / np.pi).astype(int)
     turns_back = sector % (2 * _DIRECTIONS) >= _DIRECTIONS

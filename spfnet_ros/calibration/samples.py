@@ -1,25 +1,54 @@
-"""Frames of a recording, reduced to what the calibration needs."""
+"""A frame as the calibration sees it. The node, `spfnet calibrate` and the verdict all use this.
 
+The colour misses the depth by a rotation, a translation and a delay. The delay shows only while the
+camera moves, and in proportion to its speed. That is what tells motion from calibration.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array, Color, Readings
-from spfnet_ros.calibration.edges import DepthEdges, EdgePoints
-from spfnet_ros.calibration.projection import Outlines, project
+from spfnet_ros.calibration.edges import EdgePoints, find_edges, in_space
+from spfnet_ros.calibration.evidence import Evidence, gather
+from spfnet_ros.calibration.projection import Outlines, corrected, grain_of, project
 from spfnet_ros.geometry.cameras import Calibration
+from spfnet_ros.sensor.motion import Step
 
-_FLOW_WIDTH, _LEAST_FLOW_SIDE = 320, 32  # pixels
-_LEAST_MOTION = 0.4  # pixels of the flow's image between two frames. Less may be noise.
+_INSTANT = 1e-3  # seconds
+
+
+class Guess(NamedTuple):
+    depth_to_color: Array
+    delay: float = 0.0  # seconds by which the colour stamps are late
+
+    def changed(self, change: Array) -> "Guess":
+        """`change` is a rotation vector, a translation and a delay: 7 numbers."""
+        return Guess(corrected(self.depth_to_color, change), self.delay + float(change[6]))
+
+
+class Shot(NamedTuple):
+    """A frame's raw images, with the calibration that they are used under."""
+
+    color: Color
+    depth: Readings
+    calibration: Calibration
+
+    def sampled(self, outlines: int, steps: Sequence[Step], stamp_gap: float = 0) -> "Sample":
+        """`steps` come from the frames next to this one."""
+        edges = in_space(find_edges(self.depth, outlines), self.calibration.depth)
+        velocities = [step.velocity_of(edges.points) for step in steps if step.motion.is_found]
+        velocity = np.mean(velocities or [0 * edges.points], axis=0)
+        return Sample(*self, edges, np.nan_to_num(velocity), stamp_gap)
 
 
 class Sample(NamedTuple):
-    color: Color  # raw, and no wider than `max_width`
+    color: Color
     depth: Readings
     calibration: Calibration
     edges: EdgePoints
-    velocity: Array  # Nx3 metres a second, across each outline; 0 if it is not known
+    velocity: Array  # Nx3 metres a second, of each outline; 0 if it is not known
     stamp_gap: float  # the colour stamp minus the depth stamp, in seconds
 
     def points_at(self, delay: float) -> EdgePoints:
@@ -27,31 +56,15 @@ class Sample(NamedTuple):
         moves = self.velocity * (self.stamp_gap - delay)
         return EdgePoints(self.edges.points + moves, self.edges.beside + moves)
 
-    def outlines(self, depth_to_color: Array, delay: float) -> tuple[Outlines, Array]:
+    def outlines(self, guess: Guess) -> tuple[Outlines, Array]:
         """Also return the Nx7 sensitivity to rotation, translation and delay."""
-        now, later = (project(self.points_at(d), depth_to_color) for d in (delay, delay + 1e-3))
-        per_second = ((later.places - now.places) * now.outward).sum(1) / 1e-3
+        now, later = (
+            project(self.points_at(guess.delay + more), guess.depth_to_color)
+            for more in (0, _INSTANT)
+        )
+        per_second = ((later.places - now.places) * now.outward).sum(1) / _INSTANT
         return now, np.column_stack([now.sensitivity(), per_second])
 
-
-def outward_motion(depth: Readings, other: Readings, edges: DepthEdges) -> Array:
-    """Return the sensor pixels by which each outline has moved in `other`.
-
-    The flow is that of the depth, so it needs no calibration, and no texture drags it along.
-    """
-    stride = -(-depth.shape[1] // _FLOW_WIDTH)
-    is_comparable = depth.shape == other.shape and min(depth.shape) >= _LEAST_FLOW_SIDE * stride
-    if not (is_comparable and len(edges.near)):
-        return np.zeros_like(edges.near)
-    nearest = float(edges.near.min())
-    pictures = (_as_picture(image[::stride, ::stride], nearest) for image in (depth, other))
-    finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    flow = finder.calc(next(pictures), next(pictures), np.empty(0, np.float32))
-    columns, rows = (edges.pixels / stride).astype(int).T
-    motion = (flow[rows, columns] * edges.outward).sum(1)
-    return np.asarray(stride * motion * (np.abs(motion).mean() > _LEAST_MOTION))
-
-
-def _as_picture(depth: Readings, nearest: float) -> Array:
-    """Bright is near, and black is far or unknown."""
-    return cv2.medianBlur((255 * np.nan_to_num(nearest / depth).clip(0, 1)).astype(np.uint8), 3)
+    def evidence(self, guess: Guess) -> Evidence:
+        rig = self.calibration
+        return gather(self.color, rig.color, *self.outlines(guess), grain_of(rig))

@@ -1,7 +1,6 @@
 """Search far from a given calibration, on coarse images, for places to start the exact fit."""
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from spfnet_ros.arrays import Array, Color
 from spfnet_ros.calibration.evidence import group_outlines
-from spfnet_ros.calibration.projection import corrected, grain_of
-from spfnet_ros.calibration.samples import Sample
+from spfnet_ros.calibration.projection import grain_of
+from spfnet_ros.calibration.samples import Guess, Sample
 from spfnet_ros.view.rectification import ColorRectifier
 
 _CELL = math.radians(0.5)  # of the coarse images
@@ -23,15 +22,6 @@ _SPREADS = np.array([0.05, 0.05, 0.03, 0.05, 0.05, 0.05, 0.08])  # radians, metr
 _TRIALS = 300  # for each round of a climb
 _SHRINKING = (0.7, 0.7, 0.5, 0.35, 0.25, 0.15)
 _FAINT = 6.0  # 8-bit levels across a cell
-
-
-class Guess(NamedTuple):
-    depth_to_color: Array
-    delay: float  # seconds by which the colour stamps are late
-
-    def changed(self, change: Array) -> "Guess":
-        """`change` is a rotation vector, a translation and a delay: 7 numbers."""
-        return Guess(corrected(self.depth_to_color, change), self.delay + float(change[6]))
 
 
 def find_starts(samples: list[Sample], given: Guess) -> list[Guess]:
@@ -62,7 +52,7 @@ class _Landscape:
             rectifier = ColorRectifier(raw, (width, height))
             maps.append(np.pad(_edge_directions(rectifier.rectify(sample.color)), 1))
             edges, view = sample.points_at(given.delay), rectifier.camera
-            outlines, sensitivity = sample.outlines(*given)
+            outlines, sensitivity = sample.outlines(given)
             usable = np.flatnonzero(np.isfinite(sensitivity).all(1))
             kept = self._random.permutation(usable)[: _OUTLINES // len(samples)]
             # One long edge, which fits anywhere along itself, must not outvote the rest.

@@ -8,13 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Color, Readings
-from spfnet_ros.calibration.edges import EdgePoints, find_edges, in_space
-from spfnet_ros.calibration.evidence import Evidence, gather, pooled
-from spfnet_ros.calibration.fit import Fit, fit_rotation, helps_near_and_far
-from spfnet_ros.calibration.projection import corrected, grain_of, have_one_mapping, project
+from spfnet_ros.arrays import Array
+from spfnet_ros.calibration.edges import EdgePoints
+from spfnet_ros.calibration.evidence import Evidence, pooled
+from spfnet_ros.calibration.fit import (
+    Fit,
+    find_delay,
+    fit_rotation,
+    helps_near_and_far,
+    shows_motion,
+)
+from spfnet_ros.calibration.projection import corrected, grain_of, project
+from spfnet_ros.calibration.samples import Guess, Sample, Shot
+from spfnet_ros.calibration.settling import rms
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.geometry.correction import CENTRE, Correction, across_view, displacements
+from spfnet_ros.sensor.motion import Step
 
 TOLERATED_OFFSET = 2.0  # sensor pixels. With more, the user should fix the calibration itself.
 
@@ -30,18 +39,11 @@ _LONGEST_PAUSE = 0.7  # seconds between looks, for a slow camera
 _LOOKS_PER_FIT = 3  # of the pool, once it has given an answer
 _FOLLOWED_FRAMES = 30  # all looked at, after one that had an offset of its own
 _MISFITS = 3  # looks in the pool that must fail before colour is given up
+_REFUTING_ODDS, _REFUTATIONS = 3.0, 2  # log odds against the correction, at so many looks in a row
+_BLURRED_BY_MOTION = 0.3  # grains of deviation, from which a rotation may as well be a delay
 
 # A correction must exceed both a size in grains, and a number of its own standard deviations.
 _TO_START, _TO_UPDATE, _TO_FOLLOW = (0.45, 5.5), (0.2, 2.0), (0.5, 5.5)
-
-
-class Shot(NamedTuple):
-    """A frame's raw images, with the calibration that they are used under."""
-
-    color: Color
-    has_color: bool
-    depth: Readings
-    calibration: Calibration
 
 
 class State(str, Enum):
@@ -71,10 +73,14 @@ class Alignment(NamedTuple):
 
 
 class Tracker:
-    """Holds what was learned under one calibration, and starts afresh under another."""
+    """Learns from the frames of one calibration.
+
+    The steady correction comes from a pool of looks, less what a delay explains. What a single
+    frame shows beyond that is corrected in that frame alone.
+    """
 
     def __init__(self) -> None:
-        self._calibration: Calibration | None = None
+        self._follows_a_gap = True
         self._restart()
 
     def _restart(self) -> None:
@@ -84,47 +90,76 @@ class Tracker:
         # Rotation vectors: round which the pool was gathered, its best fit, and the one in use.
         self._centre = self._estimate = self._steady = np.zeros(3)
         self._focus = np.array(CENTRE)  # where the outlines lie, in x/z and y/z
-        self._looks = self._frames_since_look = self._frames_to_follow = 0
+        self._looks = self._frames_since_look = self._frames_to_follow = self._refutations = 0
         self._look_stamp: float | None = None
 
-    def correction_for(self, frame: Shot, stamp: float | None) -> Correction:
-        """Learn from the frame if that is due. `stamp` is in seconds."""
-        if not (self._calibration and have_one_mapping(self._calibration, frame.calibration)):
+    def correction_for(
+        self, shot: Shot, has_color: bool, step: Step | None, stamp: float | None
+    ) -> Correction:
+        """Learn from the frame if that is due. `step` is None after a gap; `stamp` is seconds."""
+        # Key frames can only be taken as still. So can a first frame, until the next one comes.
+        if step and not step.motion.is_still and self._follows_a_gap and self._looks == 1:
             self._restart()
-            self._calibration = frame.calibration
-        rotation = self._look_if_due(frame, stamp) if frame.has_color else self._steady
-        grain = grain_of(frame.calibration)
+        has_known_speed = step.motion.is_found if step else self._follows_a_gap
+        self._follows_a_gap = step is None
+
+        rotation = self._steady
+        if has_color:
+            is_due = self._is_due(stamp)
+            if is_due or self._frames_to_follow:
+                sample = shot.sampled(_OUTLINES, [step] if step else [])
+                rotation = self._look_at(sample, stamp, learns=is_due and has_known_speed)
+        grain = grain_of(shot.calibration)
         uses_color = self.alignment.state is not State.NO_FIT
         if np.abs(rotation).max() > max(_LARGEST_TURN, _LARGEST_GRAINS * grain):
             return Correction(uses_color=False)
         return Correction(tuple(rotation.tolist()), grain / 2, uses_color, self._focus)
 
-    def _look_if_due(self, frame: Shot, stamp: float | None) -> Array:
+    def _is_due(self, stamp: float | None) -> bool:
         self._frames_since_look += 1
         pause = 0 if stamp is None or self._look_stamp is None else abs(stamp - self._look_stamp)
-        is_due = self._frames_since_look >= _FRAMES_PER_LOOK or pause >= _LONGEST_PAUSE
-        is_due |= self._looks < _FIRST_LOOKS
-        if not (is_due or self._frames_to_follow):
-            return self._steady
+        is_late = self._frames_since_look >= _FRAMES_PER_LOOK or pause >= _LONGEST_PAUSE
+        return is_late or self._looks < _FIRST_LOOKS
 
-        edges = in_space(find_edges(frame.depth, _OUTLINES), frame.calibration.depth)
-        evidence = _look(frame, edges, self._centre)
-        own = _fit(evidence, self._centre, frame.calibration)
-        if is_due:
+    def _look_at(self, sample: Sample, stamp: float | None, learns: bool) -> Array:
+        """Return the rotation for this frame."""
+        evidence = _look(sample, self._centre)
+        own = _fit(evidence, self._centre, sample.calibration)
+        if learns and not shows_motion(evidence) and self._is_refuted(evidence):
+            self._restart()
+        elif learns:
             self._looks, self._frames_since_look, self._look_stamp = self._looks + 1, 0, stamp
             self._pool.append(evidence)
             self._recent_fits.append(own)
             if self.alignment.state is not State.MEASURED or self._looks % _LOOKS_PER_FIT == 0:
-                own = self._fit_pool(frame, edges) or own
-        return self._follow(own, frame.calibration)
+                own = self._fit_pool(sample) or own
+        return self._follow(own, sample.calibration)
 
-    def _fit_pool(self, frame: Shot, edges: EdgePoints) -> Fit | None:
+    def _is_refuted(self, evidence: Evidence) -> bool:
+        """Outlines of one direction cannot give a rotation, but they can show that one is wrong."""
+        without, with_it = (
+            evidence.moved(rotation - self._centre).log_odds().sum()
+            for rotation in (np.zeros(3), self._estimate)
+        )
+        is_against = without > max(with_it, 0) + _REFUTING_ODDS
+        self._refutations = self._refutations + 1 if is_against else 0
+        return self._refutations >= _REFUTATIONS
+
+    def _fit_pool(self, sample: Sample) -> Fit | None:
         """Update the steady correction. Return the frame's own fit, if it was made again."""
-        calibration, own = frame.calibration, None
-        fit = _fit(pooled(self._pool), self._centre, calibration, _ROLLS)
-        if fit.is_promising and _grains(fit.change - self._centre, calibration) > 1:
+        calibration, own, pool = sample.calibration, None, pooled(self._pool)
+        if delay := find_delay(pool, self._estimate - self._centre):
+            change, covariance = delay
+            if np.diag(covariance)[:2].max() > (_BLURRED_BY_MOTION * grain_of(calibration)) ** 2:
+                self._judge_color(calibration)
+                return None
+            pool = pool.moved(change)
+        fit = _fit(pool, self._centre, calibration, _ROLLS)
+        if delay:
+            fit = fit._replace(covariance=delay[1])
+        elif fit.is_promising and _grains(fit.change - self._centre, calibration) > 1:
             # Far from its edge, a search line meets the wrong part of a curve. So look again.
-            evidence = _look(frame, edges, fit.change)
+            evidence = _look(sample, fit.change)
             if (closer := _fit(evidence, fit.change, calibration)).is_sure:
                 self._centre, fit, own = fit.change, closer, closer
                 self._pool.clear()
@@ -133,16 +168,20 @@ class Tracker:
         if fit.is_sure:
             self._estimate = fit.change
             self._steady = _next_steady(self._steady, fit, calibration)
-            self._refocus(edges, calibration)
+            self._refocus(sample.edges, calibration)
             self.alignment = _describe(fit.change, calibration)
         else:
-            misfits = sum(_is_misfit(each, calibration) for each in self._recent_fits)
-            has_hope = any(
-                each.is_promising for each in (fit, *list(self._recent_fits)[-_MISFITS:])
-            )
-            state = State.NO_FIT if misfits >= _MISFITS and not has_hope else State.UNKNOWN
-            self.alignment = self.alignment._replace(state=state)
+            self._judge_color(calibration, fit)
         return own
+
+    def _judge_color(self, calibration: Calibration, *pool_fits: Fit) -> None:
+        """When no rotation is sure, tell whether the colour fits anywhere."""
+        misfits = sum(_is_misfit(each, calibration) for each in self._recent_fits)
+        hopes = *pool_fits, *list(self._recent_fits)[-_MISFITS:]
+        is_hopeless = misfits >= _MISFITS and not any(each.is_promising for each in hopes)
+        self.alignment = self.alignment._replace(
+            state=State.NO_FIT if is_hopeless else State.UNKNOWN
+        )
 
     def _refocus(self, edges: EdgePoints, calibration: Calibration) -> None:
         """One shift cannot suit the whole image, so it is chosen for where the outlines are."""
@@ -163,11 +202,10 @@ class Tracker:
         return _next_steady(self._steady, own, calibration)
 
 
-def _look(frame: Shot, edges: EdgePoints, rotation: Array) -> Evidence:
-    calibration = frame.calibration
-    outlines = project(edges, corrected(np.asarray(calibration.depth_to_color), rotation))
-    sensitivity = outlines.sensitivity()[:, :3]
-    return gather(frame.color, calibration.color, outlines, sensitivity, grain_of(calibration))
+def _look(sample: Sample, rotation: Array) -> Evidence:
+    return sample.evidence(
+        Guess(corrected(np.asarray(sample.calibration.depth_to_color), rotation))
+    )
 
 
 def _fit(
@@ -215,7 +253,7 @@ def _differs(fit: Fit, other: Array, least: tuple[float, float], calibration: Ca
 
 
 def _grains(rotation: Array | tuple[float, ...], calibration: Calibration) -> float:
-    return _rms(displacements(rotation, across_view(calibration.color))) / grain_of(calibration)
+    return rms(displacements(rotation, across_view(calibration.color))) / grain_of(calibration)
 
 
 def _describe(rotation: Array, calibration: Calibration) -> Alignment:
@@ -225,8 +263,4 @@ def _describe(rotation: Array, calibration: Calibration) -> Alignment:
         for places in (CENTRE, across_view(calibration.color))
     )
     right, down = at_centre[0].tolist()
-    return Alignment(State.MEASURED, (right, down), math.degrees(rotation[2]), _rms(moves))
-
-
-def _rms(vectors: Array) -> float:
-    return math.sqrt(np.square(vectors).sum(1).mean())
+    return Alignment(State.MEASURED, (right, down), math.degrees(rotation[2]), rms(moves))

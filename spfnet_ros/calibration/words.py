@@ -6,6 +6,7 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.calibration.solver import Finding, Solution
+from spfnet_ros.calibration.tracker import TOLERATED_OFFSET
 from spfnet_ros.geometry.transforms import change_between, matrix_to_pose
 
 COMPONENTS = {  # of the transform, along the colour camera's axes: name, and unit
@@ -17,6 +18,11 @@ COMPONENTS = {  # of the transform, along the colour camera's axes: name, and un
     "z": "mm",
 }
 _PER_SI_UNIT = np.array([*np.degrees([1, 1, 1]), 1000, 1000, 1000])
+
+WHAT_TO_RECORD = (
+    "Record ten seconds in good light, turning slowly back and forth, with several things both "
+    "near (under 1 m) and far all over the image."
+)
 
 _HEADLINES = {
     Finding.RIGHT: "The calibration is right, as far as this recording shows.",
@@ -32,12 +38,14 @@ _HEADLINES = {
         "Cannot tell: the colour image is dark or blank where the depth has outlines."
     ),
     Finding.AMBIGUOUS: (
-        "Cannot tell: several offsets fit equally well, as on stripes or when all outlines run "
-        "one way. Record a more varied scene."
+        "Cannot tell: no offset fits clearly best. That happens on stripes, when all outlines run "
+        "one way, and in clutter seen from a fast camera. Record a few large things before a plain "
+        "background, and move slowly."
     ),
     Finding.NO_FIT: (
         "Cannot tell: the colour image's edges fit the depth nowhere within 5 degrees and 6 cm. "
-        "Check that the topics and their CameraInfo belong to one camera, and that it has light."
+        "Check that the topics and their CameraInfo belong to one camera. If they do, record in "
+        "good light, and before a plain background."
     ),
 }
 
@@ -67,15 +75,10 @@ def remarks(solution: Solution) -> list[str]:
     if not solution.finding.is_measured:
         return []
     lines, is_left = [], np.isnan(solution.deviations)
-    if solution.is_lopsided:
+    if solution.finding is Finding.RIGHT and solution.error_after > TOLERATED_OFFSET:
         lines.append(
-            "Near and far outlines disagree, so this correction helps some and harms others. "
-            "Record more views before you use it."
-        )
-    elif solution.is_thin:
-        lines.append(
-            "Few outlines match, so the error may be several times these deviations. Record more "
-            "views before you rely on it."
+            "Single frames are off, but each in its own direction, so no transform helps. The "
+            "two images are probably not taken at the same moment."
         )
     for part, cure in (
         (slice(0, 3), "outlines all over the image"),
@@ -83,6 +86,13 @@ def remarks(solution: Solution) -> list[str]:
     ):
         if names := np.array(list(COMPONENTS))[part][is_left[part]].tolist():
             lines.append(f"Left alone: {', '.join(names)}. To measure that, record {cure}.")
+    if solution.finding is Finding.CORRECTED and not solution.is_recommended:
+        lines.append(f"{doubt(solution)} {WHAT_TO_RECORD}")
+    elif solution.is_thin:
+        lines.append(
+            "Few outlines match, so the error may be several times these deviations. Record more "
+            "views before you rely on it."
+        )
     if solution.delay:
         lines += delay_remark(solution)
     elif is_left[6]:
@@ -92,25 +102,51 @@ def remarks(solution: Solution) -> list[str]:
     return lines
 
 
+def doubt(solution: Solution) -> str:
+    """Say why a correction is not recommended."""
+    cause = (
+        "Near and far outlines disagree"
+        if solution.is_lopsided
+        else "There is no other frame to check it on"
+    )
+    return f"{cause}, so the correction may be off by much more than its deviations."
+
+
+def corrections(
+    solution: Solution, is_registered: bool, color_time_offset: float
+) -> dict[str, str]:
+    """The parameters that the user should set. The other two say how the bag was read."""
+    parameters = {}
+    if solution.is_recommended:
+        parameters["depth_to_color"] = pose_text(solution.depth_to_color)
+        if is_registered:
+            parameters["registered"] = "false"
+    if solution.delay:
+        parameters["color_time_offset"] = f"{color_time_offset - solution.delay:.4f}"
+    return parameters
+
+
 def delay_remark(solution: Solution) -> list[str]:
     if not solution.delay:
         return []
     return [
         f"The colour stamps are {1000 * abs(solution.delay):.0f} ms too "
         f"{'late' if solution.delay > 0 else 'early'} against the depth stamps. No transform "
-        "fixes that: correct the driver's clock or time offset."
+        "fixes that, but color_time_offset does."
     ]
 
 
 def as_dict(solution: Solution) -> dict[str, Any]:
     """NaN stands for what was not measured."""
+    before = solution.error if np.isnan(solution.error_before) else solution.error_before
     return {
         "finding": solution.finding.value,
         "headline": headline(solution),
         "depth_to_color": matrix_to_pose(solution.depth_to_color),
+        "recommended": solution.is_recommended,
         "given": matrix_to_pose(solution.given),
         "offset_px": solution.offset if solution.finding.is_measured else None,
-        "error_sensor_px": {"before": solution.error, "after": solution.error_after},
+        "error_sensor_px": {"before": before, "after": solution.error_after},
         "components": components(solution),
         "stamp_offset_ms": None if np.isnan(solution.deviations[6]) else 1000 * solution.delay,
         "remarks": remarks(solution),

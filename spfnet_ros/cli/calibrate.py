@@ -7,6 +7,7 @@ import typer
 from pydantic_core import to_json
 
 from spfnet_ros.bags.calibration import calibrate_recording
+from spfnet_ros.bags.launch_line import as_arguments, as_options, corrections_for
 from spfnet_ros.bags.locate import bag_name
 from spfnet_ros.bags.reader import open_bag
 from spfnet_ros.bags.recording import Recording
@@ -22,7 +23,7 @@ _PICTURE = "NAME_calibration.png"
 
 @with_settings(
     *("max_width", "registered", "rectified", "depth_to_color", "depth_unit"),
-    *("radial", "inverse_distortion", "sync_tolerance"),
+    *("radial", "inverse_distortion", "sync_tolerance", "color_time_offset"),
 )
 @bag_options.with_bag_options()
 def calibrate(
@@ -50,7 +51,12 @@ def calibrate(
     warn(outcome.notes)
     solution = outcome.solution
     if json:
-        facts = {"frames": outcome.frames, "notes": outcome.notes, "picture": str(picture)}
+        facts: dict[str, object] = {
+            "frames": outcome.frames,
+            "notes": outcome.notes,
+            "picture": str(picture),
+        }
+        facts["parameters"] = corrections_for(recording, solution)
         print(to_json(words.as_dict(solution) | facts, indent=2, inf_nan_mode="null").decode())
     else:
         console.print("\n".join(_report(solution, recording)))
@@ -65,25 +71,25 @@ def _report(solution: Solution, recording: Recording) -> list[str]:
     right, down = solution.offset
     lines += [
         "",
-        f"Offset before: {solution.error:.2f} sensor pixels. On average, the colour's edges lie "
-        f"({right:+.1f}, {down:+.1f}) colour pixels from the depth's.",
+        f"On average, the colour's edges lie ({right:+.1f}, {down:+.1f}) colour pixels from the "
+        "depth's.",
     ]
-    if solution.error_after >= 0:  # NaN if no frame can tell by itself
-        lines += [f"Offset after:  {solution.error_after:.2f} sensor pixels in a typical frame."]
+    if solution.error_before >= 0:  # NaN if no frame can tell by itself
+        lines += [f"Offset before: {solution.error_before:.2f} sensor pixels in a typical frame."]
+        if solution.finding is not Finding.RIGHT:
+            lines += [f"Offset after:  {solution.error_after:.2f} sensor pixels."]
     lines += ["", f"{'':7}{'change':>8}{'':5}standard deviation"]
     for name, part in words.components(solution).items():
         sureness = "not measured" if part["deviation"] is None else f"{part['deviation']:.2f}"
         lines.append(f"  {name:5}{round(part['change'], 2) + 0.0:+8.2f} {part['unit']:4}{sureness}")
     lines += ["", *words.remarks(solution), ""]
     pose = words.pose_text(solution.depth_to_color)
+    if corrections := corrections_for(recording, solution):
+        return [
+            *lines,
+            f"Add to your launch line:\n  {as_arguments(corrections)}",
+            f"Or to spfnet bag and spfnet eval:\n  {as_options(corrections)}",
+        ]
     if solution.finding is Finding.RIGHT:
         return [*lines, f"Nothing needs to change. depth_to_color is {pose}"]
-    launch, options = f'depth_to_color:="{pose}"', f'--depth-to-color "{pose}"'
-    is_one_frame = recording.sources["color"].frame == recording.sources["depth"].frame
-    if is_one_frame or recording.settings.registered is True:
-        launch, options = f"{launch} registered:=false", f"{options} --registered false"
-    return [
-        *lines,
-        f"Add to your launch line:\n  {launch}",
-        f"Or to spfnet bag and spfnet eval:\n  {options}",
-    ]
+    return [*lines, f"Change nothing yet. The estimate from this recording is {pose}"]

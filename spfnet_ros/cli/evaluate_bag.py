@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from spfnet_ros.bags.launch_line import corrections_for, launch_line
 from spfnet_ros.bags.locate import bag_name
 from spfnet_ros.bags.poses import Trajectory
 from spfnet_ros.bags.reader import open_bag
@@ -12,7 +13,7 @@ from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation.bags.comparisons import Comparer
 from spfnet_ros.evaluation.bags.findings import Findings
 from spfnet_ros.evaluation.bags.scoring import evaluate_bag
-from spfnet_ros.evaluation.bags.verdict import judge
+from spfnet_ros.evaluation.bags.verdict import Verdict, judge
 from spfnet_ros.evaluation.protocols import DEFAULT_SCALE, Degradation
 from spfnet_ros.evaluation.report.figures import findings_as_json, sections
 from spfnet_ros.formats.output_files import write_all
@@ -46,7 +47,8 @@ def score_bag(path: Path, options: Options, request: BagRequest) -> None:
         report_pipeline(comparer.pipeline)
         findings = evaluate_bag(recording, comparer, trajectory, request.frames, maps, track)
     warn(findings.notes[len(bag.notes) + len(recording.notes) :])
-    _present(findings, folder, request.prints_json)
+    line = launch_line(recording, settings, corrections_for(recording, findings.calibration))
+    _present(findings, judge(findings, line), folder, request.prints_json)
 
 
 def _degradation(request: BagRequest, has_truth: bool) -> Degradation:
@@ -56,11 +58,10 @@ def _degradation(request: BagRequest, has_truth: bool) -> Degradation:
     return request.degrade or (Degradation.REAL if is_real else Degradation.TOF)
 
 
-def _present(findings: Findings, folder: Path, prints_json: bool) -> None:
+def _present(findings: Findings, verdict: Verdict, folder: Path, prints_json: bool) -> None:
     # The other commands start faster without the plotting library.
     from spfnet_ros.evaluation.report.page import render_page
 
-    verdict = judge(findings)
     figures = findings_as_json(findings, verdict)
     if prints_json:
         print(figures)
@@ -79,3 +80,5 @@ def _present(findings: Findings, folder: Path, prints_json: bool) -> None:
     html = render_page(findings, verdict)
     write_all({page.with_suffix(".json"): figures.encode(), page: html.encode()})
     (error_console if prints_json else console).print(f"Report: {page}, with its JSON beside it")
+    if not prints_json:
+        console.print(f"\nWhat to do: {verdict.advice}\n  {verdict.command}".rstrip())

@@ -1,5 +1,6 @@
 """Decode sensor_msgs/Image and CompressedImage, from rclpy or from a bag."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,17 @@ DEPTH_ENCODINGS = {
     "64fc1": "f8",
 }
 _JPEG_ENCODINGS = ("mjpg", "mjpeg", "jpeg")  # of an Image that holds a whole JPEG file
+_VIDEO = re.compile(r"h\.?26[45]|hevc", re.IGNORECASE)
 _MOST_PADDING = 256  # bytes that a driver adds to a row, to align the next
 
 
 def decode_color(message: Any) -> Color:
+    if codec := _VIDEO.search(message.format if _is_compressed(message) else message.encoding):
+        raise InputError(
+            f"the colour image is a frame of {codec[0]!r} video. Have the driver send raw or JPEG "
+            "images, or decode it with `ros2 launch isaac_ros_h264_decoder "
+            "isaac_ros_h264_decoder.launch.py`"
+        )
     if _is_compressed(message):
         with prefix_errors(f"the colour image is {message.format!r}"):
             return unpack_color(message.format, bytes(message.data))

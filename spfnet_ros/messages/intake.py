@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from spfnet_ros.errors import InputError, MissingTransformError, UnpairedError
+from spfnet_ros.errors import InputError, MissingInfoError, MissingTransformError, UnpairedError
 from spfnet_ros.messages.images import stamp_of
 from spfnet_ros.messages.pairing import Arrival, Pair, Pairer
 from spfnet_ros.messages.rig import SIDES, MessageFrame, Rig, SensorFrame, Side
@@ -14,6 +14,7 @@ from spfnet_ros.settings import NodeSettings
 
 _INFO_WAIT = 0.02  # seconds for a CameraInfo that follows its image
 _CALIBRATION_WAIT = 1.0  # seconds for a first CameraInfo or transform, which can lag the images
+_COLOR_START_WAIT = 3.0  # seconds for a colour camera that is there, but slow to start
 _MOST_FRESH = 4  # depth images. A costmap has no use for older ones.
 
 PairerFactory = Callable[[NodeSettings], Pairer]
@@ -45,10 +46,13 @@ class Intake:
         self._fresh: deque[Arrival] = deque(maxlen=_MOST_FRESH)  # depth, for the costmap
         self._faulty_since = math.inf
         self._has_delivered = False
+        self.expects_color = False  # someone offers the colour camera's CameraInfo
 
     def add_image(self, side: Side, image: Any, now: float) -> Arrival:
         arrival = Arrival(image, stamp_of(image), now)
+        self.rig.infos[side].note_image(arrival)
         if side == "color":
+            arrival = arrival.corrected(self.rig.settings.color_time_offset)
             self._pairer.add_color(arrival)
         else:
             self._pairer.add_depth(arrival)
@@ -118,10 +122,10 @@ class Intake:
         if not color_timeout:
             return self._after_waiting(_CALIBRATION_WAIT, Refusal(pair, fault), now)
         # To start in the depth camera's view, only to leave it at once, would upset a mapper.
-        is_starting = isinstance(fault, MissingTransformError) and not self._has_delivered
-        return self._after_waiting(
-            _CALIBRATION_WAIT if is_starting else color_timeout / 2, frame, now
-        )
+        wait = color_timeout / 2
+        if not self._has_delivered and isinstance(fault, MissingInfoError | MissingTransformError):
+            wait = _COLOR_START_WAIT if self.expects_color else _CALIBRATION_WAIT
+        return self._after_waiting(wait, frame, now)
 
     def _awaits_info(self, pair: Pair) -> bool:
         images = zip(SIDES, pair, strict=True)

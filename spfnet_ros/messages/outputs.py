@@ -1,18 +1,20 @@
 """The node's output messages, for rclpy and for bags alike."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Readings, to_millimetres, with_range_marks
+from spfnet_ros.arrays import Array, Readings, size_of, to_millimetres, with_range_marks
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.geometry.clouds import POINT_FIELDS, colored_points
-from spfnet_ros.messages.rig import SensorFrame
+from spfnet_ros.messages.rig import MessageFrame, SensorFrame
 from spfnet_ros.pipeline.frame import Result
 from spfnet_ros.sensor.costmap import costmap_clouds
 from spfnet_ros.settings import NodeSettings
+from spfnet_ros.view.view import BLOCK
 
 # Topics below the node's name, with their sensor_msgs types. Info goes first, so that a consumer
 # has it when the image comes.
@@ -119,6 +121,21 @@ class MessageBuilder:
             data=_as_bytes(points),
             is_dense=not is_organized,
         )
+
+
+def in_whole_blocks(result: Result, frame: MessageFrame) -> Result:
+    """Cut up to three columns and rows off the right and the bottom, as RTAB-Map needs.
+
+    It cannot map without a colour camera, so the depth camera's own view stays whole.
+    """
+    width, height = (side - side % BLOCK or side for side in size_of(result.depth))
+    if result.depth.shape[1] == frame.settings.max_width:  # the user's choice
+        width = frame.settings.max_width
+    if (width, height) == size_of(result.depth) or frame.is_in_own_view or result.camera is None:
+        return result
+    planes = {name: x for name, x in vars(result).items() if isinstance(x, np.ndarray)}
+    cut: dict[str, Any] = {name: x[:height, :width].copy() for name, x in planes.items()}
+    return replace(result, camera=result.camera.cropped((width, height)), **cut)
 
 
 def _depth_pixels(result: Result, encoding: str) -> Array:

@@ -5,6 +5,7 @@ therefore needs no reset, and two clocks that have drifted far apart never pair.
 """
 
 from collections import deque
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -24,11 +25,20 @@ class Arrival(NamedTuple):
     message: Any
     stamp: int  # nanoseconds
     time: float  # seconds on a steady clock, or on a recorder's
+    correction: int = 0  # nanoseconds by which `stamp` is later than the message's own
 
     @property
     def header(self) -> Any:
         """This is all that message_filters reads."""
-        return self.message.header
+        if not self.correction:
+            return self.message.header
+        header = deepcopy(self.message.header)
+        header.stamp.sec, header.stamp.nanosec = divmod(self.stamp, 10**9)
+        return header
+
+    def corrected(self, seconds: float) -> "Arrival":
+        correction = max(round(seconds * 1e9), -self.stamp)  # ROS has no time before 0
+        return self._replace(stamp=self.stamp + correction, correction=correction)
 
 
 class Pair(NamedTuple):

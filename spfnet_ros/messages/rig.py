@@ -18,8 +18,8 @@ from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.geometry.lenses import INVERSE
 from spfnet_ros.geometry.plausibility import have_one_lens
 from spfnet_ros.geometry.transforms import TransformTree, frame_name, pose_to_matrix
-from spfnet_ros.messages.camera_info import Intrinsics, read_intrinsics
-from spfnet_ros.messages.info_history import InfoHistory
+from spfnet_ros.messages.camera_info import Intrinsics, image_size_of, read_intrinsics
+from spfnet_ros.messages.info_history import InfoHistory, contents_of
 from spfnet_ros.messages.optical_frames import optical_frame
 from spfnet_ros.messages.pairing import Arrival, Pair
 from spfnet_ros.messages.topics import is_named_radial, is_named_rectified, is_named_stretched
@@ -46,6 +46,7 @@ class CameraState(NamedTuple):
     frame: str  # the image's frame id
     info: Any  # a sensor_msgs/CameraInfo, or None
     size: Size | None = None  # the image's, if it is known before decoding
+    is_contested: bool = False  # another camera's info on the same topic fits it just as well
 
 
 class SensorFrame(NamedTuple):
@@ -67,6 +68,7 @@ class MessageFrame(NamedTuple):
     settings: NodeSettings
     color_fault: InputError | None = None  # why the colour camera cannot be used
     doubts: tuple[str, ...] = ()  # about a calibration that was used all the same
+    is_in_own_view: bool = False  # of the depth camera, for want of a colour camera
 
     @property
     def has_color(self) -> bool:
@@ -88,14 +90,14 @@ class Rig:
         self.transforms = TransformTree()
         self.color_frame = ""  # of the last colour image that could be calibrated
         self._color_size: Size | None = None  # of that image
+        self._sound_color: CameraState | None = None  # the last that gave a calibration
         self.doubts: list[str] = []  # about the last calibration
 
     def sensor_frame_for(self, image: Arrival) -> SensorFrame:
         """Calibrate a depth image by itself. No fault of the colour camera can refuse it."""
         self.doubts, settings = [], self.settings
-        info, color_info = self.infos["depth"].for_image(image), self.infos["color"].latest()
-        depth = CameraState(_frame_of(image.message), info, _size_of(image.message))
-        color_id = self.color_frame or (_frame_of(color_info) if color_info else "")
+        depth = self._state("depth", image)
+        color_id = self._color_state_without_image(image, depth).frame
         camera = self._depth_camera(depth, self.color_frame)
         with suppress(InputError):
             color_frame, frame = self.optical_frames(color_id, depth.frame)
@@ -110,37 +112,60 @@ class Rig:
         return SensorFrame(image, camera, self.optical_frame("depth", depth.frame), settings)
 
     def frame_for(self, pair: Pair) -> MessageFrame:
-        """Calibrate a pair. If only the colour camera is at fault, use the depth camera's view."""
+        """Calibrate a pair. A fault of the colour camera alone leaves the output's view as it was.
+
+        If there has been none yet, that is the depth camera's.
+        """
         self.doubts = []
-        depth_info = self.infos["depth"].for_image(pair.depth)
-        depth = CameraState(_frame_of(pair.depth.message), depth_info, _size_of(pair.depth.message))
-        color_info = self.infos["color"].for_image(pair.color or pair.depth)
+        depth = self._state("depth", pair.depth)
         if pair.color:
-            image = pair.color.message
-            color = CameraState(_frame_of(image), color_info, _size_of(image))
+            color = self._state("color", pair.color)
         else:
-            frame = self.color_frame or (_frame_of(color_info) if color_info else "")
-            color = CameraState(frame, color_info, self._color_size)
+            color = self._color_state_without_image(pair.depth, depth)
         camera = self._depth_camera(depth, color.frame)
         try:
-            calibration, frame_id = self._calibration(color, depth, camera)
+            calibration, frame_id = self._calibration(color, depth.frame, camera)
         except InputError as fault:
-            own_view = Calibration(camera.pinhole(), camera, np.eye(4))
-            # Aligned depth may carry the frame id of the sensor, which it no longer looks from.
-            if self.settings.registered is True and color.frame:
-                frame_id = self.optical_frame("color", color.frame)
-            else:
-                frame_id = self.optical_frame("depth", depth.frame)
-            return MessageFrame(pair, own_view, frame_id, self.settings, fault, self._told_once())
+            return self._despite(fault, pair, color, depth.frame, camera)
+        self._sound_color = color
         if pair.color:
             self.color_frame, self._color_size = color.frame, color.size
         return MessageFrame(pair, calibration, frame_id, self.settings, None, self._told_once())
+
+    def _despite(
+        self, fault: InputError, pair: Pair, color: CameraState, depth_id: str, camera: Camera
+    ) -> MessageFrame:
+        if self._sound_color:
+            with suppress(InputError):
+                view = self._calibration(self._sound_color, depth_id, camera)
+                return MessageFrame(pair, *view, self.settings, fault, self._told_once())
+        own_view = Calibration(camera.pinhole(), camera, np.eye(4))
+        # Aligned depth may carry the frame id of the sensor, which it no longer looks from.
+        if self.settings.registered is True and color.frame:
+            frame_id = self.optical_frame("color", color.frame)
+        else:
+            frame_id = self.optical_frame("depth", depth_id)
+        doubts = self._told_once()
+        return MessageFrame(pair, own_view, frame_id, self.settings, fault, doubts, True)
+
+    def _state(self, side: Side, image: Arrival) -> CameraState:
+        infos = self.infos[side].in_force(image)
+        return _state_from(infos, _frame_of(image.message), _size_of(image.message))
+
+    def _color_state_without_image(self, moment: Arrival, depth: CameraState) -> CameraState:
+        infos = self.infos["color"].in_force(moment)
+        if len(infos) > 1 and depth.info:
+            infos = [
+                each for each in infos if contents_of(each) != contents_of(depth.info)
+            ] or infos
+        state = _state_from(infos, self.color_frame, self._color_size)
+        return state._replace(frame=state.frame or (_frame_of(state.info) if state.info else ""))
 
     def calibration(self, color: CameraState, depth: CameraState) -> Calibration:
         """Calibrate both cameras, or raise the first fault of either."""
         self.doubts = []
         color, depth = (state._replace(frame=frame_name(state.frame)) for state in (color, depth))
-        return self._calibration(color, depth, self._depth_camera(depth, color.frame))[0]
+        return self._calibration(color, depth.frame, self._depth_camera(depth, color.frame))[0]
 
     def optical_frame(self, side: Side, frame_id: str) -> str:
         """Return the frame that a camera looks from, given the frame id of its images."""
@@ -191,11 +216,11 @@ class Rig:
         return found
 
     def _calibration(
-        self, color: CameraState, depth: CameraState, sensor: Camera
+        self, color: CameraState, depth_id: str, sensor: Camera
     ) -> tuple[Calibration, str]:
         """Return the calibration, and the colour camera's optical frame."""
-        camera = self._camera("color", color, depth.frame)
-        color_frame, depth_frame = self.optical_frames(color.frame, depth.frame)
+        camera = self._camera("color", color, depth_id)
+        color_frame, depth_frame = self.optical_frames(color.frame, depth_id)
         transform = self.depth_to_color(color_frame, depth_frame)
         is_from_tf = color_frame != depth_frame and not self.settings.depth_to_color
         is_from_tf &= self.settings.registered is not True
@@ -236,6 +261,11 @@ class Rig:
         topics = self.topics[side]
         if state.info is None:
             raise MissingInfoError(f"no CameraInfo has come on {topics.info}")
+        if state.is_contested:
+            raise CalibrationError(
+                f"two cameras publish on {topics.info}, and neither frame id nor size tells which "
+                f"lens is that of {topics.image}. Give each camera a CameraInfo topic of its own"
+            )
         with prefix_errors(f"CameraInfo on {topics.info}"):
             camera, doubt = intrinsics_of(side, state.info, self.settings, state.size)
         if doubt:
@@ -254,6 +284,14 @@ class Rig:
                 f"so it does not describe {topics.image}"
             )
         return camera
+
+
+def _state_from(infos: list[Any], frame: str, size: Size | None) -> CameraState:
+    """Of several cameras' infos, take the one with the image's frame id, or else with its size."""
+    fits = [(_frame_of(info) == frame, image_size_of(info, size) == size) for info in infos]
+    best = [info for info, fit in zip(infos, fits, strict=True) if fit == max(fits)]
+    lenses = {contents_of(info)[1:] for info in best}  # without the frame id
+    return CameraState(frame, best[0] if best else None, size, is_contested=len(lenses) > 1)
 
 
 def _frame_of(message: Any) -> str:

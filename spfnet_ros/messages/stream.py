@@ -32,8 +32,7 @@ class MessageStream(Stream):
         frame, color_fault = self._decoder.decode(messages)
         decoded = time.perf_counter()
         self.pipeline.adjust(messages.settings)
-        frame = self._aligned(frame, messages.pair.depth.stamp / 1e9)
-        result = self.pipeline.process_frame(frame._replace(maps=maps))
+        frame, result = self._enhance(frame._replace(maps=maps), messages.pair.depth.stamp / 1e9)
         self._calibration = frame.calibration
         return Enhanced(
             frame, result, color_fault, decoded - started, time.perf_counter() - decoded

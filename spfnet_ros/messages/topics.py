@@ -1,8 +1,13 @@
 """What the names of a camera's topics mean. The launch files import this, so it needs no torch."""
 
 import re
+import shlex
 
 TRANSPORTS = ("", "compressedDepth", "compressed")  # of one image, the first is the best
+VIDEO_TRANSPORTS = {  # image_transport's name for each type of message that carries H.264 or H.265
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": "ffmpeg",
+    "foxglove_msgs/msg/CompressedVideo": "foxglove",
+}
 
 _AXIAL = {"depth", "planar", "plane", "z"}
 _RADIAL = {"distance", "radial", "perspective", "depthperspective", "euclidean"}
@@ -45,6 +50,16 @@ def explain_cloud(clouds: list[str]) -> str:
     return (
         f"There is a point cloud on {', '.join(clouds)}, but a depth image is needed. Turn on the "
         "driver's depth image, or make one with rtabmap_util's pointcloud_to_depthimage"
+    )
+
+
+def explain_video(topic: str, kind: str) -> str:
+    transport, images = VIDEO_TRANSPORTS[kind], f"{topic.rpartition('/')[0]}/decoded"
+    remaps = (shlex.quote(rule) for rule in (f"in/{transport}:={topic}", f"out:={images}"))
+    return (
+        f"There is video on {topic}, but single images are needed. Make them with `ros2 run "
+        f"image_transport republish {transport} raw --ros-args -p in_transport:={transport} "
+        f"-p out_transport:=raw -r {' -r '.join(remaps)}`"
     )
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from spfnet_ros.arrays import Scale
-from spfnet_ros.network.tensor_ops import block_mean, box_blur, enlarged
+from spfnet_ros.network.tensor_ops import block_mean, box_blur, enlarged, known_or
 
 CELL = 4  # the network's finest features stand for CELL x CELL pixels
 
@@ -62,8 +62,8 @@ def gather_readings(measured: Tensor, filled: Tensor, scale: Scale) -> Readings:
     corners = ((reach + 1 + dy, reach + 1 + dx) for dx, dy in offsets)
     views = [padded[..., y : y + height - 1 : CELL, x : x + width - 1 : CELL] for y, x in corners]
     taps = torch.cat(views, 1)
-    farthest = taps.nan_to_num(-NO_READING).amax(1, keepdim=True)
-    taps = taps.nan_to_num_(NO_READING)
+    farthest = known_or(taps, -NO_READING).amax(1, keepdim=True)
+    taps = known_or(taps, NO_READING)
     extremes = torch.cat([taps.amin(1, keepdim=True), farthest], 1)
     extremes = extremes.where(farthest > -NO_READING, filled[..., 1::CELL, 1::CELL])
     # Filled in place: a tensor made from a list would be a copy from the host in a CUDA graph.

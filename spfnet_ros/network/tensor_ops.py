@@ -18,6 +18,12 @@ def is_exporting() -> bool:
     return torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
 
 
+def known_or(image: Tensor, otherwise: float) -> Tensor:
+    if is_exporting():  # torch exports `nan_to_num` through float64, which TensorRT does not take
+        return image.masked_fill(image.isnan(), otherwise)
+    return image.nan_to_num(otherwise, math.inf, -math.inf)
+
+
 class Neighbours:
     """Shifted views of an image: `at(dx, dy)[y, x]` is `image[y + dy, x + dx]`, or `outside`."""
 
@@ -54,7 +60,7 @@ def _window_extreme(
     # Doubling the span takes log(radius) passes; max_pool2d takes radius squared.
     image = functional.pad(image, (radius[0], radius[0], radius[1], radius[1]), value=neutral)
     if image.is_floating_point():
-        image.nan_to_num_(neutral, math.inf, -math.inf)
+        image = known_or(image, neutral)
     for axis, reach in zip((-1, -2), radius, strict=True):
         span, wanted = 1, 2 * reach + 1
         while span < wanted:
@@ -100,9 +106,9 @@ def fill_holes(image: Tensor) -> Tensor:
 
 def _filled(image: Tensor, halvings: int) -> Tensor:
     if not halvings:
-        return image.nan_to_num(0.0)
+        return known_or(image, 0.0)
     known, (height, width) = is_known(image), image.shape[-2:]
-    both = torch.cat([image.nan_to_num(0.0), known.float()], 1)
+    both = torch.cat([known_or(image, 0.0), known.float()], 1)
     total, share = block_mean(functional.pad(both, (0, width % 2, 0, height % 2)), 2).split(1, 1)
     coarse = enlarged(_filled(total / share, halvings - 1), 2)
     return torch.where(known, image, coarse[..., :height, :width])

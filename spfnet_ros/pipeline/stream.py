@@ -3,10 +3,13 @@
 from typing import NamedTuple
 
 from spfnet_ros.arrays import Array, Color, PriorMaps, Size, size_of
-from spfnet_ros.calibration.tracker import Alignment, Shot, Tracker
+from spfnet_ros.calibration.projection import have_one_mapping
+from spfnet_ros.calibration.samples import Shot
+from spfnet_ros.calibration.tracker import Alignment, Tracker
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.pipeline.frame import Frame, Result, blank_color, checked_frame
 from spfnet_ros.pipeline.pipeline import Pipeline
+from spfnet_ros.sensor.motion import Odometer, Step
 from spfnet_ros.settings import Settings
 
 
@@ -31,6 +34,8 @@ class Stream:
         """Forget all earlier frames, as for another camera or another recording."""
         self._calibration: Calibration | None = None
         self._last_color: _LastColor | None = None
+        self._followed: Calibration | None = None  # the one that the next two have learned under
+        self._odometer: Odometer | None = None
         self._tracker: Tracker | None = None
 
     @property
@@ -65,18 +70,27 @@ class Stream:
             frame = checked_frame(blank_color(last.size), depth, calibration, maps)
             frame = frame._replace(has_color=False)
         self._calibration = calibration
-        return self.pipeline.process_frame(self._aligned(frame, stamp))
+        return self._enhance(frame, stamp)[1]
 
-    def _aligned(self, frame: Frame, stamp: float | None) -> Frame:
-        settings = self.pipeline.settings
-        if not settings.refine_calibration:
+    def _enhance(self, frame: Frame, stamp: float | None) -> tuple[Frame, Result]:
+        """Also return the frame with the correction that it got."""
+        rig = self.pipeline.settings.applied_to(frame.calibration)
+        if not (self._odometer and self._followed and have_one_mapping(self._followed, rig)):
+            self._followed, self._odometer, self._tracker = rig, Odometer(rig.depth), None
+        step = self._odometer.step(frame.depth, stamp)
+        frame = self._aligned(frame, rig, step, stamp)
+        return frame, self.pipeline.process_frame(frame)
+
+    def _aligned(
+        self, frame: Frame, rig: Calibration, step: Step | None, stamp: float | None
+    ) -> Frame:
+        if not self.pipeline.settings.refine_calibration:
             self._tracker = None
             return frame
         self._tracker = self._tracker or Tracker()
-        shot = Shot(
-            frame.color, frame.has_color, frame.depth, settings.applied_to(frame.calibration)
-        )
-        return frame._replace(correction=self._tracker.correction_for(shot, stamp))
+        shot = Shot(frame.color, frame.depth, rig)
+        correction = self._tracker.correction_for(shot, frame.has_color, step, stamp)
+        return frame._replace(correction=correction)
 
     def _is_in_time(self, color_stamp: float | None, depth_stamp: float | None) -> bool:
         if color_stamp is None or depth_stamp is None:

@@ -11,6 +11,7 @@ from std_msgs.msg import Header
 from spfnet_ros.allocator import release_freed_memory
 from spfnet_ros.arrays import Size, size_of
 from spfnet_ros.errors import CalibrationError, InputError
+from spfnet_ros.messages.outputs import in_whole_blocks
 from spfnet_ros.messages.readings import explain_empty_result
 from spfnet_ros.messages.rig import MessageFrame
 from spfnet_ros.messages.stream import MessageStream
@@ -53,7 +54,7 @@ class Enhancer:
     def _enhance_and_publish(self, messages: MessageFrame) -> Publication:
         started, depth = time.monotonic(), messages.pair.depth
         enhanced = self.stream.process_messages(messages)
-        result = enhanced.result
+        result = in_whole_blocks(enhanced.result, messages)
         header = Header(stamp=depth.header.stamp, frame_id=messages.frame_id)
         self._publishers.publish(build.outputs(header, result, messages.settings))
         self._publishers.publish_input(depth.header, enhanced.frame.depth)
@@ -66,6 +67,7 @@ class Enhancer:
         return Publication(
             size=size_of(result.depth),
             frame_id=messages.frame_id,
+            is_in_own_view=messages.is_in_own_view,
             was_paired=messages.pair.color is not None,
             had_color=result.has_color,
             # A traceback would keep the frame's images alive.

@@ -5,6 +5,7 @@ Launch arguments are global. So ours are declared in a scope, and read once into
 
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from launch.actions import DeclareLaunchArgument, EmitEvent, GroupAction, OpaqueFunction
@@ -17,7 +18,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import Action, LaunchContext
 from spfnet_ros.presets import camera_names
-from spfnet_ros.ros.launch_plan import default_parameters, plan_launch
+from spfnet_ros.ros.launch_plan import default_parameters, file_without, plan_launch
 
 Arguments = dict[str, str]
 
@@ -76,6 +77,11 @@ def start_node(
         name: ParameterValue(TextSubstitution(text=text), value_type=str)
         for name, text in plan.parameters.items()
     }
+    parameters: list[Any] = [clock | settings] if clock or settings else []
+    if plan.params_file:
+        with NamedTemporaryFile("wb", prefix="launch_params_", delete=False) as copy:
+            copy.write(file_without(plan.params_file, clock | settings).encode())
+        parameters.insert(0, Path(copy.name))
     viewers = []
     if is_true(context, arguments["rviz"]):
         rviz = Node(
@@ -94,7 +100,7 @@ def start_node(
         name="spfnet",
         namespace=arguments["namespace"] or None,
         remappings=plan.remappings,
-        parameters=list(filter(None, [plan.params_file, clock | settings])),
+        parameters=parameters,
         output="screen",
         respawn=respawns,
         respawn_delay=_RESPAWN_DELAY,

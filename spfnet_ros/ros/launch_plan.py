@@ -5,7 +5,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,6 +61,25 @@ def plan_launch(arguments: Mapping[str, str], config: Path) -> Plan:
     chosen = {name: value for name, value in preset.items() if name not in changed} | given
     parameters = {name: str(chosen[name]) for name in defaults if name in chosen}
     return Plan(remappings, file, parameters, chosen["fixed_frame"])
+
+
+def file_without(path: Path, names: Collection[str]) -> str:
+    """The text of a parameter file without those names.
+
+    ROS lets a file's entry for the node by name beat a later one for all nodes, and launch gives
+    its arguments as such. So only what the file does not say is sure to be taken from them.
+    """
+
+    def strip(node: yaml.Node | None, holds_parameters: bool) -> None:
+        if isinstance(node, yaml.MappingNode):
+            if holds_parameters:
+                node.value = [(key, value) for key, value in node.value if key.value not in names]
+            for key, value in node.value:
+                strip(value, key.value == "ros__parameters")
+
+    tree = yaml.compose(path.read_bytes(), yaml.SafeLoader)  # this keeps each value's spelling
+    strip(tree, holds_parameters=False)
+    return str(yaml.serialize(tree, allow_unicode=True)) if tree else ""
 
 
 def reliable_playback(plan: Plan, namespace: str) -> dict[str, dict[str, Any]]:

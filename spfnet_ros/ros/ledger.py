@@ -38,6 +38,7 @@ class Drop(str, Enum):
 class Publication(NamedTuple):
     size: Size
     frame_id: str
+    is_in_own_view: bool
     was_paired: bool
     had_color: bool
     color_fault: InputError | None

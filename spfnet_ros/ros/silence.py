@@ -6,7 +6,7 @@ from statistics import median
 
 from rclpy.node import Node
 
-from spfnet_ros.messages.topics import explain_cloud
+from spfnet_ros.messages.topics import VIDEO_TRANSPORTS, explain_cloud, explain_video
 from spfnet_ros.messages.unpaired import LONGEST_PERIOD
 from spfnet_ros.ros.ledger import WINDOW, Ledger
 from spfnet_ros.ros.subscriptions import CameraSubscriptions, MatchedSubscription
@@ -34,6 +34,8 @@ def explain_no_images(node: Node, cameras: list[CameraSubscriptions]) -> str:
             )
         if "depth" in (camera.side for camera in absent) and (clouds := _topics(node, {_CLOUD})):
             fix += f". {explain_cloud(clouds[:_MOST_LISTED])}"
+        for kind in VIDEO_TRANSPORTS if absent[0].side == "color" else ():
+            fix += "".join(f". {explain_video(name, kind)}" for name in _topics(node, {kind})[:1])
         causes.append(f"nobody publishes {topics}. {fix}")
     return ". Also, ".join(causes)
 
@@ -72,6 +74,8 @@ def explain_loss(ledger: Ledger, camera: CameraSubscriptions) -> str:
 
 def _explain_publishers(subscription: MatchedSubscription) -> str:
     types = sorted({publisher.topic_type for publisher in subscription.publishers()})
+    for kind in VIDEO_TRANSPORTS.keys() & types:
+        return explain_video(subscription.topic_of(kind), kind)
     if not subscription.types.keys() & types:
         fix = f". {explain_cloud([subscription.topic])}" if _CLOUD in types else ""
         return f"{subscription.topic} carries {', '.join(types)}. Name a topic of images{fix}"

@@ -1,5 +1,7 @@
 """Tell the user how frames are faring, in the log and on /diagnostics."""
 
+import math
+
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
@@ -25,6 +27,7 @@ class Status:
         self._next_report = ledger.clock() + _PERIOD
         self._logged: dict[str, float] = {}
         self._announced = self._logged_fallback = ""
+        self._announced_until = -math.inf
         self._logged_doubts: set[str] = set()
 
     def report_if_due(self, inputs: Inputs | None) -> None:
@@ -35,8 +38,10 @@ class Status:
         self._next_report = max(self._next_report, now - _PERIOD / 2) + _PERIOD
         self.log_fallback()
         recent, values = self._ledger.publications.events(), self._ledger.values()
-        if recent:
-            self._announce(recent[-1])
+        for at, publication in self._ledger.publications.timed():
+            if at > self._announced_until:
+                self._announce(publication)
+                self._announced_until = at
         if inputs and (cause := self._explain_no_color(inputs, recent)):
             values["without_color_cause"] = cause
         level, text = self._assess(inputs, recent)
@@ -128,6 +133,8 @@ class Status:
             cause = silence.explain_no_images(self._node, [inputs.cameras["color"]])
         if not fault:
             return cause
+        if not latest.is_in_own_view:
+            return f"{cause}. Also, {fault}"
         return f"{cause}. The output is in the depth camera's view, because {fault}"
 
     def _explain_silence(self, inputs: Inputs) -> str:
@@ -146,10 +153,15 @@ class Status:
         return ""
 
     def _announce(self, latest: Publication) -> None:
-        text = "Publishing {}x{} in frame {!r}".format(*latest.size, latest.frame_id)
-        if text != self._announced:
-            self._node.get_logger().info(text)
-        self._announced = text
+        view = "{}x{} in frame {!r}".format(*latest.size, latest.frame_id)
+        if not self._announced:
+            self._node.get_logger().info(f"Publishing {view}")
+        elif view != self._announced:
+            self._node.get_logger().warning(
+                f"Publishing {view}. The output has changed from {self._announced}: restart any "
+                "mapper that takes its camera to be constant"
+            )
+        self._announced = view
 
     def _is_due(self, text: str) -> bool:
         now, key = self._ledger.clock(), without_figures(text)

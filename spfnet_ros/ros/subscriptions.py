@@ -81,6 +81,14 @@ class MatchedSubscription:
         """List the publishers of any type, on the topic and its transports."""
         return [p for name in self._topics for p in self._node.get_publishers_info_by_topic(name)]
 
+    def topic_of(self, kind: str) -> str:
+        """The first of the topic and its transports on which that type is published."""
+        offers = self._node.get_publishers_info_by_topic
+        return next(
+            (name for name in self._topics if kind in (p.topic_type for p in offers(name))),
+            self.topic,
+        )
+
     def _offered(self) -> _Terms | None:
         for topic in self._topics:
             publishers = self._node.get_publishers_info_by_topic(topic)

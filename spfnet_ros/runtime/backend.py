@@ -60,6 +60,9 @@ class Backend(Generic[_Started]):
 
     def _explain(self, error: Exception) -> str:
         """CUDA's errors go on with several lines of general advice."""
+        # A graph capture that is broken off raises an error of its own, which hides the cause.
+        while isinstance(error.__context__, RuntimeError) and not error.__suppress_context__:
+            error = error.__context__
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         return f"{self.plan} failed: {cause}"
 

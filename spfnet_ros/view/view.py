@@ -23,7 +23,7 @@ _NEAR_BY = 0.3  # metres: about where depth cameras begin to report -inf
 _FAR_AWAY = 1000.0
 _SURFACE_RANK = 10_000  # beyond that of a thin thing at any depth
 
-_BLOCK = 4  # pixels. RTAB-Map thins a depth image by this, and needs sides that divide by it.
+BLOCK = 4  # pixels. RTAB-Map thins a depth image by this, and needs sides that divide by it.
 
 
 class View:
@@ -35,8 +35,8 @@ class View:
         raw = calibration.color
         width = min(raw.width, settings.max_width)
         height = max(1, round(raw.height * width / raw.width))
-        if width < raw.width and height >= _BLOCK:
-            height = _BLOCK * round(height / _BLOCK)
+        if width < raw.width and height >= BLOCK:
+            height = BLOCK * round(height / BLOCK)
         self.rectifier = ColorRectifier(raw, (width, height))
         self.camera = self.rectifier.camera  # the output's pinhole
         self.scale = scale_between(calibration.depth, self.camera)

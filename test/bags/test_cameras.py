@@ -160,3 +160,28 @@ def test_a_preset_names_the_camera_info_of_aligned_depth(enhance):
 def test_a_float_image_beside_the_depth_is_never_taken_for_it(enhance, other):
     events = [*bags.recording(1), image(other, "tof", np.full((36, 48), 3, np.float32), "32FC1")]
     assert f"Depth: 1 image(s) on {DEPTH}" in enhance(events)[0]
+
+
+def on_one_info_topic(events, topic="/camera_info"):
+    return [(topic if name in (COLOR_INFO, DEPTH_INFO) else name, *rest) for name, *rest in events]
+
+
+def test_two_cameras_on_one_info_topic_each_get_their_own_lens(enhance, pipeline, tmp_path):
+    enhance(on_one_info_topic(bags.recording()))
+    bags.assert_enhanced(tmp_path / "out", pipeline, range(3))
+
+
+@pytest.mark.parametrize("size", [(48, 36), (96, 72)])
+def test_in_one_frame_their_sizes_tell_them_apart_or_the_cause_is_named(
+    enhance, pipeline, tmp_path, size
+):
+    rig = Calibration(RIG.color, replace(pinhole(*size), fx=55, fy=55), np.eye(4))
+    events = bags.without(bags.recording(4, rig), "/tf_static")
+    for _, time, message in events:
+        message.header = header(time - time % MILLISECOND, "link")
+    options = "--color-info-topic", "/camera_info", "--depth-info-topic", "/camera_info"
+    if size == RIG.color.size:
+        assert "two cameras publish on" in enhance(on_one_info_topic(events), *options, status=1)[0]
+    else:
+        enhance(on_one_info_topic(events))
+        bags.assert_enhanced(tmp_path / "out", pipeline, range(4), rig)

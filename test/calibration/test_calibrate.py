@@ -95,6 +95,7 @@ def test_a_stamp_offset_is_named_and_not_taken_for_a_rotation(calibrate):
     assert found["stamp_offset_ms"] == pytest.approx(30, abs=4)
     assert "ms too late" in found["remarks"][-1]
     assert found["finding"] == "right"
+    assert float(found["parameters"]["color_time_offset"]) == pytest.approx(-0.03, abs=0.004)
 
 
 @pytest.mark.parametrize(
@@ -129,3 +130,35 @@ def test_an_error_put_into_a_real_azure_kinect_comes_out_again(calibrate, run, d
     options = "--json", "--depth-to-color", " ".join(map(str, matrix_to_pose(told)))
     answers = plain, json.loads(run("calibrate", bag, *options).out)
     assert distance_between(*(pose_to_matrix(a["depth_to_color"]) for a in answers))[1] < 0.1
+
+
+def test_frames_that_are_each_off_in_their_own_way_get_no_correction(calibrate):
+    yaws = 0.9, 0.8, 1, 0.9, -0.1, 0, 0.1, 0
+    frames = [shoot(cards(n), color_pose=transform(degrees=(0, y, 0))) for n, y in enumerate(yaws)]
+    found = calibrate(frames)
+    assert (found["recommended"], found["parameters"]) == (False, {})
+    assert found["depth_to_color"] == found["given"]
+
+
+def test_the_cabinet_gets_no_correction_that_makes_it_worse(run, data, tmp_path):
+    found = json.loads(run("calibrate", write_capture("tum_cabinet", data, tmp_path), "--json").out)
+    assert (found["finding"], found["parameters"]) == ("right", {})
+
+
+def test_one_view_gives_an_estimate_and_what_to_record_but_no_launch_line(run, data, tmp_path):
+    text = run("calibrate", write_capture("azure_kinect", data, tmp_path)).out
+    assert "Record ten seconds" in text
+    assert "Change nothing yet" in text
+    assert "depth_to_color:=" not in text
+
+
+def test_clutter_is_measured_and_never_called_too_few_outlines(calibrate):
+    def cluttered(seed):
+        color, depth = shoot(cards(seed, count=40), seed=seed)
+        blots = np.random.default_rng(seed).integers(0, 2, (60, 80), np.uint8)
+        blots = cv2.resize(blots, (320, 240), interpolation=cv2.INTER_NEAREST)
+        return color // 3 + 50 * blots[..., None], depth
+
+    found = calibrate([cluttered(seed) for seed in range(6)], mistaken((0, 1, 0)))
+    assert found["recommended"]
+    assert distance_between(pose_to_matrix(found["depth_to_color"]), RIG.depth_to_color)[1] < 0.25

@@ -1,32 +1,46 @@
 """What a `Stream` learns of the calibration, on a simulated rig. No network runs here."""
 
 from dataclasses import replace
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
 from support.rigs import RIG, cards, mistaken, shoot
 from support.scenes import Panel, capture, flat_color, pinhole, transform
 
-from spfnet_ros import Calibration
-from spfnet_ros.calibration import tracker as tracking
-from spfnet_ros.calibration.tracker import State, Tracker
+from spfnet_ros import Calibration, Settings, Stream
+from spfnet_ros.calibration import samples
+from spfnet_ros.calibration.tracker import State
 from spfnet_ros.geometry.correction import Correction
-from spfnet_ros.pipeline.frame import checked_frame
 
 SCENE = cards()
 COLOR, DEPTH = shoot(SCENE)
 OTHER_COLOR = shoot(cards(1))[0]
 
 
-def degrees_over(frames, rig=RIG, tracker=None):
-    """Each frame's correction, at 10 Hz."""
-    tracker = tracker or Tracker()
-    corrections = [
-        tracker.correction_for(checked_frame(color, depth, rig), number / 10)
-        for number, (color, depth) in enumerate(frames)
-    ]
-    return np.degrees([each.rotation for each in corrections])
+class Watcher:
+    """A stream whose pipeline only notes each frame's correction."""
+
+    def __init__(self):
+        with patch("spfnet_ros.pipeline.stream.Pipeline"):
+            self.stream = Stream()
+        self.stream.pipeline.settings = Settings(temporal=False)
+        self._stamp = 0
+
+    @property
+    def alignment(self):
+        return self.stream.alignment
+
+    def correction_for(self, color, depth, rig, period=0.1):
+        self._stamp += period
+        self.stream.process(color, depth, rig, stamp=self._stamp)
+        return self.stream.pipeline.process_frame.call_args.args[0].correction
+
+
+def degrees_over(frames, rig=RIG, tracker=None, period=0.1):
+    """Each frame's correction."""
+    tracker = tracker or Watcher()
+    return np.degrees([tracker.correction_for(*frame, rig, period).rotation for frame in frames])
 
 
 def noisy(count):
@@ -78,18 +92,18 @@ def slats():
     ids=["wall", "dark", "stripes", "no depth"],
 )
 def test_it_says_when_it_cannot_tell_and_changes_nothing(frame):
-    tracker = Tracker()
+    tracker = Watcher()
     assert not degrees_over([frame] * 4, mistaken((0, 1, 0)), tracker).any()
     assert tracker.alignment.state is State.UNKNOWN
 
 
 def test_colour_that_fits_nowhere_is_no_guide_until_it_fits_again():
-    tracker = Tracker()
+    tracker = Watcher()
     assert not degrees_over([(OTHER_COLOR, DEPTH)] * 3, RIG, tracker).any()
     assert tracker.alignment.state is State.NO_FIT
-    assert not tracker.correction_for(checked_frame(OTHER_COLOR, DEPTH, RIG), 0.3).uses_color
+    assert not tracker.correction_for(OTHER_COLOR, DEPTH, RIG).uses_color
     degrees_over([(COLOR, DEPTH)] * 10, RIG, tracker)
-    assert tracker.correction_for(checked_frame(COLOR, DEPTH, RIG), 1).uses_color
+    assert tracker.correction_for(COLOR, DEPTH, RIG).uses_color
 
 
 def test_it_settles_within_3_s_of_a_scene_with_edges_and_holds_through_a_blank():
@@ -102,7 +116,7 @@ def test_it_settles_within_3_s_of_a_scene_with_edges_and_holds_through_a_blank()
 
 
 def test_a_new_calibration_starts_afresh_but_a_breathing_lens_does_not():
-    tracker, wrong = Tracker(), mistaken((0, 1, 0))
+    tracker, wrong = Watcher(), mistaken((0, 1, 0))
     learned = degrees_over([(COLOR, DEPTH)], wrong, tracker)
     color, depth = (replace(lens, fx=1.01 * lens.fx) for lens in (wrong.color, wrong.depth))
     breathing = replace(wrong, color=color, depth=depth)
@@ -116,11 +130,56 @@ def test_the_offset_of_a_shaking_camera_with_late_colour_is_followed():
     np.testing.assert_allclose(degrees_over(frames)[:, 1], np.negative(yaws), atol=0.12)
 
 
+UPRIGHT = [
+    (z * np.array([(x, -2, 1), (x + 0.09, -2, 1), (x + 0.09, 2, 1), (x, 2, 1)]), (paint,) * 3)
+    for z, x, paint in [(3, -0.5, 20), (2, -0.27, 230), (1.5, 0.02, 50), (1, 0.33, 200)]
+]
+
+
+def turning(speeds, lag=0.017):
+    """Frames at 30 Hz of a camera that yaws at these degrees a second, and whose colour is late."""
+    yaws = np.cumsum(speeds) / 30
+    return [
+        shoot(
+            SCENE,
+            pose=transform(degrees=(0, yaw, 0)),
+            color_pose=transform(degrees=(0, yaw - lag * speed, 0)),
+            seed=number,
+        )
+        for number, (yaw, speed) in enumerate(zip(yaws - yaws.mean(), speeds, strict=True))
+    ]
+
+
+@pytest.mark.parametrize(
+    "speeds",
+    [[60] * 24, [0] * 12 + [60] * 24, [0] * 4 + [-90] * 16, [*range(0, 90, 3)]],
+    ids=["from the start", "after a rest", "fast", "ever faster"],
+)
+def test_a_turn_with_late_colour_is_followed_and_leaves_nothing_behind(speeds):
+    tracker = Watcher()
+    during = degrees_over(turning(speeds), RIG, tracker, 1 / 30)
+    assert during[-1, 1] == pytest.approx(0.017 * speeds[-1], abs=0.2)
+    assert not tracker.alignment.fault()
+    assert not degrees_over([shoot(UPRIGHT)] * 5, RIG, tracker, 1 / 30).any()
+
+
+def test_a_true_error_outlasts_a_turn_with_late_colour():
+    tracker, wrong = Watcher(), mistaken((0, 0.8, 0))
+    degrees_over(turning([0] * 4 + [-45] * 30 + [45] * 30), wrong, tracker, 1 / 30)
+    after = degrees_over([shoot(UPRIGHT)] * 25, wrong, tracker, 1 / 30)
+    np.testing.assert_allclose(after[:, 1], -0.8, atol=0.15)
+
+
+def test_upright_edges_undo_a_lag_that_key_frames_took_for_an_error():
+    tracker = Watcher()
+    assert degrees_over(turning([60] * 3), RIG, tracker, 1)[-1].any()
+    assert not degrees_over([shoot(UPRIGHT)] * 45, RIG, tracker, 1 / 30)[-1].any()
+    assert not tracker.alignment.fault()
+
+
 def test_a_settled_camera_is_looked_at_in_few_frames(monkeypatch):
-    monkeypatch.setattr(tracking, "find_edges", looks := Mock(wraps=tracking.find_edges))
-    tracker, frame = Tracker(), checked_frame(COLOR, DEPTH, mistaken((1, 0, 0)))
-    for number in range(90):
-        tracker.correction_for(frame, number / 30)
+    monkeypatch.setattr(samples, "find_edges", looks := Mock(wraps=samples.find_edges))
+    degrees_over([(COLOR, DEPTH)] * 90, mistaken((1, 0, 0)), period=1 / 30)
     assert looks.call_count <= 12
 
 

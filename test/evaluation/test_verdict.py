@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from support import bags
+from support.captures import write_capture
 from support.rigs import RIG, cards, draw, mistaken, recording, shoot
 
 from spfnet_ros import Pipeline
@@ -50,6 +51,11 @@ def test_sharp_outlines_from_colour_are_better_and_the_simulation_stands_apart(
     answer_with(monkeypatch, lambda frame: TRUTH if frame.color.std() else RAW)
     found = verdict(recording([(COLOR, DEPTH)]))
     assert (found["outcome"], found["reason"]) == ("better", "gain")
+    assert found["advice"].startswith("Use the node")
+    assert found["command"] == (
+        "ros2 launch spfnet_ros spfnet.launch.py color_topic:=/cam/color/image_raw "
+        "depth_topic:=/cam/depth/image_raw engine:=torch"
+    )
     assert found["points"][0]["text"].startswith("Outlines from the colour edges")
     assert found["simulated"][0]["text"].startswith("Mean error")
 
@@ -67,6 +73,17 @@ def test_sharp_outlines_from_colour_are_better_and_the_simulation_stands_apart(
 def test_a_control_is_named_for_what_it_is(verdict, events, reason):
     found = verdict(events)
     assert (found["reason"], found["outcome"] == "better") == (reason, False)
+
+
+def test_a_wrong_calibration_ends_with_the_launch_line_that_fixes_it(verdict):
+    found = verdict(recording([shoot(cards(seed)) for seed in range(2)], mistaken((0, 3, 0)), 1000))
+    assert found["advice"].startswith("Fix the calibration first")
+    assert 'depth_to_color:="0.04' in found["command"] or ':="0.039' in found["command"]
+
+
+def test_an_offset_that_the_node_leaves_in_is_to_be_fixed_first(run, data, tmp_path):
+    printed = run("eval", write_capture("azure_kinect", data, tmp_path)).out
+    assert "What to do: Fix the calibration first. Record ten seconds" in printed.splitlines()[-1]
 
 
 def test_a_bag_that_was_already_enhanced_is_named(verdict):

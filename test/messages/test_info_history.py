@@ -7,11 +7,11 @@ from spfnet_ros.messages.info_history import InfoHistory
 from spfnet_ros.messages.pairing import Arrival
 
 
-def test_a_late_info_is_still_awaited_after_the_costmap_has_taken_its_image():
+def test_a_late_info_is_still_awaited_where_each_image_has_one():
     history, (first, second) = InfoHistory(), (Arrival(None, stamp, 0) for stamp in (1, 2))
     history.add(Arrival(bags.info(1, "tof", pinhole(8, 6)), 1, 0))
-    for image in (first, first, second):
-        history.for_image(image)
+    for image in (first, second):
+        history.note_image(image)
     assert history.is_still_to_come(second)
     history.add(Arrival(bags.info(2, "tof", pinhole(8, 6)), 2, 0))
     assert not history.is_still_to_come(second)

@@ -155,3 +155,15 @@ def test_the_dds_profile_is_used_unless_the_user_has_one(monkeypatch):
     environment[PROFILE_VARIABLES[0]] = "mine.xml"
     carry_large_messages()
     assert environment == {"ROS_DISTRO": "kilted", PROFILE_VARIABLES[0]: "mine.xml"}
+
+
+def test_two_cameras_on_one_info_topic_each_get_their_own_lens(bench, pipeline):
+    infos = dict.fromkeys(("color/camera_info", "depth/camera_info"), "camera_info")
+    driver = Driver(bench, *IMAGES, RIG, topics=infos)
+    bench.listen("depth/image")
+    bench.start([f"{name}:=camera_info" for name in infos], depth_to_color="0 0 0 0 0 0 1")
+    expected = pipeline.process(*IMAGES, RIG).depth
+    for _ in range(3):
+        np.testing.assert_allclose(bench.depth(driver), expected, rtol=1e-4)
+    driver.quit("color/image")
+    assert bench.depth(driver, has_color=False).shape == expected.shape

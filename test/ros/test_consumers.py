@@ -1,11 +1,19 @@
-"""Subscribe to the node as each mapper of docs/use/mapping.md does, by the names given there."""
+"""Subscribe to the node as each mapper of docs/use/mapping.md does, by the names given there.
 
+OctoMap and Cyclone DDS are the real programs. RTAB-Map and nvblox are played.
+"""
+
+import os
 import re
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from rclpy.qos import qos_profile_system_default
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from support import ROOT
 from support.ros import IMAGES, REGISTERED, RIG, Driver
 
@@ -21,7 +29,8 @@ def receive(shared_bench):
     def receive(topics, qos):
         """One message from each topic, all with one stamp: the exact synchronisers need that."""
         for topic, kind in topics.items():
-            shared_bench.listen_to(shared_bench.namespace + topic, kind, qos, key=topic)
+            if topic not in shared_bench.received:
+                shared_bench.listen_to(shared_bench.namespace + topic, kind, qos, key=topic)
         frame = shared_bench.frame(driver)
         return [frame[topic] for topic in topics]
 
@@ -62,3 +71,45 @@ def test_nvblox_gets_an_info_with_each_image_and_k(receive):
     depth, info, color, color_info = receive(topics, qos_profile_system_default)
     assert_projects_to_the_scene(depth, info, info.k[0], info.k[2])
     assert (color.encoding, len(color.data)) == ("rgb8", 3 * color_info.width * color_info.height)
+
+
+@pytest.mark.skipif(not shutil.which("graph2tree"), reason="needs Debian's octomap-tools")
+def test_octomap_builds_the_scene_and_nothing_between_its_surfaces(receive, tmp_path):
+    scans = []
+    for _ in range(2):
+        (cloud,) = receive({"/spfnet/points": PointCloud2}, 5)
+        points = np.frombuffer(cloud.data, "<f4").reshape(-1, cloud.point_step // 4)[:, :3]
+        scans += ["NODE 0 0 0 0 0 0", *(f"{x} {y} {z}" for x, y, z in points)]
+    (tmp_path / "scans.log").write_text("\n".join(scans) + "\n")
+    for command in (
+        "log2graph scans.log scans.graph",
+        "graph2tree -i scans.graph -o map.bt -res 0.05",
+        "bt2vrml map.bt",
+    ):
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    boxes = re.findall(r"translation (\S+) (\S+) (\S+)", (tmp_path / "map.bt.wrl").read_text())
+    x, _, z = np.array(boxes, float).T
+    is_near = z < 2
+    assert np.abs(z - np.where(is_near, 1, 3)).max() < 0.05
+    assert (x[is_near].min(), x[is_near].max()) == pytest.approx((-0.2, 0.2), abs=0.05)
+    assert is_near.sum() > 100 < (~is_near).sum()
+
+
+@pytest.mark.skipif(not find_spec("cyclonedds"), reason="needs: pip install cyclonedds")
+def test_a_cyclone_dds_reader_gets_depth_and_its_camera_info(receive, shared_bench, tmp_path):
+    script, file = ROOT / "test" / "support" / "cyclone_reader.py", tmp_path / "frame.npz"
+    topics = f"{shared_bench.namespace}/spfnet/depth"
+    with subprocess.Popen(
+        [sys.executable, script, os.environ["ROS_DOMAIN_ID"], topics, file]
+    ) as reader:
+        try:
+            while reader.poll() is None:
+                receive({"/spfnet/depth/image": Image}, 5)
+        finally:
+            reader.kill()
+    assert reader.returncode == 0
+    frame = np.load(file)
+    z, k = frame["depth"], frame["k"]
+    assert (z.shape, frame["frame_id"]) == ((120, 160), "eye")
+    x = (np.arange(160) - k[2]) / k[0] * z
+    assert_is_the_scene(x[np.isfinite(z)], z[np.isfinite(z)])

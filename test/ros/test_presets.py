@@ -4,12 +4,13 @@ import subprocess
 import sys
 
 import pytest
+from rcl_interfaces.srv import GetParameters
 from support import ROOT
 from support.drivers import PARTS, SCENE, assert_shows_the_scene
 
 from spfnet_ros.errors import InputError
 from spfnet_ros.presets import camera_names
-from spfnet_ros.ros.launch_plan import plan_launch, reliable_playback
+from spfnet_ros.ros.launch_plan import file_without, plan_launch, reliable_playback
 
 CONFIG = ROOT / "config"
 
@@ -99,3 +100,15 @@ def test_the_launch_files_need_nothing_from_pip():
     code = "import sys, spfnet_ros.ros.launch_plan, spfnet_ros.ros.transport\n"
     code += "sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_file_that_names_the_node_loses_to_an_argument_all_the_same(bench, tmp_path):
+    """Launch gives its arguments as a later file for all nodes, as `Bench.start` does."""
+    (file := tmp_path / "mine.yaml").write_text(
+        f"{bench.namespace}/spfnet:\n  ros__parameters:\n    max_range: 4.0\n    min_range: 2e-1\n"
+        "/**:\n  ros__parameters:\n    max_range: 5.0\n"
+    )
+    file.write_text(file_without(file, {"max_range"}))
+    bench.start(files=[file], max_range=9.0)
+    values = bench.call(GetParameters, "get_parameters", names=["max_range", "min_range"]).values
+    assert [value.double_value for value in values] == [9, 0.2]

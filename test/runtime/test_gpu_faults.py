@@ -175,3 +175,20 @@ def test_tensorrt_uses_no_tf32_at_full_precision(monkeypatch, tmp_path, allows_h
     with pytest.raises(InterruptedError):
         runtime.OnnxRuntimeEngine(b"", plans.Plan("tensorrt", CPU, True, allows_half))
     assert environment.get("NVIDIA_TF32_OVERRIDE", "unset") == override
+
+
+def test_an_error_that_breaks_off_a_capture_is_told_and_not_the_one_that_follows(
+    monkeypatch, is_on_gpu
+):
+    def capture(*_):
+        try:
+            raise RuntimeError("CUDA error: an illegal memory access was encountered")
+        finally:
+            raise RuntimeError(
+                "CUDA error: operation failed due to a previous error during capture"
+            )
+
+    monkeypatch.setattr(gpu_runner, "capture_graph", capture)
+    pipeline = Pipeline()
+    assert "illegal memory access" in pipeline.network.backend.fallback
+    assert np.isfinite(pipeline.process(*FRAME).depth).mean() > 0.8

@@ -23,8 +23,8 @@ OUTPUT = "/spfnet/depth/image"
 RIG = Calibration(pinhole(96, 72), pinhole(48, 36), transform((0.03, 0, 0), (2, 0, 0)))
 
 _STORES = {}  # by the definitions that a bag carries, which take longer to compile than it to read
-_NOETIC = get_typestore(Stores.ROS1_NOETIC)
-_NOETIC.register(
+NOETIC = get_typestore(Stores.ROS1_NOETIC)
+NOETIC.register(
     get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage")
 )
 
@@ -94,12 +94,12 @@ def write_ros1(path, events, compression=None, serialize=None):
     writer = rosbag1.Writer(path)
     if compression:
         writer.set_compression(rosbag1.Writer.CompressionFormat[compression])
-    _write(writer, events, _NOETIC, serialize or serialize_ros1)
+    _write(writer, events, NOETIC, serialize or serialize_ros1)
     return path
 
 
 def serialize_ros1(message, kind):
-    return bytes(_NOETIC.serialize_ros1(_as_ros1(message), kind))
+    return bytes(NOETIC.serialize_ros1(_as_ros1(message), kind))
 
 
 def _as_ros1(value):
@@ -107,7 +107,7 @@ def _as_ros1(value):
         return [_as_ros1(item) for item in value]
     if not is_dataclass(value):
         return value
-    kind = _NOETIC.types[value.__msgtype__]
+    kind = NOETIC.types[value.__msgtype__]
     names = (field.name for field in fields(kind) if field.name != "__msgtype__")
     return kind(**{name: _as_ros1(getattr(value, name.lower(), 0)) for name in names})
 

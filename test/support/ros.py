@@ -73,13 +73,15 @@ class Bench:
             CameraInfo, "spfnet/color/camera_info", lambda m: self.with_color.add(stamp_of(m)), 50
         )
 
-    def start(self, remappings=(), node=main, clock_speed=2.5, **parameters):
+    def start(self, remappings=(), node=main, clock_speed=2.5, files=(), **parameters):
         """The diagnostics' clock runs `clock_speed` times as fast as the real one."""
         file = self._folder / "parameters.yaml"
         # torch starts in half the time of the other engines, which the presets' tests take.
         parameters = {"use_sim_time": False, "engine": "torch", **parameters}
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
-        arguments = ["--ros-args", "--params-file", str(file)]
+        arguments = ["--ros-args"]
+        for each in (*files, file):
+            arguments += ["--params-file", str(each)]
         for rule in (f"__ns:={self.namespace}", *remappings):
             arguments += ["-r", rule]
         self._log.write_text("")

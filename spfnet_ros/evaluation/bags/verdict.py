@@ -20,7 +20,7 @@ _SUSPECT_ERROR = 0.03  # mean, as a share of the truth: several times a ToF sens
 
 _VERDICTS: dict[str, tuple[Outcome, str]] = {  # by reason
     "already_enhanced": ("similar", "This bag was already enhanced. Score the camera's own depth."),
-    "miscalibrated": ("mixed", "The calibration is wrong. Run spfnet calibrate on this bag."),
+    "miscalibrated": ("mixed", "The depth does not lie on the colour image."),
     "color_unusable": ("similar", "The colour is unusable, so it cannot sharpen the depth."),
     "worse_than_raw": ("worse", "The node does worse than the raw depth."),
     "worse_than_filter": ("worse", "A plain filter would do better than the node."),
@@ -29,6 +29,19 @@ _VERDICTS: dict[str, tuple[Outcome, str]] = {  # by reason
     "no_gain": ("similar", "No gain was measured on this recording."),
     "no_gain_from_color": ("mixed", "The node filters well, but no gain from colour was measured."),
     "gain": ("better", "The node improves on the raw depth."),
+}
+_FILTER_WOULD_DO = "A plain filter would do for this camera's map, and costs far less."
+_ADVICE = {
+    "already_enhanced": "Fix this first: record the driver's depth, or name it with --depth-topic.",
+    "color_unusable": (
+        "Fix the colour first: record in good light, and check that both images are one camera's."
+    ),
+    "worse_than_raw": "Do not use the node for this camera's map. The raw depth would do.",
+    "trade_off": "Use the node if the measures marked better matter most to you:",
+    "gain": "Use the node, with this launch line:",
+    **dict.fromkeys(
+        ("worse_than_filter", "filter_would_do", "no_gain", "no_gain_from_color"), _FILTER_WOULD_DO
+    ),
 }
 
 
@@ -40,9 +53,12 @@ class Verdict(NamedTuple):
     points: list[Point]  # measured on the recording
     simulated: list[Point]  # these decide nothing
     remarks: list[str]
+    advice: str  # what to do
+    command: str  # to type for that, or empty
 
 
-def judge(findings: Findings) -> Verdict:
+def judge(findings: Findings, launch_line: str) -> Verdict:
+    """`launch_line` starts the node for this camera, with any corrections."""
     recorded, scored = [*points.without_reference(findings)], [*points.against_reference(findings)]
     true, simulated = (scored, []) if findings.is_real else ([], scored)
     from_color = [*points.from_color(findings)]
@@ -50,7 +66,8 @@ def judge(findings: Findings) -> Verdict:
     outcome, headline = _VERDICTS[reason]
     calibration = _describe(findings.calibration)
     measured = [*true, *recorded, *from_color]
-    return Verdict(outcome, reason, headline, calibration, measured, simulated, _remarks(findings))
+    rest = _remarks(findings), *_advise(reason, findings.calibration, launch_line)
+    return Verdict(outcome, reason, headline, calibration, measured, simulated, *rest)
 
 
 def weigh(true: list[Point], recorded: list[Point], from_color: list[Point]) -> str:
@@ -81,12 +98,20 @@ def _obstacle(findings: Findings) -> str:
     if calibration.finding in (Finding.BLANK_COLOR, Finding.NO_FIT):
         return "color_unusable"
     is_wrong = calibration.finding is Finding.CORRECTED and calibration.error > TOLERATED_OFFSET
-    is_wrong &= not calibration.is_lopsided
     return "miscalibrated" if is_wrong or calibration.finding is Finding.INVERTED else ""
 
 
+def _advise(reason: str, calibration: Solution, launch_line: str) -> tuple[str, str]:
+    if reason != "miscalibrated":
+        return _ADVICE[reason], launch_line if reason in ("gain", "trade_off") else ""
+    if calibration.is_recommended:
+        return "Fix the calibration first. This launch line has the right one:", launch_line
+    return f"Fix the calibration first. {words.WHAT_TO_RECORD} Run spfnet calibrate on that.", ""
+
+
 def _describe(calibration: Solution) -> str:
-    doubt = ["Near and far outlines disagree on that."] if calibration.is_lopsided else []
+    is_estimate = calibration.finding is Finding.CORRECTED and not calibration.is_recommended
+    doubt = [words.doubt(calibration)] if is_estimate else []
     return " ".join([words.headline(calibration), *doubt, *words.delay_remark(calibration)])
 
 

@@ -52,7 +52,10 @@ def dense_answer(
     network: SpfnetD, color: Tensor, sensor: Tensor, scale: Scale
 ) -> tuple[Tensor, Tensor]:
     """HxW metres and confidence, from HxWx3 uint8 RGB and HxW metres with 0 or NaN unknown."""
-    prediction = network(prepare(color, sensor.where(sensor > 0, torch.nan), scale))
+    color = color.float()  # TensorRT takes uint8 only as the input of a cast
+    prediction = network(
+        prepare(color, sensor.where((sensor > 0) & (sensor < torch.inf), torch.nan), scale)
+    )
     crop = 0, 0, slice(sensor.shape[0]), slice(sensor.shape[1])
     return prediction.log_depth[crop].exp(), prediction.confidence()[crop]
 

@@ -1,0 +1,98 @@
+"""RTAB-Map's RGBDImage: both images and both lenses in one message.
+
+The layout follows rtabmap_msgs, and the compressed depth corelib/src/Compression.cpp of rtabmap.
+"""
+
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from rosbags.serde import SerdeError
+from rosbags.typesys import get_types_from_msg
+
+from spfnet_ros.bags.messages import COMPRESSED, IMAGE, INFO, STORE, Record, build, make
+from spfnet_ros.bags.storage import Topic
+from spfnet_ros.errors import InputError
+from spfnet_ros.formats.compressed import decode_file
+from spfnet_ros.messages.images import stamp_of
+
+_KINDS = "rtabmap_msgs/msg/RGBDImage", "rtabmap_ros/msg/RGBDImage"
+# The fields that every version starts with. Its features and descriptors follow.
+_START = "spfnet_ros/msg/StartOfRGBDImage"
+_FIELDS = """
+std_msgs/Header header
+sensor_msgs/CameraInfo rgb_camera_info
+sensor_msgs/CameraInfo depth_camera_info
+sensor_msgs/Image rgb
+sensor_msgs/Image depth
+sensor_msgs/CompressedImage rgb_compressed
+sensor_msgs/CompressedImage depth_compressed
+"""
+STORE.register(get_types_from_msg(_FIELDS, _START))
+
+# RTAB-Map takes rectified images, and the name makes the rig ask if their lens says otherwise.
+_ENDINGS = {IMAGE: "image_rect", COMPRESSED: "image_rect/compressed", INFO: "camera_info"}
+_OWN_RVL = b"DEPTHRVL"
+_PNG_COLOR_TYPE, _RGBA = slice(25, 26), b"\x06"
+
+
+def adapted_topics(name: str, topic: Topic) -> dict[str, str]:
+    """Return the topics that `adapt` makes of one, with their types; none if it is not ours."""
+    streams = ("rgb", "depth") if topic.kind in _KINDS else ()
+    return {f"{name}/{s}/{end}": kind for s in streams for kind, end in _ENDINGS.items()}
+
+
+def adapt(stored: Record, is_ros1: bool) -> Iterator[Record]:
+    try:
+        both = _parse_start(stored.data, is_ros1)
+    except (SerdeError, struct.error, ValueError, IndexError, AssertionError):
+        yield Record(f"{stored.topic}/depth/{_ENDINGS[IMAGE]}", IMAGE, stored.logged, b"")
+        return
+    depth = both.depth if len(both.depth.data) else _as_standard(both.depth_compressed)
+    color = both.rgb if len(both.rgb.data) else both.rgb_compressed
+    color_info = both.rgb_camera_info
+    depth_info = both.depth_camera_info if both.depth_camera_info.k.any() else color_info
+    stamp = (depth if stamp_of(depth) else both).header.stamp  # for both: they are one frame
+    for stream, image, info in (("rgb", color, color_info), ("depth", depth, depth_info)):
+        frame = info.header.frame_id or image.header.frame_id or both.header.frame_id
+        header = make("std_msgs/Header", stamp=stamp, frame_id=frame)
+        for message in (_for_size_of(image, info), image) if len(image.data) else ():
+            topic = f"{stored.topic}/{stream}/{_ENDINGS[message.__msgtype__]}"
+            yield Record.of(topic, stored.logged, replace(message, header=header))
+
+
+def _parse_start(data: bytes | memoryview, is_ros1: bool) -> Any:
+    layout = STORE.get_msgdef(_START)
+    if is_ros1:
+        length = layout.getsize_ros1_to_cdr(data, 0, None, 0, STORE)[0]
+        data = STORE.ros1_to_cdr(data[:length], _START)
+    parse = layout.deserialize_cdr_le if data[1] else layout.deserialize_cdr_be
+    return parse(data[4:], 0, layout.cls, STORE)[0]
+
+
+def _as_standard(depth: Any) -> Any:
+    """RTAB-Map has two packings of its own, which image_transport does not know."""
+    data = bytes(depth.data)
+    if ":" in depth.format:
+        raise InputError(
+            f"its RGBDImage has depth packed as {depth.format!r}. Unpack it with `ros2 run "
+            "rtabmap_util rgbd_split`, and record that"
+        )
+    if data.startswith(_OWN_RVL):
+        packed = np.frombuffer(bytes(12) + data.removeprefix(_OWN_RVL), np.uint8)
+        return replace(depth, format="16UC1; compressedDepth rvl", data=packed)
+    if data.startswith(b"\x89PNG") and data[_PNG_COLOR_TYPE] == _RGBA:  # a float's four bytes
+        with suppress(InputError):  # the decoder then refuses this frame alone
+            return build.image(depth.header, decode_file(data).view("<f4")[..., 0], "32FC1")
+    return depth
+
+
+def _for_size_of(image: Any, info: Any) -> Any:
+    """RTAB-Map lets depth that is smaller by a whole factor keep the colour camera's info."""
+    factor = info.width // max(getattr(image, "width", info.width), 1)
+    if factor < 2 or (info.width, info.height) != (factor * image.width, factor * image.height):
+        return info
+    return replace(info, binning_x=factor, binning_y=factor)
