@@ -35,7 +35,7 @@ local_costmap:
           max_obstacle_height: 1.8  # a source's default of 0 would drop every point
           obstacle_min_range: 0.0  # more would drop the too-near marks
           obstacle_max_range: 3.0
-          expected_update_rate: 2.0  # seconds without a cloud, after which the controller stops
+          expected_update_rate: 2.0  # seconds without a cloud, after which the layer is out of date
         spfnet_free_space:
           topic: /spfnet/free_space
           data_type: PointCloud2

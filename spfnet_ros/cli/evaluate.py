@@ -37,7 +37,10 @@ def _for_bags(text: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Bags", **more)
 
 
-@with_settings(*FRAME_SETTINGS, "refine_calibration", "sync_tolerance", "color_timeout")
+@with_settings(
+    *FRAME_SETTINGS,
+    *("refine_calibration", "temporal", "sync_tolerance", "color_time_offset", "color_timeout"),
+)
 @bag_options.with_bag_options(has_truth=True)
 def evaluate(
     options: bag_options.Options,

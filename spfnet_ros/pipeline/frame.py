@@ -20,6 +20,8 @@ from spfnet_ros.arrays import (
 from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.geometry.correction import Correction
+from spfnet_ros.guard.latch import Latch
+from spfnet_ros.view.earlier_color import EarlierColor
 
 
 class Frame(NamedTuple):
@@ -32,6 +34,9 @@ class Frame(NamedTuple):
     is_calibrated: bool  # if not, `calibration` says only that both images show one view
     maps: PriorMaps | None
     correction: Correction = Correction()  # what a `Stream` has learned of the calibration
+    # What a `Stream` keeps of earlier frames.
+    earlier_color: EarlierColor | None = None  # if this one has none of its own
+    latch: Latch | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,7 @@ class Pipeline:
     def process_frame(self, frame: Frame) -> Result:
         settings, done = self.settings, self.on_stage_done
         view = self._view_for(frame)
-        done("decode")  # all that came before this call
+        done("steady")  # what a Stream has done: the motion, the alignment and the history
 
         # The colour image is rectified, and then turned to meet the depth if a Stream asks for it.
         # The guide is the colour within the footprint: the part of the view that the sensor sees.
@@ -86,6 +86,8 @@ class Pipeline:
         done("sensor")
         sightlines = view.trace(sensor)
         measured = sightlines.depth(sensor.depth)
+        if frame.earlier_color:
+            guide, is_guided = frame.earlier_color.as_guide(view, sightlines, measured), True
         done("register")
 
         # The network gives every pixel a depth and a confidence. Only this step may use a GPU.
@@ -104,6 +106,8 @@ class Pipeline:
             depth, confidence, overruled = guard(
                 estimate, sensor, sightlines, guide, view, settings.min_confidence
             )
+            if frame.latch:
+                frame.latch.withhold(depth, confidence, source, settings.min_confidence)
             planes = within_range(depth, confidence, measured, frame.depth, source, settings)
         else:
             # The network's whole answer, unless the sensor saw nothing or holes are completed.
@@ -113,7 +117,9 @@ class Pipeline:
             planes = unmarked(depth, estimate.confidence, measured)
         planes = planes.padded(view.footprint)
         if settings.complete:
-            planes = planes.completed(color if is_guided else np.zeros_like(color))
+            planes = planes.completed(
+                color if frame.correction.uses_color else np.zeros_like(color)
+            )
         done("guard")
 
         return replace(_result(frame, view, planes, color, overruled), color_shift=color_shift)

@@ -8,6 +8,7 @@ from spfnet_ros.calibration.samples import Shot
 from spfnet_ros.calibration.tracker import Alignment, Tracker
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.pipeline.frame import Frame, Result, blank_color, checked_frame
+from spfnet_ros.pipeline.memory import Memory
 from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.sensor.motion import Odometer, Step
 from spfnet_ros.settings import Settings
@@ -23,7 +24,8 @@ class Stream:
     """Takes one camera's frames in order. Use it from one thread.
 
     It remembers the calibration and the last colour image, so that the output keeps its view
-    when a frame comes without them. It also learns how far the depth lies from the colour image.
+    when a frame comes without them. It also learns how far the depth lies from the colour image,
+    and steadies each frame with those before it.
     """
 
     def __init__(self, settings: Settings | None = None, *, waits_for_kernels: bool = True) -> None:
@@ -34,9 +36,11 @@ class Stream:
         """Forget all earlier frames, as for another camera or another recording."""
         self._calibration: Calibration | None = None
         self._last_color: _LastColor | None = None
-        self._followed: Calibration | None = None  # the one that the next two have learned under
+        self._followed: Calibration | None = None  # the one that the next three have learned under
         self._odometer: Odometer | None = None
         self._tracker: Tracker | None = None
+        self._memory: Memory | None = None
+        self._remembered_under = self.pipeline.settings
 
     @property
     def alignment(self) -> Alignment | None:
@@ -74,12 +78,28 @@ class Stream:
 
     def _enhance(self, frame: Frame, stamp: float | None) -> tuple[Frame, Result]:
         """Also return the frame with the correction that it got."""
-        rig = self.pipeline.settings.applied_to(frame.calibration)
+        settings = self.pipeline.settings
+        rig = settings.applied_to(frame.calibration)
         if not (self._odometer and self._followed and have_one_mapping(self._followed, rig)):
             self._followed, self._odometer, self._tracker = rig, Odometer(rig.depth), None
+        self.pipeline.on_stage_done("decode")  # all that came before this call
         step = self._odometer.step(frame.depth, stamp)
         frame = self._aligned(frame, rig, step, stamp)
-        return frame, self.pipeline.process_frame(frame)
+        if not settings.temporal:
+            self._memory = None
+            return frame, self.pipeline.process_frame(frame)
+
+        if self._memory and step and step.motion.is_found and settings == self._remembered_under:
+            steadied = self._memory.steadied(frame, step)
+        else:
+            self._memory, self._remembered_under, steadied = (
+                Memory(self._followed.depth, frame),
+                settings,
+                frame,
+            )
+        result = self.pipeline.process_frame(steadied)
+        self._memory.keep(frame, result)
+        return frame, result
 
     def _aligned(
         self, frame: Frame, rig: Calibration, step: Step | None, stamp: float | None

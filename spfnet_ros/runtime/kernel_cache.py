@@ -18,7 +18,7 @@ from pathlib import Path
 from llvmlite import binding
 
 _PACKAGE = Path(__file__).parent.parent
-_SOURCES = "runtime", "sensor", "view", "guard", "network"  # kernels, and their constants
+_SOURCES = "runtime", "sensor", "view", "guard", "network", "simulation"  # those with kernels
 
 
 def cache_home() -> Path:

@@ -25,7 +25,7 @@ _MOST_ROUNDS, _CLOSE_ENOUGH = 6, 0.03  # on a level; its pixels
 _NOISE = 0.003  # share of depth, on a level
 _BLUR_ERROR = 0.15  # pixels by which a blurred outline errs
 _DAMPING = np.diag([1 / 0.03**2] * 3 + [1 / 0.02**2] * 3)  # deviations of a step: radians, metres
-_LEAST_GAIN = 0.85  # a motion that leaves more of the cost of standing still is only noise
+_LEAST_GAIN = 0.9  # a motion that leaves more of the cost of standing still is only noise
 _LEAST_FITTING = 0.4  # share of the points
 
 
@@ -108,7 +108,8 @@ def find_motion(now: Pyramid, earlier: Pyramid, guess: Motion = STILL) -> Motion
         return STILL
     motion, pairs = guess.to_earlier, list(zip(now.levels, earlier.levels, strict=True))
     for level, other in reversed(pairs):
-        focal_length = level.lens[len(level.lens) // 2, level.lens.shape[1] // 2, 2]
+        height, width = level.nearness.shape
+        focal_length = level.lens[2, height // 2, width // 2]
         for _ in range(_MOST_ROUNDS):
             last = _compare(level, other, motion)
             step = np.eye(4)
@@ -192,8 +193,8 @@ def _linearise(
             weight = 1.0 / np.sqrt(variance * (1.0 + surprise))
             tallies[1] += surprise / (1.0 + surprise)
             tallies[2] += 1.0 if surprise < 4.0 else 0.0
-            by_x = by_column * lens[row, column, 2] + by_row * lens[row, column, 4]
-            by_y = by_column * lens[row, column, 3] + by_row * lens[row, column, 5]
+            by_x = by_column * lens[2, row, column] + by_row * lens[4, row, column]
+            by_y = by_column * lens[3, row, column] + by_row * lens[5, row, column]
             by_z = seen - by_x * x - by_y * y
             rows[count, 0] = weight * z * (y * by_z - by_y)
             rows[count, 1] = weight * z * (by_x - x * by_z)

@@ -12,7 +12,7 @@ from spfnet_ros.runtime.scalars import as_float
 
 @lru_cache(maxsize=4)
 def lens_table(camera: Camera, step: int = 1, centre: float = 0.0) -> Array:
-    """HxWx6 float32, for every `step`th pixel from `centre` on.
+    """6xHxW float32, for every `step`th pixel from `centre` on.
 
     It holds the ray's x/z and y/z, and the 2x2 derivative of the table's column and row by those.
     Between two frames a point moves so little that the lens is linear over its way.
@@ -25,7 +25,7 @@ def lens_table(camera: Camera, step: int = 1, centre: float = 0.0) -> Array:
         np.array(camera.project(x + dx, y + dy)) for dx, dy in ((0, 0), (nudge, 0), (0, nudge))
     )
     by_x, by_y = ((there - here) / (nudge * step) for there in (across, down))
-    return np.stack([x, y, by_x[0], by_y[0], by_x[1], by_y[1]], axis=-1, dtype=np.float32)
+    return np.stack([x, y, by_x[0], by_y[0], by_x[1], by_y[1]], dtype=np.float32)
 
 
 @inline
@@ -36,12 +36,13 @@ def carried_back(
 
     `motion` is the 4x4 transform from the camera's frame now to its frame then.
     """
-    ray_x, ray_y, m = lens[row, column, 0], lens[row, column, 1], motion
+    j, i = np.uintp(row), np.uintp(column)  # with a signed index, no loop is vectorised
+    ray_x, ray_y, m = lens[0, j, i], lens[1, j, i], motion
     x = (m[0, 0] * ray_x + m[0, 1] * ray_y + m[0, 2]) * depth + m[0, 3]
     y = (m[1, 0] * ray_x + m[1, 1] * ray_y + m[1, 2]) * depth + m[1, 3]
     z = (m[2, 0] * ray_x + m[2, 1] * ray_y + m[2, 2]) * depth + m[2, 3]
     nearness = 1.0 / z
     x, y = x * nearness, y * nearness
-    right = lens[row, column, 2] * (x - ray_x) + lens[row, column, 3] * (y - ray_y)
-    down = lens[row, column, 4] * (x - ray_x) + lens[row, column, 5] * (y - ray_y)
+    right = lens[2, j, i] * (x - ray_x) + lens[3, j, i] * (y - ray_y)
+    down = lens[4, j, i] * (x - ray_x) + lens[5, j, i] * (y - ray_y)
     return as_float(column) + right, as_float(row) + down, x, y, z

@@ -62,7 +62,7 @@ def test_depth_whose_colour_is_missing_or_corrupt_goes_without(enhance, pipeline
     events = recording(4)
     colors = [event for event in events if event[0] == COLOR]
     colors[2][2].step = 7
-    output = enhance([*without(events, COLOR), *colors[1:]])
+    output = enhance([*without(events, COLOR), *colors[1:]], "--temporal", "false")
     assert "Wrote 4 of 4" in output.out
     assert "2 without colour" in output.out
     assert "1 frame(s) without colour: the colour image is corrupt" in output.err
@@ -249,3 +249,13 @@ def test_a_frame_with_two_parents_is_named_with_both(enhance):
         for parent, child, x in links
     ]
     assert "'tof' several parents, 'eye' and 'mount'" in enhance(EVENTS + rivals).err
+
+
+def test_color_time_offset_pairs_colour_whose_stamps_lag(enhance, pipeline, tmp_path):
+    events = bags.recording()
+    for topic, _, message in events:
+        if topic in (bags.COLOR, bags.COLOR_INFO):
+            message.header = header(stamp_of(message) + 60 * bags.MILLISECOND, "eye")
+    assert "3 without colour" in enhance(events).out
+    enhance(events, "--color-time-offset", -0.057)
+    bags.assert_enhanced(tmp_path / "out", pipeline, range(3))

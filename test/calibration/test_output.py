@@ -78,7 +78,7 @@ def test_the_network_reads_colour_that_is_turned_to_meet_the_depth():
 
 def test_colour_that_fits_nowhere_is_published_but_guides_nothing(stream):
     other = shoot(cards(1))[0]
-    for _ in range(3):
+    for _ in range(4):
         result = stream.process(other, DEPTH, RIG)
     np.testing.assert_array_equal(result.depth, stream.pipeline.process(None, DEPTH, RIG).depth)
     np.testing.assert_array_equal(result.color, other)

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from support import bags
+from support import bags, rigs
 from support.bags import DEPTH, MILLISECOND, START
 from support.moving import COARSE, FINE, PANELS, TRUTH, pose_at, sliding_camera
 from support.scenes import Panel, render, transform
@@ -190,3 +190,20 @@ def test_a_sparse_link_is_named_with_the_way_round_it(evaluate):
     ]
     assert evaluate(EVENTS + slam)["notes"][-1].endswith("give --world-frame odom")
     assert evaluate(EVENTS + slam, "--world-frame", "odom")["agreement"]["pairs"] == 2
+
+
+def test_steadiness_is_measured_where_the_camera_stands_still(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("spfnet_ros.evaluation.report.page.render_page", lambda *_: "")
+    scene, yaws = rigs.cards(), [*range(14), *[14] * 14]
+    frames = [
+        rigs.shoot(scene, pose=transform(degrees=(0, y, 0)), seed=n) for n, y in enumerate(yaws)
+    ]
+    bag = bags.write_ros2(tmp_path / "in", rigs.recording(frames, period=33))
+    found = json.loads(run("eval", bag, "--json", "--frames", 1).out)
+    still = found["steadiness"]
+    assert still["time"] == pytest.approx(14 * 0.033)
+    model, single, raw = (
+        still["methods"][name]["jitter"] for name in ("model", "single frames", "raw")
+    )
+    assert 2 * model < single < raw
+    assert "stands still, at 0.5 s" in found["verdict"]["remarks"][0]

@@ -85,7 +85,11 @@ def test_slow_colour_and_a_clock_that_steps_cost_no_frame_and_are_told(bench, dr
     driver.color_every, driver.color_offset = 1, -3000 * MILLISECOND
     assert_each_gives_depth(bench, driver)
     bench.diagnosis(WARN, "The two clocks differ", driver.send)
+    assert bench.set("color_time_offset", 3.0).successful
+    bench.diagnosis(OK, "publishing", driver.send)
+    assert bench.set("color_time_offset", 0.0).successful
     driver.color_offset = 0
+    bench.frame(driver)
     bench.diagnosis(OK, "publishing", driver.send)
 
 

@@ -51,8 +51,8 @@ class Comparer:
         self.degradation, self.scale = degradation, scale
         self.is_filtered = degradation.is_filtered and not is_dense
         as_scored = settings.model_copy(update={"filter": self.is_filtered})
-        self._stream = MessageStream(as_scored if degradation is Degradation.REAL else settings)
-        self.pipeline = self._stream.pipeline
+        self.stream = MessageStream(as_scored if degradation is Degradation.REAL else settings)
+        self.pipeline = self.stream.pipeline
         self._is_warm = False
         if degradation is not Degradation.REAL:
             check_scale([self.pipeline], scale)
@@ -69,10 +69,10 @@ class Comparer:
         )
         messages = frame.messages._replace(settings=settings)
         if not self._is_warm:
-            self._stream.process_messages(messages)
-            self._stream.reset()
+            self.stream.process_messages(messages)
+            self.stream.reset()
             self._is_warm = True
-        enhanced = self._stream.process_messages(messages)
+        enhanced = self.stream.process_messages(messages)
         if enhanced.color_fault:
             raise enhanced.color_fault  # the baselines and the report need colour
         result, sensor = enhanced.result, self._in_range(enhanced.frame.depth)

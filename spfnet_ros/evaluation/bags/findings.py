@@ -8,6 +8,7 @@ from spfnet_ros.calibration.solver import Solution
 from spfnet_ros.evaluation.bags.agreement import Agreement
 from spfnet_ros.evaluation.bags.comparisons import Trial
 from spfnet_ros.evaluation.bags.recorded import RecordedScores
+from spfnet_ros.evaluation.bags.stillness import Stretch
 from spfnet_ros.evaluation.metrics import Scores
 from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.scoring import Report
@@ -84,6 +85,7 @@ class Findings:
     worst: list[ShownFrame]
     timing: Timing
     agreements: Agreements | None
+    steadiness: Stretch | None
     maps: Maps | None
     refused: int
     notes: list[str]

@@ -19,6 +19,7 @@ from spfnet_ros.evaluation.bags.agreement import Agreement, Sight, agreement
 from spfnet_ros.evaluation.bags.comparisons import FILTER, RAW, Comparer, Comparison
 from spfnet_ros.evaluation.bags.findings import Agreements, Findings, FrameScore, ShownFrame, Timing
 from spfnet_ros.evaluation.bags.recorded import RecordedCard
+from spfnet_ros.evaluation.bags.stillness import measure_steadiness
 from spfnet_ros.evaluation.scoring import Scorecard
 from spfnet_ros.messages.unpaired import nearest_stamps
 from spfnet_ros.progress import Track, untracked
@@ -102,6 +103,7 @@ def evaluate_bag(
         worst=worst,
         timing=timing,
         agreements=agreements,
+        steadiness=measure_steadiness(recording, comparer.stream, track),
         maps=maps.finish() if maps else None,
         refused=len(refusals),
         notes=[_as_text(note) for note in notes],

@@ -119,6 +119,16 @@ def _remarks(findings: Findings) -> list[str]:
     remarks = []
     if findings.is_real and (error := findings.report.methods["model"].rel) > _SUSPECT_ERROR:
         remarks.append(f"The output is {error:.0%} off the truth: check the calibration.")
+    if still := findings.steadiness:
+        model, single, raw = still.methods.values()
+        remarks.append(
+            f"Where the camera stands still, at {still.time:.1f} s, {model.blinks:.0f} pixels in "
+            f"10,000 blink and surfaces jitter by {model.jitter:.1f} mm. Single frames give "
+            f"{single.blinks:.0f} and {single.jitter:.1f} mm, and the raw depth {raw.blinks:.0f} "
+            f"and {raw.jitter:.1f} mm."
+        )
+    else:
+        remarks.append("To measure steadiness, let the camera stand still for a few seconds.")
     latency = median(frame.latency for frame in findings.frames)
     speed = f"A frame takes {latency:.0f} ms on {findings.device}"
     if rate := findings.timing.rate:

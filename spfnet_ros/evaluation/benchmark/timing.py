@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from spfnet_ros.progress import Track
 from spfnet_ros.settings import NodeSettings
 
 _WARM_UP = 3  # frames
+_SWAY = 0.01  # radians
 _PRODUCT_SIDE = 1357  # 2 n³ is 5 GFLOP
 _PRODUCTS = 20  # spread among the frames, so that both meet the same load on the machine
 _MEGABYTE = 2**20
@@ -70,17 +72,29 @@ def stand_in_maps(pipeline: Pipeline, case: Case) -> PriorMaps | None:
     return None
 
 
+def _swaying(case: Case, settings: NodeSettings) -> Iterator[MessageFrame]:
+    """At 30 Hz, from a camera that turns a little to and fro: a still one costs less."""
+    head, rig, pairs = header(0, "camera"), case.calibration, []
+    for turn in (0, _SWAY):
+        color, depth = (
+            np.roll(image, round(turn * camera.fx), axis=1)
+            for image, camera in ((case.color, rig.color), (case.depth, rig.depth))
+        )
+        pairs.append((build.image(head, color, case.encoding), build.image(head, depth, "16UC1")))
+    for number, images in enumerate(cycle(pairs)):
+        arrivals = (Arrival(image, number * 10**9 // 30, 0) for image in images)
+        yield MessageFrame(Pair(*arrivals), rig, "camera", settings)
+
+
 def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> dict[str, Any]:
     pipeline, head, watch = stream.pipeline, header(0, "camera"), _Stopwatch()
     settings = NodeSettings(**pipeline.settings.model_dump())
-    color = Arrival(build.image(head, case.color, case.encoding), 0, 0)
-    depth = Arrival(build.image(head, case.depth, "16UC1"), 0, 0)
-    messages = MessageFrame(Pair(color, depth), case.calibration, "camera", settings)
+    incoming = _swaying(case, settings)
     maps = stand_in_maps(pipeline, case)
     matrix = torch.rand(_PRODUCT_SIDE, _PRODUCT_SIDE)
 
     def run_frame() -> Result:
-        result = stream.process_messages(messages, maps).result
+        result = stream.process_messages(next(incoming), maps).result
         for topic, build_message in build.outputs(head, result, settings).items():
             if topic not in OPTIONAL_OUTPUTS:
                 Record.of(topic, 0, build_message())

@@ -24,6 +24,7 @@ def sections(findings: Findings) -> dict[str, Rows]:
 
 def findings_as_json(findings: Findings, verdict: Verdict) -> str:
     timing, agreements, maps = findings.timing, findings.agreements, findings.maps
+    still = findings.steadiness
     latencies = [frame.latency for frame in findings.frames]
     offsets = np.abs(timing.offsets[timing.is_paired])
     points = {
@@ -44,6 +45,7 @@ def findings_as_json(findings: Findings, verdict: Verdict) -> str:
         device=findings.device,
         weights=findings.weights,
         agreement=agreements and agreements._asdict() | {"methods": as_dicts(agreements.methods)},
+        steadiness=still and still._asdict() | {"methods": as_dicts(still.methods)},
         map=maps
         and {
             "voxel": maps.voxel,

@@ -49,7 +49,9 @@ def rod(
     a, b = (-y / level, x / level) if level else (1.0, 0.0)
     across = np.array([[a, b, 0], np.array([-z * b, z * a, x * b - y * a]) / np.hypot(level, z)])
     placement = np.eye(4)
-    placement[:3] = np.column_stack([across.T * np.divide(thickness, 2), along, np.add(start, along)])
+    placement[:3] = np.column_stack(
+        [across.T * np.divide(thickness, 2), along, np.add(start, along)]
+    )
     return Solid(shape, placement, coat)
 
 
