@@ -38,6 +38,7 @@ class Enhancer:
             self._ledger.refused(Drop.INVALID, str(error))
         except Exception as error:  # out of memory, say: the next frame may still work
             self._ledger.refused(Drop.FAILED, describe_error(error))
+            release_freed_memory()
         else:
             self._ledger.published(publication)
             if publication.size != self._last_size:

@@ -28,6 +28,8 @@ class OpenVinoEngine(Engine):
         if (shapes := tuple(tensor.shape for tensor in inputs)) != self._shapes:
             self._request, self._shapes = None, ()  # two at once would double the memory
             is_small = shapes[0][2:].numel() < _LEAST_WORTH_COMPILING
+            if not is_small:
+                _for_any_size.cache_clear()  # a camera's small mode would hold 30 MB for good
             compiled = _for_any_size(*self._build) if is_small else _compile(*self._build, shapes)
             self._request, self._shapes = compiled.create_infer_request(), shapes
         arrays = [tensor.contiguous().numpy() for tensor in inputs]
