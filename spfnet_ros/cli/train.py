@@ -16,14 +16,15 @@ from spfnet_ros.training.data import Folders
 from spfnet_ros.training.loop import Trainer
 from spfnet_ros.training.processes import join_processes
 
+_NO_DATA_HELP = "A recipe of generated scenes alone needs none."
 _CACHE_HELP = "Folder for the teachers' features, which runs may share."
 
 
 @with_settings("device")
 def train(
     given: Given,
-    data: Annotated[Path, typer.Argument(help=DATA_HELP)],
     out: Annotated[Path, typer.Option(help="Folder for the weights. A run found there resumes.")],
+    data: Annotated[Path | None, typer.Argument(help=f"{DATA_HELP} {_NO_DATA_HELP}")] = None,
     config: Annotated[Path | None, typer.Option(help="A recipe like config/train.yaml.")] = None,
     finetune: Annotated[
         bool, typer.Option("--finetune", help="Start from the weights in the package.")

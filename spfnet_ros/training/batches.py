@@ -1,5 +1,6 @@
 """The batch of each step. It depends on the step alone, not on restarts or the process count."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 
@@ -22,13 +23,16 @@ def batches_from(
     memory = (config.reuse - 1) * _LAG
     first = max(0, step // config.reuse - memory)
     end = -(-config.steps // config.reuse)
+    workers = config.workers
+    if workers == "auto":
+        workers = max(len(os.sched_getaffinity(0)) // process.peers - 1, 1)
     loader = DataLoader(
         samples,
         config.batch // process.peers,
         sampler=range(first * config.batch + process.rank, end * config.batch, process.peers),
-        num_workers=config.workers,
+        num_workers=workers,
         worker_init_fn=_single_threaded,
-        multiprocessing_context="fork" if config.workers else None,  # to share the frames' file
+        multiprocessing_context="fork" if workers else None,  # to share the frames' file
     )
     made = enumerate(loader, first)
     kept: dict[int, Sample] = {}

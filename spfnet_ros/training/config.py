@@ -55,7 +55,7 @@ class TrainingConfig(BaseModel):
     validation_share: float = Field(default=0.04, gt=0, le=0.5)
     validation_samples: int = Field(default=240, ge=1)
     validate_every: int = Field(default=250, ge=1)
-    workers: int = Field(default=1, ge=0)
+    workers: Annotated[int, Field(ge=0)] | Literal["auto"] = 1
     precision: Precision = "auto"
     compile: bool = False
     data_credit: str = ""

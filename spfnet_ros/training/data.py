@@ -14,6 +14,7 @@ from spfnet_ros.datasets.examples import Example, Scene, read_all
 from spfnet_ros.datasets.layouts import find_entries
 from spfnet_ros.errors import InputError
 from spfnet_ros.progress import Track
+from spfnet_ros.simulation.paints import painted_picture
 from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.feature_cache import FeatureCache
 from spfnet_ros.training.frame_store import store_frames
@@ -22,6 +23,7 @@ from spfnet_ros.training.samples import LEAST_KNOWN, Samples
 from spfnet_ros.training.teachers import Teachers
 
 _SMALLEST_SIDE = 32  # pixels
+_PAINTED, _PAINTED_SIDE = 300, 192  # pictures; pixels
 
 
 class Data(NamedTuple):
@@ -32,7 +34,7 @@ class Data(NamedTuple):
 
 
 class Folders(NamedTuple):
-    data: Path
+    data: Path | None  # None where a run renders all its own
     out: Path
     teacher_cache: Path
 
@@ -40,16 +42,13 @@ class Folders(NamedTuple):
 def load_data(
     folders: Folders, config: TrainingConfig, process: Process, dtype: torch.dtype, track: Track
 ) -> Data:
-    entries = find_entries(folders.data, "train")
-    if len(entries) < 2:
-        raise InputError(f"{folders.data} needs two frames or more: some are kept for validation")
-    checked = read_all(
-        track(entries, "checking", len(entries)), partial(_unfit, border=config.border)
-    )
-    frames = store_frames((_inside(frame, config.border) for frame in checked), folders.out)
+    if folders.data:
+        frames = _read_frames(folders.data, folders.out, config, track)
+    elif config.generated_share < 1:
+        raise InputError("name a folder of data, or set generated_share to 1 in the recipe")
+    else:
+        frames = _painted_frames()
     is_real = frames[0].sensor is not None  # a layout has sensor images for all frames, or none
-    if not is_real:
-        _check_density(frames, folders.data)
     # The last frames, not a random few: neighbouring frames often show the same room.
     split = len(frames) - max(1, round(config.validation_share * len(frames)))
     training, held_out = frames[:split], frames[split:]
@@ -70,6 +69,27 @@ def load_data(
         {"training": len(training), "validation": len(held_out)},
         _digest(frames),
     )
+
+
+def _read_frames(data: Path, out: Path, config: TrainingConfig, track: Track) -> list[Example]:
+    entries = find_entries(data, "train")
+    if len(entries) < 2:
+        raise InputError(f"{data} needs two frames or more: some are kept for validation")
+    checked = read_all(
+        track(entries, "checking", len(entries)), partial(_unfit, border=config.border)
+    )
+    frames = store_frames((_inside(frame, config.border) for frame in checked), out)
+    if frames[0].sensor is None:
+        _check_density(frames, data)
+    return frames
+
+
+def _painted_frames() -> list[Example]:
+    """Generated scenes take only their textures from frames, so these need no depth."""
+    random, unknown = np.random.default_rng(0), np.full((_PAINTED_SIDE,) * 2, np.nan, np.float32)
+    return [
+        Example(Scene(painted_picture(_PAINTED_SIDE, random), unknown)) for _ in range(_PAINTED)
+    ]
 
 
 def _check_density(frames: Iterable[Example], data: Path) -> None:

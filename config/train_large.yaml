@@ -1,0 +1,19 @@
+# A network of 4.6 million parameters, for a GPU. It has run only for a few steps, on a CPU.
+# train.yaml explains the fields. It renders its own data, and the same command resumes it:
+#   spfnet train --config config/train_large.yaml --out runs/large
+# Name a folder of frames too, and their photos texture the scenes in place of painted pictures.
+steps: 30000             # meant as ten minutes of an H100 with 16 cores
+batch: 64                # each worker holds about 200 MB of batches in /dev/shm
+learning_rate: 0.002
+generated_share: 1.0
+room_share: 0.5
+rough_share: 0.62
+ringing_share: 0.06
+distillation: 0.2
+teachers: rooms
+reuse: 4
+validation_samples: 256
+validate_every: 2000
+workers: auto
+compile: true
+architecture: {fine: 96, middle: 144, coarse: 192, prior: 16, stages: 5, coarse_priors: true, head: layers}

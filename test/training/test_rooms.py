@@ -1,0 +1,68 @@
+"""Training on rendered rooms, with no data."""
+
+import numpy as np
+import pytest
+import torch
+import yaml
+from support import ROOT
+from support.training import TINY, needs_muon, write_recipe
+
+from spfnet_ros import Pipeline, Settings
+from spfnet_ros.network.inputs import prepare
+from spfnet_ros.network.spfnet_d.upgrade import rebuilt_as
+from spfnet_ros.network.weights import build_network, load_weights
+from spfnet_ros.training import data
+from spfnet_ros.training.config import TrainingConfig, read_config
+from spfnet_ros.training.samples import Samples
+
+
+@pytest.fixture(autouse=True)
+def _few_pictures(monkeypatch):
+    monkeypatch.setattr(data, "_PAINTED", 6)
+
+
+@needs_muon
+@pytest.mark.parametrize("name", ["train_large", "train_bicubic_large"])
+def test_a_recipe_for_a_gpu_needs_no_data_and_resumes(run, tmp_path, monkeypatch, name):
+    monkeypatch.setattr("spfnet_ros.training.loop.draw_curves", lambda *_: None)
+    monkeypatch.setattr("spfnet_ros.training.loop.draw_samples", lambda *_: None)
+    file = ROOT / "config" / f"{name}.yaml"
+    parameters = build_network(read_config(file).architecture).parameters()
+    assert sum(each.numel() for each in parameters) == pytest.approx(4.6e6, rel=0.05)
+
+    recipe = yaml.safe_load(file.read_text())
+    small = TINY | {"architecture": recipe["architecture"] | TINY["architecture"]}
+    recipe = write_recipe(tmp_path, **recipe | small | {"steps": 2, "compile": False})
+    assert "from step 0 of 2" in run("train", "--config", recipe, "--out", "run").out
+    assert "from step 2 of 2" in run("train", "--config", recipe, "--out", "run").out
+    pipeline = Pipeline(Settings(weights=tmp_path / "run" / "weights.safetensors", engine="torch"))
+    assert np.nanmedian(pipeline.process(None, np.full((24, 32), 2.0)).depth) == pytest.approx(
+        2, abs=0.02
+    )
+
+
+def test_a_recipe_that_needs_data_says_so(run):
+    assert "name a folder of data" in run("train", "--out", "run", status=1).err
+
+
+def test_a_room_sample_depends_on_its_number_alone_and_teaches_where_things_end():
+    config = TrainingConfig(generated_share=1, room_share=1, teachers="rooms", rough_share=0)
+    first, second = (Samples(data._painted_frames(), config, stream=0) for _ in range(2))
+    samples = [first[number] for number in (2000, *range(8))]
+    torch.testing.assert_close(second[2000].truth, samples[0].truth, equal_nan=True)
+    for sample in samples:
+        steps = torch.diff(sample.truth.nan_to_num(torch.nan)).abs() > 0.2
+        rows, columns = (steps[0].nonzero() // 8).T
+        assert not sample.teacher.any() or (sample.teacher[-1, rows, columns] > 0).all()
+    assert sum(bool(sample.teacher[-1].any()) for sample in samples) > 4
+
+
+def test_weights_carry_over_to_priors_on_another_grid():
+    trained, _ = load_weights()
+    grid = {"coarse_priors": not trained.architecture.coarse_priors}
+    moved = rebuilt_as(trained.architecture.model_copy(update=grid), trained)
+    depth = torch.ones(64, 64)
+    depth[:, 32:] = 3
+    planes = prepare(torch.zeros(64, 64, 3, dtype=torch.uint8), depth, (4, 4))
+    assert moved.architecture != trained.architecture
+    assert (moved(planes).log_depth - trained(planes).log_depth).abs().median() < 0.002
