@@ -24,6 +24,8 @@ _FIGURES = {  # of a case: heading and format
     "joint_bilateral_ms": ("joint bilateral, ms", ".1f"),
     "color_blind_ms": ("colour-blind filter, ms", ".1f"),
     "gflop": ("network, GFLOP", ".1f"),
+    "gpu_operations": ("GPU operations, a count", "d"),
+    "gpu_gigabytes": ("GB that they move, a count", ".2f"),
     "peak_memory_mb": ("peak memory so far, MB", ".0f"),
     "memory_growth_mb": ("its growth, MB", ".0f"),
     "peak_gpu_memory_mb": ("peak GPU memory, MB", ".0f"),

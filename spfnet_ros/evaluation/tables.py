@@ -29,6 +29,7 @@ MEASURES = {  # a field of Scores, RecordedScores, Agreement or MapScores: its h
     "completeness": ("completeness", ".1%"),
     "f_score": ("F-score", ".3f"),
     "stray": ("stray, m²", ".2f"),
+    "phantoms": ("phantom cells", ".0f"),
 }
 
 Rows = list[list[str]]  # a heading, then a cell for each method

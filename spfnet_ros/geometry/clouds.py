@@ -16,7 +16,9 @@ def colored_points(depth: Depth, color: Color, camera: Camera, is_organized: boo
     """
     x, y = (ray.astype(np.float32) for ray in camera.rays())
     packed = cv2.cvtColor(color, cv2.COLOR_RGB2BGRA).view(np.float32)[..., 0]
-    points = np.stack([x * depth, y * depth, depth, packed], axis=-1)
+    points = cv2.merge([x * depth, y * depth, depth, packed])
     if is_organized:
         return points
-    return points.reshape(-1, len(POINT_FIELDS)).compress(np.isfinite(depth).ravel(), axis=0)
+    # As one value of 16 bytes each, the points are picked several times faster.
+    known = points.view(np.complex128)[..., 0][np.isfinite(depth)]
+    return known.view(np.float32).reshape(-1, len(POINT_FIELDS))

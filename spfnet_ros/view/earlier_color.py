@@ -50,7 +50,8 @@ def _carried_along(
     rays = cv2.merge([across, down, np.ones_like(across), nearness])
     x, y, z = cv2.split(cv2.transform(rays, motion[:3]))
     # The displacement is enlarged and not the place, because OpenCV holds the rim constant.
-    right, below = (cv2.resize(move, size) for move in (x / z - across, y / z - down))
+    moves: list[Array] = [x / z - across, y / z - down]
+    right, below = (cv2.resize(move, size) for move in moves)
     (left, top), (width, height) = view.footprint.corner, size
     columns = right * float(here.fx) + np.arange(left, left + width, dtype=np.float32)
     rows = below * float(here.fy) + np.arange(top, top + height, dtype=np.float32)[:, None]

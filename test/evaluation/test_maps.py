@@ -2,22 +2,29 @@
 
 import json
 import runpy
+import shutil
+from unittest.mock import Mock
 
+import cv2
 import numpy as np
 import pytest
 from support import ROOT, bags
 from support.moving import FINE, sliding_camera
-from support.scenes import Panel, render, transform
+from support.scenes import Panel, pinhole, render, transform
 
 try:
     import open3d
 except ImportError as error:  # also for a missing system library, which importorskip would raise
     pytest.skip(f"needs Open3D: {error}", allow_module_level=True)
 
+from spfnet_ros import Calibration
 from spfnet_ros.evaluation.bags.agreement import Sight
 from spfnet_ros.evaluation.bags.comparisons import Comparison, Trial
+from spfnet_ros.evaluation.maps import room_benchmark
 from spfnet_ros.evaluation.maps.builder import MapBuilder
 from spfnet_ros.evaluation.maps.fusion import Volume
+from spfnet_ros.evaluation.maps.room_cameras import CAMERAS
+from spfnet_ros.simulation.rooms.room import held_out_room
 
 
 def test_a_slanted_wall_is_fused_where_it_stands():
@@ -68,3 +75,47 @@ def test_the_real_cabinets_map_is_better_than_the_plain_filters(data, noise):
     assert ours["stray"] < plain["stray"]
     assert ours["complete"] >= plain["complete"]
     assert ours["phantoms"] <= max(6, plain["phantoms"])
+
+
+needs_octomap = pytest.mark.skipif(not shutil.which("graph2tree"), reason="needs octomap-tools")
+
+
+@pytest.fixture
+def small_camera(monkeypatch):
+    rig = Calibration(pinhole(320, 240), pinhole(80, 60), transform((0.02, 0, 0)))
+    monkeypatch.setitem(CAMERAS, "tof", CAMERAS["tof"]._replace(rig=rig))
+    return CAMERAS["tof"]
+
+
+@needs_octomap
+def test_the_true_depth_maps_a_room_without_fault_and_a_wrong_one_does_not(
+    small_camera, monkeypatch
+):
+    def methods(shot, rig, _):
+        truth = shot.truth
+        return {
+            "true": truth,
+            "near": 0.85 * truth,
+            "wide things": cv2.dilate(np.nan_to_num(truth, nan=9), np.ones((13, 13))),
+        }
+
+    monkeypatch.setattr(room_benchmark, "by_each_method", methods)
+    room = held_out_room(1)
+    shots = room_benchmark.take_shots(room, small_camera, 3, by_hand=True)
+    true, near, wide = room_benchmark.map_room(
+        room, small_camera.rig, shots, Mock()
+    ).scores.values()
+    assert true.phantoms == 0 < 500 < near.phantoms
+    assert true.stray < 0.1 < 2 < near.stray
+    assert near.completeness < 0.2 < 0.95 < true.completeness
+    assert wide.thin_kept < 0.6 < 0.85 < true.thin_kept
+
+
+@needs_octomap
+def test_one_command_maps_rooms_by_each_method(run, small_camera, tmp_path):
+    assert "Simulated" in run("maps", "--camera", "tof", "--rooms", 1, "--frames", 2).out
+    found = json.loads((tmp_path / "spfnet_maps" / "maps.json").read_bytes())["tof"]
+    assert list(found) == ["raw", "plain filter", "joint bilateral", "model", "true depth"]
+    assert found["model"]["phantoms"] < found["raw"]["phantoms"] / 2
+    assert cv2.imread(str(tmp_path / "spfnet_maps" / "tof.png")).shape == (480, 5 * 640, 3)
+    assert "phone, tof" in run("maps", "--camera", "kinect", status=1).err

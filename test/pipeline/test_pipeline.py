@@ -85,7 +85,7 @@ def test_unusable_images_are_refused(pipeline, color, depth, cause):
 
 def test_importing_the_package_does_not_import_ros():
     pytest.importorskip("typer")
-    code = "import sys, spfnet_ros, spfnet_ros.cli.main; sys.exit('rclpy' in sys.modules)"
+    code = "import sys, spfnet_ros, spfnet_ros.cli.evaluate; sys.exit('rclpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

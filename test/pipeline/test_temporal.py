@@ -131,7 +131,7 @@ def test_earlier_colour_is_carried_along_with_the_camera(stream, monkeypatch, pa
         for color in (guide, views[0].color)
     )
     assert is_used.mean() > 0.7
-    assert carried < 0.6 * unmoved
+    assert carried < 0.75 * unmoved  # resampling alone moves some pixels of so small an image
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from support import ROOT
 from support.ros import IMAGES, REGISTERED, RIG, Driver
 
+from spfnet_ros.evaluation.maps.octomap import Octree, centres_of
+
 PAGE = dict(re.findall(r"(\S+):=(/spfnet/\S+)", (ROOT / "docs" / "use" / "mapping.md").read_text()))
 HALF_WIDTH = 0.2  # metres, of the panel at 1 m before the wall at 3 m
 
@@ -74,21 +76,13 @@ def test_nvblox_gets_an_info_with_each_image_and_k(receive):
 
 
 @pytest.mark.skipif(not shutil.which("graph2tree"), reason="needs Debian's octomap-tools")
-def test_octomap_builds_the_scene_and_nothing_between_its_surfaces(receive, tmp_path):
-    scans = []
+def test_octomap_builds_the_scene_and_nothing_between_its_surfaces(receive):
+    tree = Octree()
     for _ in range(2):
         (cloud,) = receive({"/spfnet/points": PointCloud2}, 5)
         points = np.frombuffer(cloud.data, "<f4").reshape(-1, cloud.point_step // 4)[:, :3]
-        scans += ["NODE 0 0 0 0 0 0", *(f"{x} {y} {z}" for x, y, z in points)]
-    (tmp_path / "scans.log").write_text("\n".join(scans) + "\n")
-    for command in (
-        "log2graph scans.log scans.graph",
-        "graph2tree -i scans.graph -o map.bt -res 0.05",
-        "bt2vrml map.bt",
-    ):
-        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    boxes = re.findall(r"translation (\S+) (\S+) (\S+)", (tmp_path / "map.bt.wrl").read_text())
-    x, _, z = np.array(boxes, float).T
+        tree.add(np.zeros(3), points)
+    x, _, z = centres_of(tree.occupied_cells()).T
     is_near = z < 2
     assert np.abs(z - np.where(is_near, 1, 3)).max() < 0.05
     assert (x[is_near].min(), x[is_near].max()) == pytest.approx((-0.2, 0.2), abs=0.05)

@@ -15,6 +15,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         "spfnet_ros.cli.main",
+        *(f"spfnet_ros.cli.{module}" for module in ("bag", "evaluate", "image", "train")),
         "spfnet_ros.ros.node",
         # The programs import these when they need them. One that is not installed is passed over.
         "spfnet_ros.training.loop",

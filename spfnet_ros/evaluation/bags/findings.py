@@ -63,7 +63,7 @@ class Maps(NamedTuple):
     frames: int
     methods: dict[str, MapScores]
     views: dict[str, list[Color]]  # of the reference's map and each method's
-    recorded_views: dict[str, list[Color]]  # "raw" and "enhanced", if those were not the scored
+    recorded_views: dict[str, list[Color]]  # raw, filtered and enhanced, if not the scored
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """Depth in the colour view with no network and no filter: what a user has without the node."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Color, Depth
+from spfnet_ros.arrays import Array, Color, Depth, Size
 from spfnet_ros.evaluation.baselines import baselines
 from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.geometry.cameras import Calibration, Camera, scale_between
@@ -40,8 +41,14 @@ def registered_baselines(
 
 
 def registered_color_blind(sensor: Depth, calibration: Calibration, view: Camera) -> Depth:
+    return registered_filter(color_blind, sensor, calibration, view)
+
+
+def registered_filter(
+    enlarge: Callable[[Depth, Size], Depth], sensor: Depth, calibration: Calibration, view: Camera
+) -> Depth:
     enlarged = _with_depth_as_fine_as(view, calibration)
-    return register_plainly(color_blind(sensor, enlarged.depth.size), enlarged, view)
+    return register_plainly(enlarge(sensor, enlarged.depth.size), enlarged, view)
 
 
 def at_own_resolution(calibration: Calibration, view: Camera) -> Camera:

@@ -14,6 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from spfnet_ros.arrays import PriorMaps, size_of
 from spfnet_ros.bags.messages import Record, build, header
 from spfnet_ros.evaluation.benchmark.cases import Case
+from spfnet_ros.evaluation.benchmark.gpu_counts import count_gpu_work
 from spfnet_ros.evaluation.benchmark.machine import peak_memory
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
 from spfnet_ros.messages.pairing import Arrival, Pair
@@ -21,10 +22,12 @@ from spfnet_ros.messages.rig import MessageFrame
 from spfnet_ros.messages.stream import MessageStream
 from spfnet_ros.network.model import Model, ModelInput
 from spfnet_ros.network.registry import copy_to
+from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.pipeline.frame import Result
 from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.progress import Track
 from spfnet_ros.settings import NodeSettings
+from spfnet_ros.view.view import View
 
 _WARM_UP = 3  # frames
 _SWAY = 0.01  # radians
@@ -114,6 +117,10 @@ def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> d
             products.append(seconds_for(lambda: matrix @ matrix))
             memory.append(psutil.Process().memory_info().rss)
     gpu_memory = torch.cuda.max_memory_reserved(device) if device.type == "cuda" else None
+    peak = peak_memory()  # before the counts, whose imports a node does not have
+    counts, view = None, View(case.calibration, settings)
+    if isinstance(model := pipeline.network.model, SpfnetD):
+        counts = count_gpu_work(model, view.footprint.size, view.scale)
     return {
         "size": size_of(result.depth),
         "depth_size": size_of(case.depth),
@@ -121,7 +128,9 @@ def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> d
         "first_frame_ms": 1000 * first_frames[0],
         "matrix_product_ms": Times.of(products).median,
         "gflop": count_operations(pipeline.network.model, *result.depth.shape) / 1e9,
-        "peak_memory_mb": peak_memory() / _MEGABYTE,
+        "gpu_operations": counts and counts.operations,
+        "gpu_gigabytes": counts and counts.gigabytes,
+        "peak_memory_mb": peak / _MEGABYTE,
         "memory_growth_mb": (memory[-1] - memory[len(memory) // 10]) / _MEGABYTE,
         "peak_gpu_memory_mb": gpu_memory and gpu_memory / _MEGABYTE,
     }

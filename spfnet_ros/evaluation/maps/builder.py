@@ -10,7 +10,7 @@ import numpy as np
 from spfnet_ros.arrays import Array, Color
 from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation.bags.agreement import Sight
-from spfnet_ros.evaluation.bags.comparisons import Trial
+from spfnet_ros.evaluation.bags.comparisons import FILTER, RAW, Trial
 from spfnet_ros.evaluation.bags.findings import STRAY_DISTANCE, Maps, MapScores
 from spfnet_ros.evaluation.maps.fusion import Mesh, Volume
 from spfnet_ros.geometry.cameras import Camera
@@ -33,7 +33,7 @@ class MapBuilder:
         for name, depth in {"reference": trial.reference, **trial.scored.depths}.items():
             self._scored[name].add(Sight(depth, trial.scored.camera, camera_to_world))
         if trial.recorded is not trial.scored:
-            for name, method in (("raw", "nearest"), ("enhanced", "model")):
+            for name, method in (("raw", RAW), (FILTER, FILTER), ("enhanced", "model")):
                 depth = trial.recorded.depths[method]
                 self._recorded[name].add(Sight(depth, trial.recorded.camera, camera_to_world))
         viewpoint = camera_to_world.copy()
@@ -53,7 +53,10 @@ class MapBuilder:
             errors = reference.distances_from(mesh.centres)
             scores[name] = score_mesh(mesh, errors, reference)
             views[name] = self._publish(name, mesh, errors > STRAY_DISTANCE)
-        recorded = {name: self._publish(name, each.mesh()) for name, each in self._recorded.items()}
+        recorded = {
+            name: self._publish(f"recorded {name}" if name == FILTER else name, volume.mesh())
+            for name, volume in self._recorded.items()
+        }
         return Maps(self._voxel, self._reach, len(self._viewpoints), scores, views, recorded)
 
     def _publish(self, name: str, mesh: Mesh, is_stray: Array | None = None) -> list[Color]:

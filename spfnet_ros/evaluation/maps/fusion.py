@@ -17,7 +17,7 @@ try:
     import open3d
 except ImportError as error:
     raise SpfnetError(
-        f"--map needs Open3D: {error}. Install this package's [mapping] extra, and on a machine "
+        f"maps need Open3D: {error}. Install this package's [mapping] extra, and on a machine "
         "with no desktop also libegl1, libgl1 and libusb-1.0-0"
     ) from error
 

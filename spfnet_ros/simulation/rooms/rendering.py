@@ -14,7 +14,6 @@ from spfnet_ros.simulation.rooms.rays import cast, ray_slopes
 from spfnet_ros.simulation.rooms.room import Room
 from spfnet_ros.simulation.rooms.solids import BALL, BOX
 
-_OVERSAMPLING = 2  # of colour, so that its edges are soft as a camera's are
 _FROM_LAMP = Camera(384, 384, 80, 80, 191.5, 191.5)  # sees all that is not close to the ceiling
 _SHADOW_SLACK = 1.03  # or a lit surface would shade itself
 _HIGHLIGHT_POWER = 40
@@ -33,9 +32,12 @@ class Rendering(NamedTuple):
         return Scene(self.color, self.depth)
 
 
-def render(room: Room, camera: Camera, pose: Array) -> Rendering:
-    """`pose` takes the optical frame of a pinhole camera into the room."""
-    fine = camera.resized((_OVERSAMPLING * camera.width, _OVERSAMPLING * camera.height))
+def render(room: Room, camera: Camera, pose: Array, oversampling: int = 2) -> Rendering:
+    """`pose` takes the optical frame of a pinhole camera into the room.
+
+    The colour is drawn larger by `oversampling`, so that its edges are soft as a camera's are.
+    """
+    fine = camera.resized((oversampling * camera.width, oversampling * camera.height))
     color = cv2.resize(_picture(room, fine, pose), camera.size, interpolation=cv2.INTER_AREA)
     depth, solids, normals, _ = _surfaces(room, camera, pose)
     is_black = (room.paints[:, :3].max(1) < _BLACK)[solids]
