@@ -4,28 +4,46 @@ import re
 import shlex
 from collections.abc import Mapping
 
+import numpy as np
+
 from spfnet_ros.bags.recording import Recording
 from spfnet_ros.calibration import words
 from spfnet_ros.calibration.solver import Solution
 from spfnet_ros.messages.rig import SIDES
 from spfnet_ros.messages.topics import info_beside
+from spfnet_ros.messages.unpaired import nearest_stamps
 from spfnet_ros.settings import NodeSettings, as_text
+
+_SPARE = 0.002  # seconds of tolerance beyond the largest gap in the recording
 
 
 def corrections_for(recording: Recording, solution: Solution) -> dict[str, str]:
-    settings, sources = recording.settings, recording.sources
-    is_registered = sources["color"].frame == sources["depth"].frame or settings.registered is True
-    return words.corrections(solution, is_registered, settings.color_time_offset)
+    """The parameters that the user should set."""
+    settings, sources, parameters = recording.settings, recording.sources, {}
+    if solution.is_recommended:
+        parameters["depth_to_color"] = words.pose_text(solution.depth_to_color)
+        if sources["color"].frame == sources["depth"].frame or settings.registered is True:
+            parameters["registered"] = "false"
+    if solution.delay:
+        parameters["color_time_offset"] = f"{settings.color_time_offset - solution.delay:.4f}"
+        # Images that bore one stamp may now lie too far apart to pair.
+        colors, depths = recording.timelines["color"], recording.timelines["depth"]
+        moved = colors._replace(stamps=[s - round(solution.delay * 1e9) for s in colors.stamps])
+        gap = np.quantile(np.abs(nearest_stamps(moved, depths)[1][recording.paired]), 0.9) + _SPARE
+        if gap > settings.sync_tolerance:
+            parameters["sync_tolerance"] = f"{gap:.3f}"
+    return parameters
 
 
 def launch_line(recording: Recording, settings: NodeSettings, corrections: dict[str, str]) -> str:
-    """`settings` are those that the user chose."""
+    """`settings` are those that the user chose. Capitals stand for a topic that the bag lacks."""
     arguments = {}
     for side in SIDES:
         source = recording.sources[side]
-        arguments[f"{side}_topic"] = source.base
-        if source.info not in (None, info_beside(source.image)):
-            arguments[f"{side}_info_topic"] = str(source.info)
+        is_real = recording.bag.is_stored(source.image)
+        arguments[f"{side}_topic"] = source.base if is_real else f"YOUR_{side.upper()}_TOPIC"
+        if is_real and source.info != info_beside(source.image):
+            arguments[f"{side}_info_topic"] = source.info or f"YOUR_{side.upper()}_INFO_TOPIC"
     changed = settings.model_dump(exclude_defaults=True)
     arguments |= {name: as_text(value) for name, value in changed.items()} | corrections
     return f"ros2 launch spfnet_ros spfnet.launch.py {as_arguments(arguments)}"

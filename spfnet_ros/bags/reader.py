@@ -35,6 +35,11 @@ class Bag:
     def named(self, *kinds: str) -> list[str]:
         return sorted(name for name, topic in self.topics.items() if topic.kind in kinds)
 
+    def is_stored(self, topic: str) -> bool:
+        """Whether the topic was recorded as it is read, and not made of another."""
+        stored = (part.topics[topic] for part in self._parts.values() if topic in part.topics)
+        return any(not any(v.adapted_topics(topic, each) for v in _VIEWERS) for each in stored)
+
     def read(self, topics: Collection[str]) -> Iterator[Record]:
         """In the order of their recording."""
         for file, part in self._parts.items():

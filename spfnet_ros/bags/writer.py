@@ -1,11 +1,14 @@
 """Write a ROS 2 bag in MCAP, and never over anything unasked."""
 
+from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Final
+from typing import Any, Final
 
+import zstandard
 from rosbags import interfaces, rosbag2
 
 from spfnet_ros.bags.locate import METADATA, listed_names, storage_of
@@ -15,6 +18,8 @@ from spfnet_ros.formats.output_files import naming_failed_write
 
 _METADATA_VERSION: Final = 8  # version 9 changed the form of QoS, which Humble cannot parse
 _STAGING = ".spfnet_writing_"
+_MOST_WAITING = 12  # messages: a frame and a half
+_ZSTD_LEVEL = -3  # the usual level takes longer than the network, and gains little on floats
 _UNSET = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
     history=interfaces.QosHistory.KEEP_LAST,
@@ -34,11 +39,28 @@ def is_static(tf_topic: str) -> bool:
 
 
 class BagWriter:
+    """Compresses and writes in a thread of its own, beside the next frame's work."""
+
     def __init__(self, writer: rosbag2.Writer, is_replacing: bool) -> None:
         self._writer, self.is_replacing = writer, is_replacing
         self._connections: dict[str, interfaces.Connection] = {}
+        self._thread = ThreadPoolExecutor(1, "writer")
+        self._waiting: deque[Future[None]] = deque()
 
     def write(self, record: Record) -> None:
+        """A failure is raised by a later call, or by `flush`."""
+        self._waiting.append(self._thread.submit(self._write, record))
+        self.flush(_MOST_WAITING)
+
+    def flush(self, but_for: int = 0) -> None:
+        while len(self._waiting) > but_for:
+            self._waiting.popleft().result()
+
+    def close(self) -> None:
+        """Drop what still waits, and leave the file alone from now on."""
+        self._thread.shutdown(cancel_futures=True)
+
+    def _write(self, record: Record) -> None:
         topic = f"/{record.topic.lstrip('/')}"
         if topic not in self._connections:
             qos = [_LATCHED] if is_static(topic) else []
@@ -85,7 +107,9 @@ def write_bag(path: Path) -> Iterator[BagWriter]:
                 staged.replace(data_file)  # while it is open
                 undo.callback(data_file.unlink)
             try:
-                yield BagWriter(writer, is_replacing)
+                with closing(BagWriter(writer, is_replacing)) as records:
+                    yield records
+                    records.flush()
                 writer.close()
             except BaseException:
                 with suppress(OSError):  # a full disk fails again as the file is closed
@@ -105,6 +129,8 @@ def _open_writer(folder: Path) -> rosbag2.Writer:
     writer = rosbag2.Writer(folder, version=_METADATA_VERSION, storage_plugin=plugin)
     writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
     writer.open()
+    storage: Any = writer.storage
+    storage.compressor = zstandard.ZstdCompressor(_ZSTD_LEVEL).compress
     return writer
 
 

@@ -11,6 +11,8 @@ from spfnet_ros.calibration.fit import fit_rotation
 from spfnet_ros.calibration.samples import Guess, Sample
 from spfnet_ros.calibration.settling import difference, offsets_between, rms, settle
 
+_LEAST_SHOWN = 1.0  # groups of outlines that have colour edges near them
+
 
 class HeldOut(NamedTuple):
     """Each half of the recording is judged under the fit to the other half."""
@@ -21,7 +23,8 @@ class HeldOut(NamedTuple):
 
 
 def hold_out(samples: list[Sample], given: Guess, best: Guess, free: Array) -> HeldOut | None:
-    """`free` is as `settle` takes it. Return None for a single frame."""
+    """`free` is as `settle` takes it. Return None unless two frames have something to show."""
+    samples = [sample for sample in samples if _shows_outlines(sample, best)]
     if len(samples) < 2:
         return None
     # Not every other frame: neighbours show the same view, and share its errors.
@@ -46,6 +49,12 @@ def typical_offsets(samples: list[Sample], given: Guess, found: Guess) -> tuple[
             rows.append([rms(offsets_between([sample], each, own)) for each in (given, found)])
     before, after = np.median(rows, axis=0).tolist() if rows else (math.nan, math.nan)
     return before, after
+
+
+def _shows_outlines(sample: Sample, guess: Guess) -> bool:
+    """A bare wall or a dark image can neither confirm a fit nor refute it."""
+    evidence = sample.evidence(guess)
+    return bool(evidence.weights() @ evidence.shares.sum(1) >= _LEAST_SHOWN)
 
 
 def _support(samples: list[Sample], guess: Guess) -> float:

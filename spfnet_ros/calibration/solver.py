@@ -140,7 +140,9 @@ def _describe(
     before, after = typical_offsets(samples, given, found)
     is_confirmed = unseen is not None and unseen.gain > _LEAST_GAIN
     is_confirmed &= not after > _WORTHWHILE * before
+    # What is neither confirmed nor refuted stays an estimate, unless it is too small to matter.
     is_refuted = unseen is not None and not is_confirmed
+    is_refuted &= _is_close(samples, given, best) or bool(unseen and unseen.gain < -_LEAST_GAIN)
     finding, answer = Finding.CORRECTED, found
     if is_refuted or not _differ(samples, origin, found, fit):
         finding, answer = Finding.RIGHT, found._replace(depth_to_color=origin.depth_to_color)

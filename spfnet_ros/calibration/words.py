@@ -105,25 +105,9 @@ def remarks(solution: Solution) -> list[str]:
 def doubt(solution: Solution) -> str:
     """Say why a correction is not recommended."""
     cause = (
-        "Near and far outlines disagree"
-        if solution.is_lopsided
-        else "There is no other frame to check it on"
+        "Near and far outlines disagree" if solution.is_lopsided else "No other frames confirm it"
     )
     return f"{cause}, so the correction may be off by much more than its deviations."
-
-
-def corrections(
-    solution: Solution, is_registered: bool, color_time_offset: float
-) -> dict[str, str]:
-    """The parameters that the user should set. The other two say how the bag was read."""
-    parameters = {}
-    if solution.is_recommended:
-        parameters["depth_to_color"] = pose_text(solution.depth_to_color)
-        if is_registered:
-            parameters["registered"] = "false"
-    if solution.delay:
-        parameters["color_time_offset"] = f"{color_time_offset - solution.delay:.4f}"
-    return parameters
 
 
 def delay_remark(solution: Solution) -> list[str]:
@@ -132,7 +116,8 @@ def delay_remark(solution: Solution) -> list[str]:
     return [
         f"The colour stamps are {1000 * abs(solution.delay):.0f} ms too "
         f"{'late' if solution.delay > 0 else 'early'} against the depth stamps. No transform "
-        "fixes that, but color_time_offset does."
+        "fixes that. color_time_offset pairs the images by their true times, but only the driver "
+        "can take them together."
     ]
 
 

@@ -38,6 +38,20 @@ def keep_doubtful_holes_open(
     if color is not None and len(pixels):
         is_doubtful = _votes(color, depth, source, sensor.kind, view)[pixels] <= 0
         pixels = pixels[np.isin(labels, labels[is_doubtful])]
+    _keep_open(sensor, pixels)
+
+
+def keep_new_holes_open(sensor: Survey, had_reading: Array) -> None:
+    """For a frame that is guided by earlier colour, which cannot show a thing that has just come.
+
+    `had_reading` is of that colour's frame. One new pixel alone is taken for a dropout.
+    """
+    pixels, labels = sensor.small_holes
+    holes, new_pixels = np.unique(labels[had_reading.take(pixels)], return_counts=True)
+    _keep_open(sensor, pixels[np.isin(labels, holes[new_pixels > 1])])
+
+
+def _keep_open(sensor: Survey, pixels: Array) -> None:
     sensor.anchor.put(pixels, np.nan)
     sensor.kind.put(pixels, 0)
 

@@ -69,11 +69,11 @@ class InfoHistory:
 
 def _is_another_cameras(info: Arrival, own: Arrival, takes_turns: bool) -> bool:
     """And not the same camera's from before or after a change of mode or focus."""
+    is_simultaneous, is_near = info.stamp == own.stamp != 0, abs(info.time - own.time) < _LAG
     if info.message.header.frame_id != own.message.header.frame_id:
-        return True
-    is_simultaneous = info.stamp == own.stamp != 0
+        return is_simultaneous or is_near
     if image_size_of(info.message) != image_size_of(own.message):
-        return is_simultaneous or (takes_turns and abs(info.time - own.time) < _LAG)
+        return is_simultaneous or (takes_turns and is_near)
     return is_simultaneous and takes_turns and contents_of(info.message) != contents_of(own.message)
 
 

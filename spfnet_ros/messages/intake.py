@@ -123,7 +123,8 @@ class Intake:
             return self._after_waiting(_CALIBRATION_WAIT, Refusal(pair, fault), now)
         # To start in the depth camera's view, only to leave it at once, would upset a mapper.
         wait = color_timeout / 2
-        if not self._has_delivered and isinstance(fault, MissingInfoError | MissingTransformError):
+        may_pass = isinstance(fault, MissingInfoError | MissingTransformError) or not pair.color
+        if may_pass and not self._has_delivered:
             wait = _COLOR_START_WAIT if self.expects_color else _CALIBRATION_WAIT
         return self._after_waiting(wait, frame, now)
 

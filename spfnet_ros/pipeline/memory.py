@@ -30,13 +30,14 @@ class Memory:
             if not step.motion.is_still:
                 so_far = np.eye(4) if to_earlier is None else to_earlier
                 to_earlier = so_far @ step.motion.to_earlier
-            self._color = EarlierColor(
-                color.image, to_earlier, color.has_changed | steadied.changes()
-            )
+            has_changed = color.has_changed | steadied.changes()
+            self._color = color._replace(to_earlier=to_earlier, has_changed=has_changed)
         return frame._replace(depth=steadied.depth, earlier_color=self._color, latch=self._latch)
 
     def keep(self, frame: Frame, result: Result) -> None:
         """Call this with each frame's result. The caller may go on to change its arrays."""
         if frame.has_color and frame.correction.uses_color:
             unchanged = np.zeros(frame.depth.shape, np.uint8)
-            self._color, self._color_age = EarlierColor(result.color.copy(), None, unchanged), 0.0
+            had_reading = np.isfinite(frame.depth)
+            self._color = EarlierColor(result.color.copy(), None, unchanged, had_reading)
+            self._color_age = 0.0

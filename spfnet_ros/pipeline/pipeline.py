@@ -13,7 +13,7 @@ import torch
 from spfnet_ros.arrays import Array, Color, PriorMaps
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.cameras import Calibration
-from spfnet_ros.guard.dark_things import keep_doubtful_holes_open
+from spfnet_ros.guard.dark_things import keep_doubtful_holes_open, keep_new_holes_open
 from spfnet_ros.guard.guard import SENSOR_CONFIDENCE, guard
 from spfnet_ros.guard.planes import Planes, unmarked, within_range
 from spfnet_ros.network.inference import Network
@@ -103,6 +103,8 @@ class Pipeline:
             source = sightlines.source
             # This changes `sensor`: a hole that may be a small dark thing is no longer filled.
             keep_doubtful_holes_open(sensor, guide if is_guided else None, measured, source, view)
+            if frame.earlier_color:
+                keep_new_holes_open(sensor, frame.earlier_color.had_reading)
             depth, confidence, overruled = guard(
                 estimate, sensor, sightlines, guide, view, settings.min_confidence
             )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from spfnet_ros.arrays import Array, Readings
+from spfnet_ros.arrays import Array, Readings, size_of
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.runtime.jit import Floats, Floats1, Floats3, kernel
 from spfnet_ros.runtime.scalars import as_float
@@ -35,7 +35,7 @@ class Motion(NamedTuple):
 
     @property
     def is_still(self) -> bool:
-        return self.to_earlier is STILL.to_earlier
+        return self.is_found and self.to_earlier is STILL.to_earlier
 
 
 STILL = Motion(np.eye(4))
@@ -84,6 +84,7 @@ class Pyramid:
     """What is compared of one depth image. Its levels go from fine to coarse."""
 
     def __init__(self, depth: Readings, camera: Camera) -> None:
+        camera.check_fit("depth", size_of(depth))
         block = max(1, round((depth.size / _FINEST_PIXELS) ** 0.5))
         sums = np.zeros((*(-(-side // block) for side in depth.shape), 2), np.float32)
         _sum_blocks(depth, block, sums)

@@ -10,7 +10,7 @@ from spfnet_ros.runtime.jit import inline
 from spfnet_ros.runtime.scalars import as_float
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=20)  # a camera needs up to five
 def lens_table(camera: Camera, step: int = 1, centre: float = 0.0) -> Array:
     """6xHxW float32, for every `step`th pixel from `centre` on.
 

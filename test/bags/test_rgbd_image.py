@@ -11,8 +11,13 @@ from support.codecs import encode_rvl
 from support.scenes import pinhole
 
 from spfnet_ros import Calibration
+from spfnet_ros.bags.launch_line import launch_line
 from spfnet_ros.bags.messages import STORE, build, header, make
+from spfnet_ros.bags.reader import open_bag
+from spfnet_ros.bags.recording import Recording
+from spfnet_ros.bags.sources import Choices
 from spfnet_ros.messages.images import decode_depth
+from spfnet_ros.settings import NodeSettings
 
 RIG = Calibration(pinhole(96, 72), pinhole(48, 36), np.eye(4))
 COLOR, DEPTH = bags.images(0, RIG)
@@ -68,6 +73,7 @@ PACKINGS = {
     "raw": rgbd(),
     "one lens for both": rgbd(depth_camera=RIG.color),
     "png": rgbd("png", png(DEPTH)),
+    "png with one lens": rgbd("png", png(DEPTH), RIG.color),
     "floats in png": rgbd("png", png((DEPTH / np.float32(1000)).view("u1").reshape(36, 48, 4))),
     "rvl": rgbd("rvl", b"DEPTHRVL" + np.uint32([48, 36]).tobytes() + encode_rvl(DEPTH)),
     "compressedDepth": rgbd("16UC1; compressedDepth png", bytes(12) + png(DEPTH)),
@@ -107,3 +113,9 @@ def test_video_in_a_compressed_image_is_named_too(run, tmp_path):
     frame = f"{bags.COLOR}/compressed", bags.START, bags.compressed(bags.START, "eye", "h264", b"x")
     bag = bags.write_ros2(tmp_path / "in", [*bags.without(bags.recording(1), bags.COLOR), frame])
     assert "'h264' video" in run("bag", bag, "-o", "out", status=1).err
+
+
+def test_a_launch_line_names_no_topic_that_only_the_reader_has(tmp_path):
+    with open_bag(bags.write_ros2(tmp_path / "in", rgbd())) as bag:
+        line = launch_line(Recording(bag, Choices(), NodeSettings()), NodeSettings(), {})
+    assert line.endswith("color_topic:=YOUR_COLOR_TOPIC depth_topic:=YOUR_DEPTH_TOPIC")

@@ -13,6 +13,7 @@ from support.rigs import RIG, cards, mistaken, recording, shoot
 from support.scenes import transform
 
 from spfnet_ros import Calibration
+from spfnet_ros.bags.launch_line import as_options
 from spfnet_ros.calibration import picture
 from spfnet_ros.geometry.transforms import distance_between, matrix_to_pose, pose_to_matrix
 
@@ -84,7 +85,7 @@ def test_translation_is_left_alone_in_a_scene_at_one_distance(calibrate):
     assert found["remarks"][0].startswith("Left alone: x, y, z.")
 
 
-def test_a_stamp_offset_is_named_and_not_taken_for_a_rotation(calibrate):
+def test_a_stamp_offset_is_named_and_not_taken_for_a_rotation(calibrate, run):
     def pose(seconds):
         return transform(degrees=(2 * np.sin(7 * seconds), 4 * np.sin(5 * seconds), 0))
 
@@ -96,6 +97,8 @@ def test_a_stamp_offset_is_named_and_not_taken_for_a_rotation(calibrate):
     assert "ms too late" in found["remarks"][-1]
     assert found["finding"] == "right"
     assert float(found["parameters"]["color_time_offset"]) == pytest.approx(-0.03, abs=0.004)
+    options = shlex.split(as_options(found["parameters"]))
+    assert "; 0 without colour" in run("bag", "in", "-o", "out", *options).out
 
 
 @pytest.mark.parametrize(
@@ -162,3 +165,10 @@ def test_clutter_is_measured_and_never_called_too_few_outlines(calibrate):
     found = calibrate([cluttered(seed) for seed in range(6)], mistaken((0, 1, 0)))
     assert found["recommended"]
     assert distance_between(pose_to_matrix(found["depth_to_color"]), RIG.depth_to_color)[1] < 0.25
+
+
+def test_a_bare_wall_in_half_of_the_recording_refutes_nothing(calibrate):
+    wall = np.full_like(FRAMES[0][0], 128), np.full_like(FRAMES[0][1], 2)
+    found = calibrate([*FRAMES, *[wall] * 3], mistaken((0, 2, 0)))
+    assert found["recommended"]
+    assert_true_transform(found["depth_to_color"])

@@ -163,6 +163,12 @@ def test_a_turn_with_late_colour_is_followed_and_leaves_nothing_behind(speeds):
     assert not degrees_over([shoot(UPRIGHT)] * 5, RIG, tracker, 1 / 30).any()
 
 
+def test_a_turn_that_is_too_fast_to_follow_gives_no_warning():
+    tracker = Watcher()
+    degrees_over(turning([60] * 24)[::8], RIG, tracker, 0.2)
+    assert not tracker.alignment.fault()
+
+
 def test_a_true_error_outlasts_a_turn_with_late_colour():
     tracker, wrong = Watcher(), mistaken((0, 0.8, 0))
     degrees_over(turning([0] * 4 + [-45] * 30 + [45] * 30), wrong, tracker, 1 / 30)

@@ -15,3 +15,10 @@ def test_a_late_info_is_still_awaited_where_each_image_has_one():
     assert history.is_still_to_come(second)
     history.add(Arrival(bags.info(2, "tof", pinhole(8, 6)), 2, 0))
     assert not history.is_still_to_come(second)
+
+
+def test_an_info_that_changes_its_frame_id_replaces_the_old_one():
+    history, infos = InfoHistory(), [bags.info(n, f, pinhole(8, 6)) for n, f in enumerate("ab", 1)]
+    for seconds, info in enumerate(infos, 1):
+        history.add(Arrival(info, seconds, seconds))
+    assert history.in_force(Arrival(None, 9, 9)) == infos[1:]

@@ -13,11 +13,12 @@ import numpy as np
 from rosbags.serde import SerdeError
 from rosbags.typesys import get_types_from_msg
 
+from spfnet_ros.arrays import size_of
 from spfnet_ros.bags.messages import COMPRESSED, IMAGE, INFO, STORE, Record, build, make
 from spfnet_ros.bags.storage import Topic
 from spfnet_ros.errors import InputError
 from spfnet_ros.formats.compressed import decode_file
-from spfnet_ros.messages.images import stamp_of
+from spfnet_ros.messages.images import decode_depth, stamp_of
 
 _KINDS = "rtabmap_msgs/msg/RGBDImage", "rtabmap_ros/msg/RGBDImage"
 # The fields that every version starts with. Its features and descriptors follow.
@@ -55,11 +56,12 @@ def adapt(stored: Record, is_ros1: bool) -> Iterator[Record]:
     color = both.rgb if len(both.rgb.data) else both.rgb_compressed
     color_info = both.rgb_camera_info
     depth_info = both.depth_camera_info if both.depth_camera_info.k.any() else color_info
+    depth_info = _for_size_of(depth, depth_info)
     stamp = (depth if stamp_of(depth) else both).header.stamp  # for both: they are one frame
     for stream, image, info in (("rgb", color, color_info), ("depth", depth, depth_info)):
         frame = info.header.frame_id or image.header.frame_id or both.header.frame_id
         header = make("std_msgs/Header", stamp=stamp, frame_id=frame)
-        for message in (_for_size_of(image, info), image) if len(image.data) else ():
+        for message in (info, image) if len(image.data) else ():
             topic = f"{stored.topic}/{stream}/{_ENDINGS[message.__msgtype__]}"
             yield Record.of(topic, stored.logged, replace(message, header=header))
 
@@ -92,7 +94,11 @@ def _as_standard(depth: Any) -> Any:
 
 def _for_size_of(image: Any, info: Any) -> Any:
     """RTAB-Map lets depth that is smaller by a whole factor keep the colour camera's info."""
-    factor = info.width // max(getattr(image, "width", info.width), 1)
-    if factor < 2 or (info.width, info.height) != (factor * image.width, factor * image.height):
-        return info
-    return replace(info, binning_x=factor, binning_y=factor)
+    with suppress(InputError):
+        width, height = (
+            (image.width, image.height) if hasattr(image, "width") else size_of(decode_depth(image))
+        )
+        factor = info.width // max(width, 1)
+        if factor > 1 and (info.width, info.height) == (factor * width, factor * height):
+            return replace(info, binning_x=factor, binning_y=factor)
+    return info

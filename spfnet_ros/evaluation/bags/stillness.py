@@ -50,7 +50,7 @@ def _while_still(frames: Iterable[BagFrame]) -> list[BagFrame]:
         if (rig.color.size, rig.depth.size) != (first.color.size, first.depth.size):
             break
         step = odometer.step(Decoder().decode_depth(depth, camera, settings), frame.stamp / 1e9)
-        if still and not (step and step.motion.is_still and step.motion.is_found):
+        if still and not (step and step.motion.is_still):
             break
         still.append(frame)
     return still
