@@ -77,3 +77,8 @@ def describe(error: "ValidationError") -> str:
             reason += f" (got {fault['input']!r})"
         lines.append(f"{name}: {reason}" if name else reason)
     return "; ".join(lines)
+
+
+def without_traceback(error: InputError) -> InputError:
+    """For an error that is kept. Its traceback holds a frame's images until Python collects."""
+    return type(error)(*error.args)

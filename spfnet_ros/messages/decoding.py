@@ -1,7 +1,7 @@
 """From a frame's messages to the arrays that the pipeline takes."""
 
 from spfnet_ros.arrays import Readings, size_of
-from spfnet_ros.errors import InputError
+from spfnet_ros.errors import InputError, without_traceback
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.messages.images import decode_color, decode_readings, encoding_of
 from spfnet_ros.messages.pairing import Arrival
@@ -36,7 +36,7 @@ class Decoder:
             except InputError as error:
                 if not settings.color_timeout:
                     raise
-                fault = error
+                fault = without_traceback(error)
             else:
                 color = image
         return frame_of(color, depth, calibration), fault

@@ -13,6 +13,7 @@ from spfnet_ros.errors import (
     MissingInfoError,
     MissingTransformError,
     prefix_errors,
+    without_traceback,
 )
 from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.geometry.lenses import INVERSE
@@ -126,7 +127,7 @@ class Rig:
         try:
             calibration, frame_id = self._calibration(color, depth.frame, camera)
         except InputError as fault:
-            return self._despite(fault, pair, color, depth.frame, camera)
+            return self._despite(without_traceback(fault), pair, color, depth.frame, camera)
         self._sound_color = color
         if pair.color:
             self.color_frame, self._color_size = color.frame, color.size

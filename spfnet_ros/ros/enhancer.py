@@ -71,9 +71,7 @@ class Enhancer:
             is_in_own_view=messages.is_in_own_view,
             was_paired=messages.pair.color is not None,
             had_color=result.has_color,
-            # A traceback would keep the frame's images alive.
-            color_fault=enhanced.color_fault
-            and type(enhanced.color_fault)(*enhanced.color_fault.args),
+            color_fault=enhanced.color_fault,
             coverage=coverage,
             emptiness=emptiness,
             overruled=result.overruled,

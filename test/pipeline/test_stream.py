@@ -1,5 +1,8 @@
 """One camera over time, in Python."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from support.scenes import Panel, capture, pinhole, transform
@@ -90,3 +93,18 @@ def test_without_a_calibration_python_refuses_what_the_command_refuses(make):
         make(Settings(engine="torch", registered=False)).process(landscape, depth)
     result = make(Settings(engine="torch", registered=True)).process(portrait, depth)
     assert result.depth.shape == (64, 48)
+
+
+def test_a_frame_with_corrupt_colour_is_freed_without_the_garbage_collector(stream):
+    color, depth = (
+        build.image(header(0, "eye"), COLOR, "h264"),
+        build.image(header(0, "tof"), DEPTH, "32FC1"),
+    )
+    pair = Pair(Arrival(color, 0, 0), Arrival(depth, 0, 0))
+    frame = MessageFrame(pair, RIG, "eye", NodeSettings(**stream.pipeline.settings.model_dump()))
+    gc.disable()
+    try:
+        readings = weakref.ref(stream.process_messages(frame).frame.depth)
+        assert readings() is None
+    finally:
+        gc.enable()
