@@ -25,6 +25,7 @@ from spfnet_ros.settings import NodeSettings
 
 PERIOD = 1 / 30
 GOOD_SECONDS = 3  # between two faults
+PATIENCE = 30  # seconds after which a node that is still silent is not merely slow
 MOST_GROWTH = 30  # MB
 TRANSPORT = 0.05  # seconds allowed beyond two inference times
 COLOR_TIMEOUT = NodeSettings().color_timeout
@@ -55,9 +56,9 @@ def stream(bench, camera, seconds):
 
 
 def feed(bench, camera, listener, seconds):
-    """The node's megabytes after each fault, the faults after which it stayed silent, and the
-    longest gap in the output during each colour fault."""
-    memory, fatal, gaps, end = [], [], {}, time.monotonic() + seconds
+    """The node's megabytes after each fault, the faults after which it stayed silent or was slow to
+    answer, and the longest gap in the output during each colour fault."""
+    memory, fatal, slow, gaps, end = [], [], [], {}, time.monotonic() + seconds
     for fault, duration in itertools.cycle(FAULTS):
         heard = len(listener.arrivals)
         with fault(camera):
@@ -66,15 +67,19 @@ def feed(bench, camera, listener, seconds):
             gap = np.diff([*listener.arrivals[heard - 1 :], time.monotonic()]).max()
             gaps[fault.__name__] = max(gap, gaps.get(fault.__name__, 0))
         since = camera.stamp
-        stream(bench, camera, GOOD_SECONDS)
-        if bench.process.poll() is not None:
-            sys.exit(f"The node died after {fault.__name__}:\n{bench.log}")
-        if not any(since < stamp <= camera.stamp for stamp in listener.ages):
+        for attempt in range(PATIENCE // GOOD_SECONDS):
+            stream(bench, camera, GOOD_SECONDS)
+            if bench.process.poll() is not None:
+                sys.exit(f"The node died after {fault.__name__}:\n{bench.log}")
+            if any(since < stamp <= camera.stamp for stamp in listener.ages):
+                slow += [fault.__name__] * bool(attempt)
+                break
+        else:
             fatal.append(fault.__name__)
         memory.append(psutil.Process(bench.process.pid).memory_info().rss / 2**20)
         if time.monotonic() > end and len(memory) >= 2 * len(FAULTS):
             break
-    return memory, fatal, gaps
+    return memory, fatal, slow, gaps
 
 
 def beyond_two_inferences(ages, times_file):
@@ -100,7 +105,7 @@ def soak(bench, folder, seconds, engine):
     camera.connect()
     bench.wait_for(lambda: listener.ages, camera.send)
     started = time.monotonic()
-    memory, fatal, gaps = feed(bench, camera, listener, seconds)
+    memory, fatal, slow, gaps = feed(bench, camera, listener, seconds)
     elapsed = time.monotonic() - started
     camera.is_paused = True
     stream(bench, camera, 3)
@@ -129,6 +134,7 @@ def soak(bench, folder, seconds, engine):
             f"longest gap in a colour fault: {1000 * gaps[longest]:.0f} ms, in {longest}",
             gaps[longest] <= COLOR_TIMEOUT,
         ),
+        (f"silent for over {GOOD_SECONDS} s after: {slow or 'none'}", not slow),
         (f"exit {exiting:.1f} s after Ctrl-C", exiting < 2),
     ]
     return timings, [
