@@ -13,6 +13,7 @@ from scipy.ndimage import maximum_filter
 from spfnet_ros import Camera, Pipeline
 from spfnet_ros.arrays import Array, Color, Depth
 from spfnet_ros.evaluation.bags.agreement import Sight
+from spfnet_ros.evaluation.baselines import joint_bilateral
 from spfnet_ros.evaluation.color_blind import plain_filter
 from spfnet_ros.evaluation.maps.builder import draw_mesh, score_mesh
 from spfnet_ros.evaluation.maps.fusion import Mesh, Volume
@@ -64,6 +65,7 @@ def by_method(shots: list[Shot]) -> Iterator[tuple[str, list[Sight]]]:
     methods = {
         "raw": lambda shot: np.ascontiguousarray(resize_nearest(shot.sensor, size)),
         "plain filter": lambda shot: plain_filter(shot.sensor, size),
+        "joint bilateral": lambda shot: joint_bilateral(shot.color, shot.sensor),
         "ours": lambda shot: pipeline.process(shot.color, shot.sensor).depth,
     }
     for name, method in methods.items():
@@ -136,6 +138,6 @@ if __name__ == "__main__":
     maps["chair"] = score_chair(data)
     for title, (scores, _) in maps.items():
         for name, figures in scores.items():
-            print(f"{title:18} {name:13}", *(f"{key} {x:<7.4g}" for key, x in figures.items()))
+            print(f"{title:18} {name:15}", *(f"{key} {x:<7.4g}" for key, x in figures.items()))
     for file in sys.argv[2:]:
         cv2.imwrite(file, np.vstack([image for _, image in maps.values()][1:])[..., ::-1])

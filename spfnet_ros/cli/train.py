@@ -1,5 +1,6 @@
 """`spfnet train`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -42,12 +43,13 @@ def train(
     choice = choose_device(Settings(**given).device)
     with join_processes(choice.device) as process:
         folders = Folders(data, out, teacher_cache or out / "teachers")
+        begin = partial(Trainer, folders, recipe, process, start, starts_from_shipped=not weights)
         if process.leads:
             report_device(choice.description, choice.warning)
-            trainer = Trainer(folders, recipe, process, start, track)
+            trainer = begin(track)
             _run_and_report(trainer, recipe.steps, is_fine_tuning=start is not None)
         else:
-            for _ in Trainer(folders, recipe, process, start).run():
+            for _ in begin().run():
                 pass
 
 

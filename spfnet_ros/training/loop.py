@@ -36,6 +36,8 @@ class Trainer:
         process: Process,
         start: tuple[Trainable, Provenance] | None = None,
         track: Track = untracked,
+        *,
+        starts_from_shipped: bool = False,
     ) -> None:
         """`start` is the network to fine-tune, as `load_weights` gives it."""
         if config.batch % process.peers:
@@ -44,9 +46,10 @@ class Trainer:
         self._started_from = start[1].model_dump() if start else None
         self.weights_path = folders.out / "weights.safetensors"
         self._checkpoint_path = folders.out / "checkpoint.pt"
-        checkpoint = self._find_checkpoint()
+        checkpoint = self._find_checkpoint(starts_from_shipped)
         if checkpoint:
-            self._config = config = config.continuing(checkpoint.config)
+            self._config = config = self._config.continuing(checkpoint.config)
+            start = None  # the checkpoint has all weights
 
         torch.manual_seed(config.seed)
         self._network = start[0].train() if start else build_network(config.architecture)
@@ -140,7 +143,7 @@ class Trainer:
         }
         return Provenance(steps=record.step, **facts)
 
-    def _find_checkpoint(self) -> Checkpoint | None:
+    def _find_checkpoint(self, starts_from_shipped: bool) -> Checkpoint | None:
         if not self._checkpoint_path.exists():
             if self.weights_path.exists():
                 raise InputError(f"{self.weights_path} has no checkpoint: use another folder")
@@ -148,6 +151,11 @@ class Trainer:
         checkpoint = Checkpoint.load(self._checkpoint_path)
         if checkpoint.history[-1].step == 0:  # nothing to resume, and nothing to lose
             return None
+        if starts_from_shipped and checkpoint.started_from in _ancestors(self._started_from):
+            # An upgrade has replaced the weights that this run started from.
+            architecture = {"architecture": checkpoint.config.architecture}
+            self._config = self._config.model_copy(update=architecture)
+            self._started_from = checkpoint.started_from
         if checkpoint.started_from != self._started_from:
             raise self._other_run("other starting weights")
         if changed := self._config.continuing(checkpoint.config).differences(checkpoint.config):
@@ -157,6 +165,11 @@ class Trainer:
     def _other_run(self, difference: str) -> InputError:
         path = self._checkpoint_path
         return InputError(f"{path} is from a run with {difference}: use another folder")
+
+
+def _ancestors(provenance: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
+    while provenance := (provenance or {}).get("started_from"):
+        yield provenance
 
 
 def _dtype_for(config: TrainingConfig, device: torch.device) -> torch.dtype:
