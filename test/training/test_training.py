@@ -34,8 +34,8 @@ def test_the_shipped_recipes_are_those_that_the_shipped_weights_record():
     default, bicubic = (
         load_weights(find_weights(name))[1].model_dump() for name in ("", "bicubic")
     )
-    assert default["config"] == read_config(ROOT / "config" / "train.yaml").model_dump()
-    assert default["started_from"]["started_from"]["started_from"]["started_from"] == bicubic
+    assert TrainingConfig(**default["config"]) == read_config(ROOT / "config" / "train.yaml")
+    assert default["started_from"]["started_from"]["started_from"] == bicubic
     recorded = TrainingConfig(**bicubic["config"], rough_share=0)
     assert recorded == read_config(ROOT / "config" / "train_bicubic.yaml")
 
@@ -205,7 +205,7 @@ def test_a_fine_tuning_resumes_after_an_upgrade_has_replaced_the_shipped_weights
     run, folder, tmp_path
 ):
     shipped, provenance = load_weights()
-    earlier = rebuilt_as(shipped.architecture.model_copy(update={"coarse_priors": False}), shipped)
+    earlier = rebuilt_as(shipped.architecture.model_copy(update={"coarse_priors": True}), shipped)
     save_weights(earlier, Provenance(**provenance.started_from), tmp_path / "earlier.safetensors")
     fields = {name: TINY[name] for name in TINY if name != "architecture"}
     command = "train", folder, "--out", "run", "--config", write_recipe(tmp_path, **fields, steps=1)
