@@ -167,7 +167,7 @@ class Trainer:
         return InputError(f"{path} is from a run with {difference}: use another folder")
 
 
-def _ancestors(provenance: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
+def _ancestors(provenance: dict[str, Any] | None) -> Iterator[object]:
     while provenance := (provenance or {}).get("started_from"):
         yield provenance
 
