@@ -77,7 +77,7 @@ def remarks(solution: Solution) -> list[str]:
     lines, is_left = [], np.isnan(solution.deviations)
     if solution.finding is Finding.RIGHT and solution.error_after > TOLERATED_OFFSET:
         lines.append(
-            "Single frames are off, but each in its own direction, so no transform helps. The "
+            "Single frames are off, but no one transform helps all through the recording. The "
             "two images are probably not taken at the same moment."
         )
     for part, cure in (

@@ -1,7 +1,8 @@
 """How much depth flickers while nothing moves."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,31 @@ class Steadiness(NamedTuple):
     jitter: float  # millimetres: the median distance from the mean of the two frames around
 
 
-def steadiness(depths: Sequence[Depth]) -> Steadiness:
-    """Of consecutive frames."""
-    frames = np.array(depths)
-    is_known = np.isfinite(frames)
-    blinks = (is_known[1:-1] != is_known[:-2]) & (is_known[1:-1] != is_known[2:])
-    gaps = np.abs(frames[1:-1] - (frames[:-2] + frames[2:]) / 2)
-    gaps = gaps[np.isfinite(gaps)]
-    jitter = 1000 * float(np.median(gaps)) if len(gaps) else math.nan
-    return Steadiness(10_000 * float(blinks.mean()), jitter)
+class SteadinessMeter:
+    """Takes consecutive frames, and holds only the last two."""
+
+    def __init__(self) -> None:
+        self._last: list[Depth] = []
+        self._blinks: list[float] = []
+        self._jitters: list[float] = []
+
+    def add(self, depth: Depth) -> None:
+        if len(self._last) == 2:
+            before, middle = self._last
+            is_known = np.isfinite(middle)
+            blinks = (is_known != np.isfinite(before)) & (is_known != np.isfinite(depth))
+            self._blinks.append(10_000 * float(blinks.mean()))
+            gaps = np.abs(middle - (before + depth) / 2)
+            if len(gaps := gaps[np.isfinite(gaps)]):
+                self._jitters.append(1000 * float(np.median(gaps)))
+        self._last = [*self._last[-1:], depth]
+
+    def mean(self) -> Steadiness:
+        return Steadiness(fmean(self._blinks), fmean(self._jitters or [math.nan]))
+
+
+def steadiness(depths: Iterable[Depth]) -> Steadiness:
+    meter = SteadinessMeter()
+    for depth in depths:
+        meter.add(depth)
+    return meter.mean()

@@ -201,7 +201,7 @@ def test_steadiness_is_measured_where_the_camera_stands_still(run, tmp_path, mon
     bag = bags.write_ros2(tmp_path / "in", rigs.recording(frames, period=33))
     found = json.loads(run("eval", bag, "--json", "--frames", 1).out)
     still = found["steadiness"]
-    assert still["time"] == pytest.approx(14 * 0.033)
+    assert still["time"] == pytest.approx(15 * 0.033)
     model, single, raw = (
         still["methods"][name]["jitter"] for name in ("model", "single frames", "raw")
     )

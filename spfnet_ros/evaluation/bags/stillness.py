@@ -1,6 +1,7 @@
 """Measure steadiness on a stretch of a recording in which the camera stands still."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,11 +11,11 @@ from spfnet_ros.bags.recording import BagFrame, Recording
 from spfnet_ros.bags.refusals import Refusals
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.evaluation.bags.plain_registration import register_plainly
-from spfnet_ros.evaluation.steadiness import SETTLING, Steadiness, steadiness
+from spfnet_ros.evaluation.steadiness import SETTLING, Steadiness, SteadinessMeter
 from spfnet_ros.messages.decoding import Decoder
 from spfnet_ros.messages.stream import MessageStream
 from spfnet_ros.progress import Track
-from spfnet_ros.sensor.motion import Odometer
+from spfnet_ros.sensor.motion import Odometer, Step
 
 _FRAMES = SETTLING + 8  # in a stretch
 _MOST_TRIED = 16  # stretches, evenly spread
@@ -33,39 +34,43 @@ def measure_steadiness(recording: Recording, stream: MessageStream, track: Track
     numbers = [_FRAMES * stretch + number for stretch in tried for number in range(_FRAMES)]
     frames = recording.frames(numbers, Refusals(), track, "looking for a still camera")
     for _, stretch in groupby(frames, key=lambda frame: frame.number // _FRAMES):
-        try:
-            if len(still := _while_still(stretch)) == _FRAMES:
-                return _measure(still, stream, (still[0].logged - recording.index.start) / 1e9)
-        except SpfnetError:
-            continue  # the scoring names such faults
+        with suppress(SpfnetError):  # the scoring names such faults
+            if found := _measure(_while_still(stretch), stream, recording.index.start):
+                return found
     return None
 
 
-def _while_still(frames: Iterable[BagFrame]) -> list[BagFrame]:
-    still, odometer = list[BagFrame](), None
-    for frame in frames:
+def _while_still(frames: Iterator[BagFrame]) -> Iterator[BagFrame]:
+    """Yield the frames after the first, up to one that has moved or has another size."""
+    first = next(frames)
+    odometer, size = Odometer(first.sensor.camera), first.messages.calibration.color.size
+
+    def step_to(frame: BagFrame) -> Step | None:
         depth, camera, _, settings, _ = frame.sensor
-        odometer = odometer or Odometer(camera)
-        rig, first = frame.messages.calibration, (still or [frame])[0].messages.calibration
-        if (rig.color.size, rig.depth.size) != (first.color.size, first.depth.size):
-            break
-        step = odometer.step(Decoder().decode_depth(depth, camera, settings), frame.stamp / 1e9)
-        if still and not (step and step.motion.is_still):
-            break
-        still.append(frame)
-    return still
+        return odometer.step(Decoder().decode_depth(depth, camera, settings), frame.stamp / 1e9)
+
+    step_to(first)
+    for frame in frames:
+        step = step_to(frame)
+        if not (step and step.motion.is_still and frame.messages.calibration.color.size == size):
+            return
+        yield frame
 
 
-def _measure(frames: list[BagFrame], stream: MessageStream, time: float) -> Stretch:
+def _measure(frames: Iterator[BagFrame], stream: MessageStream, start: int) -> Stretch | None:
+    """`start` is the recording's, in nanoseconds. Return None if the frames end early."""
     stream.reset()
-    model, single, raw = [], [], []
-    for number, frame in enumerate(frames):
+    meters = {name: SteadinessMeter() for name in ("model", "single frames", "raw")}
+    times = []
+    for frame in frames:
+        times.append((frame.logged - start) / 1e9)
         enhanced = stream.process_messages(frame.messages)
         result, given = enhanced.result, enhanced.frame
         assert result.camera
-        if number >= SETTLING:
-            model.append(result.depth)
-            single.append(stream.pipeline.process_frame(given).depth)
-            raw.append(register_plainly(given.depth, given.calibration, result.camera))
-    methods = {"model": model, "single frames": single, "raw": raw}
-    return Stretch(time, len(frames), {name: steadiness(each) for name, each in methods.items()})
+        if len(times) > SETTLING:
+            meters["model"].add(result.depth)
+            meters["single frames"].add(stream.pipeline.process_frame(given).depth)
+            meters["raw"].add(register_plainly(given.depth, given.calibration, result.camera))
+    if len(times) < _FRAMES - 1:
+        return None
+    return Stretch(times[0], len(times), {name: meter.mean() for name, meter in meters.items()})
