@@ -59,7 +59,7 @@ class Stream:
         """Enhance a frame as `Pipeline.process` does. `stamp` is when it was taken, in seconds.
 
         Without `calibration`, the last one holds. Without `color`, the last colour image serves if
-        its stamp is within `sync_tolerance`.
+        its stamp is within `sync_tolerance`. An older one only guides the depth, with `temporal`.
         """
         calibration, last = calibration or self._calibration, self._last_color
         if color is not None:
@@ -92,11 +92,8 @@ class Stream:
         if self._memory and step and step.motion.is_found and settings == self._remembered_under:
             steadied = self._memory.steadied(frame, step)
         else:
-            self._memory, self._remembered_under, steadied = (
-                Memory(self._followed.depth, frame),
-                settings,
-                frame,
-            )
+            self._memory, self._remembered_under = Memory(self._followed.depth, frame), settings
+            steadied = frame
         result = self.pipeline.process_frame(steadied)
         self._memory.keep(frame, result)
         return frame, result
