@@ -1,4 +1,4 @@
-# A network of 4.6 million parameters, for a GPU. It has run only for a few steps, on a CPU.
+# A network of 4.6 million parameters, for a GPU. It has run only shrunken, on a CPU.
 # train.yaml explains the fields. It renders its own data, and the same command resumes it:
 #   spfnet train --config config/train_large.yaml --out runs/large
 # Name a folder of frames too, and their photos texture the scenes in place of painted pictures.
