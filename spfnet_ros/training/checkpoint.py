@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from spfnet_ros.errors import InputError, describe
 from spfnet_ros.formats.output_files import write_whole
@@ -33,6 +33,13 @@ class Checkpoint(BaseModel):
     history: list[Milestone] = Field(min_length=1)
     objective: dict[str, torch.Tensor]
     optimiser: list[dict[str, Any]]
+
+    @field_validator("config")
+    @classmethod
+    def _as_it_ran(cls, config: TrainingConfig) -> TrainingConfig:
+        """A run from before `flying_cost` counted all mistakes alike."""
+        is_older = "flying_cost" not in config.model_fields_set
+        return config.model_copy(update={"flying_cost": 1.0}) if is_older else config
 
     def save(self, path: Path) -> None:
         contents = io.BytesIO()

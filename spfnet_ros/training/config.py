@@ -48,6 +48,7 @@ class TrainingConfig(BaseModel):
     rough_share: float = Field(default=0.65, ge=0, le=1)
     ringing_share: float = Field(default=0.0, ge=0, le=1)
     edge_doubt: int = Field(default=0, ge=0)
+    flying_cost: float = Field(default=10.0, ge=1)
     distillation: float = Field(default=0.0, ge=0)
     teachers: Literal["models", "rooms"] = "models"
     reuse: int = Field(default=1, ge=1, le=4)
@@ -67,8 +68,8 @@ class TrainingConfig(BaseModel):
         return self.architecture.scale if isinstance(self.architecture, FullArchitecture) else None
 
     def continuing(self, earlier: "TrainingConfig") -> "TrainingConfig":
-        """Two defaults changed after format 1. A run that left them out keeps those that it had."""
-        left_out = {"architecture", "bicubic_share"} - self.model_fields_set
+        """These defaults have changed. A run that left them out keeps those that it had."""
+        left_out = {"architecture", "bicubic_share", "flying_cost"} - self.model_fields_set
         return self.model_copy(update={name: getattr(earlier, name) for name in left_out})
 
     def differences(self, other: "TrainingConfig") -> list[str]:

@@ -55,7 +55,9 @@ class Trainer:
         self._network = start[0].train() if start else build_network(config.architecture)
         if isinstance(self._network, SpfnetD) and isinstance(config.architecture, Architecture):
             self._network = rebuilt_as(config.architecture, self._network)
-        self._objective = Objective(self._network, config.distillation, config.compile)
+        self._objective = Objective(
+            self._network, config.distillation, config.compile, config.flying_cost
+        )
         self._objective.to(process.device)
         self.dtype = _dtype_for(config, process.device)
         self._optimiser = Optimiser(
@@ -106,7 +108,7 @@ class Trainer:
             yield record
 
     def _record(self, seconds: float, training_loss: float | None) -> Milestone:
-        scores = validate(self._network, self._validation)
+        scores = validate(self._network, self._validation, self._config.flying_cost)
         if not math.isfinite(scores.loss):
             raise NetworkError(f"training diverged before step {self.step}: lower learning_rate")
         record = Milestone(

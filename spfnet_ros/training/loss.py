@@ -35,9 +35,15 @@ class Errors(NamedTuple):
 class Objective(nn.Module):
     """The network, with the two layers that only distillation needs."""
 
-    def __init__(self, network: Trainable, distillation: float, compiled: bool = False) -> None:
+    def __init__(
+        self,
+        network: Trainable,
+        distillation: float,
+        compiled: bool = False,
+        flying_cost: float = 1.0,
+    ) -> None:
         super().__init__()
-        self.network, self._distillation = network, distillation
+        self.network, self._distillation, self._flying_cost = network, distillation, flying_cost
         # They free a prior from the order, signs and number of a teacher's components.
         self.adapters = nn.ModuleList(
             conv(network.architecture.prior, COMPONENTS, 1) for _ in range(2 if distillation else 0)
@@ -47,7 +53,7 @@ class Objective(nn.Module):
 
     def forward(self, batch: Sample) -> Tensor:
         head, priors, stray = self.network.encode(batch.planes, batch.told_stray)
-        loss = self._pixel_loss(self.network.decode, head, batch)
+        loss = self._pixel_loss(self.network.decode, head, batch, self._flying_cost)
         if stray is not None:
             loss = loss + stray_loss(stray, batch)
         if self._distillation:
@@ -60,10 +66,12 @@ class Objective(nn.Module):
         return loss.mean()
 
 
-def pixel_loss(decode: Callable[..., Prediction], head: Tensor, batch: Sample) -> Tensor:
+def pixel_loss(
+    decode: Callable[..., Prediction], head: Tensor, batch: Sample, flying_cost: float
+) -> Tensor:
     """One value per sample, by the loss that suits the head."""
     if head.shape[1] == layer_head.PLANES:
-        return layer_loss(layer_head.choices(head, batch.planes), batch)
+        return layer_loss(layer_head.choices(head, batch.planes), batch, flying_cost)
     return measure_errors(decode(head, batch.planes), batch).loss
 
 

@@ -27,13 +27,13 @@ class Validation(BaseModel):
 
 
 @torch.no_grad()
-def validate(network: Trainable, batches: Sequence[Sample]) -> Validation:
+def validate(network: Trainable, batches: Sequence[Sample], flying_cost: float) -> Validation:
     """In float32, as the node runs."""
     errors = []
     for batch in batches:
         head = network.encode(batch.planes).head
         plain = measure_errors(network.decode(head, batch.planes), batch)
-        errors.append(plain._replace(loss=pixel_loss(network.decode, head, batch)))
+        errors.append(plain._replace(loss=pixel_loss(network.decode, head, batch, flying_cost)))
     mae, rmse, loss = (torch.cat(values) for values in zip(*errors, strict=True))
     is_bicubic = torch.cat([batch.is_bicubic.flatten() for batch in batches])
     has_truth = torch.cat([batch.truth.isfinite().flatten(1).any(1) for batch in batches])

@@ -40,6 +40,7 @@ class Architecture(BaseModel):
     coarse: _Channels = 64
     prior: _Channels = 8
     stages: int = Field(default=3, ge=1, le=16)
+    plain_stages: int = Field(default=0, ge=0, le=16)  # after those, without APP and OPE
     app_ope: bool = True  # False leaves each stage only its residual block
     coarse_priors: bool = False  # the priors, APP and OPE at 1/16 size: a quarter of their work
     head: Literal["step", "layers"] = "step"  # files of format 1 name none, and have the first
@@ -52,10 +53,10 @@ class Encoded(NamedTuple):
 
 
 class RealTimeStage(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Architecture, app_ope: bool) -> None:
         super().__init__()
         depth_channels, prior_channels = architecture.middle, architecture.prior
-        self._app_ope, self._coarse_priors = architecture.app_ope, architecture.coarse_priors
+        self._app_ope, self._coarse_priors = app_ope, architecture.coarse_priors
         if self._app_ope:
             self.propagation = PriorPropagation(depth_channels, prior_channels)
             self.embedding = PriorEmbedding(depth_channels, prior_channels)
@@ -125,7 +126,10 @@ class SpfnetD(nn.Module):
             enlarge(coarse, middle),
         )
         self.stray = StrayEstimate(middle) if has_layers else None
-        self.stages = nn.ModuleList(RealTimeStage(architecture) for _ in range(architecture.stages))
+        self.stages = nn.ModuleList(
+            RealTimeStage(architecture, architecture.app_ope and number < architecture.stages)
+            for number in range(architecture.stages + architecture.plain_stages)
+        )
         self.enlarge = enlarge(middle + len(Priors._fields) * prior, fine)
         self.refine = Residual(fine)
         self.head_hidden = nn.Sequential(conv(2 * fine, 3 * fine, 1), activation())

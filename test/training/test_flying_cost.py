@@ -1,0 +1,35 @@
+"""A point in mid-air costs more than one on the wrong side of an outline."""
+
+import torch
+from support import ROOT
+
+from spfnet_ros.network.inputs import prepare
+from spfnet_ros.network.spfnet_d.layer_head import Choices
+from spfnet_ros.training.checkpoint import Checkpoint
+from spfnet_ros.training.config import TrainingConfig
+from spfnet_ros.training.layer_loss import layer_loss
+from spfnet_ros.training.samples import Sample
+
+
+def added_loss(metres):
+    """By a cost of 10, if the network is sure of `metres` on a far wall's first two columns."""
+    depth = torch.ones(32, 32)
+    depth[:, 16:] = 3
+    truth, zero = depth.log()[None, None], torch.zeros(1, 1, 32, 32)
+    answer = truth.clone()
+    answer[..., 16:18] = torch.tensor(metres).log()
+    planes = prepare(torch.zeros(32, 32, 3, dtype=torch.uint8), depth, (4, 4))
+    sample = Sample(planes, truth, None, None, zero + 1, None, None)
+    choices = Choices(answer, answer, answer, zero, zero, zero - 5, zero)
+    return (layer_loss(choices, sample, 10) - layer_loss(choices, sample, 1)).item()
+
+
+def test_only_a_flying_point_costs_more():
+    assert added_loss(3.0) == added_loss(1.0) == 0
+    assert added_loss(2.0) > 1
+
+
+def test_a_stored_run_goes_on_with_the_loss_that_it_had():
+    stored = Checkpoint.load(ROOT / "test" / "stored" / "format_2" / "checkpoint.pt").config
+    assert TrainingConfig().flying_cost > 1
+    assert TrainingConfig().continuing(stored).flying_cost == 1
