@@ -44,7 +44,8 @@ def spoilt_frame(rig, seed=0):
         return resize_nearest(random.integers(0, 256, (9, 9, 3), np.uint8), (256, 256))
 
     scene = generate_scene(256, photo, random)
-    sensor = TofSensor(dropouts=0.06, saturation=0.05, glints=0.1, fraying=0.3, ringing=0.5)
+    ringing = 0.5 * (rig.depth.width < 100)  # it takes several of the scene's pixels in each
+    sensor = TofSensor(dropouts=0.06, saturation=0.05, glints=0.1, fraying=0.3, ringing=ringing)
     depth = sensor.measure(scene, rig.depth.size, random)
     height, width = depth.shape
     depth[height // 4 :, width // 3] = depth[height // 2, : width // 2] = 0.9
