@@ -1,13 +1,14 @@
 """What the guard looks up round one pixel. `reach` is how far it looks, in output pixels."""
 
-from typing import NamedTuple
+from itertools import product
 
 import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.guard.silhouettes import TRIMMED
 from spfnet_ros.runtime.jit import inline
-from spfnet_ros.runtime.scalars import INF, NAN, clamp, higher, is_known, lower
+from spfnet_ros.runtime.scalars import INF, NAN, clamp, higher, lower
+from spfnet_ros.sensor.noise import MOST_NOISE
 from spfnet_ros.sensor.surfaces import JUMP, SOLID, THIN_IN_ROW
 
 # Sensor pixels. An outline may move by two, and then has mixed ones between it and its surface.
@@ -16,6 +17,7 @@ REACH = 2.5
 # The share of depth by which an answer may miss a surface, beside that one's slack and noise. Among
 # so many probes the one with most slack would let anything pass, so that is limited.
 _TOLERANCE, _MOST_SLACK = 0.006, 0.02
+_WIDEST_MATCH = _TOLERANCE + _MOST_SLACK + MOST_NOISE
 _LEAST_CONTRAST = 4  # 8-bit levels
 _SAME_READING = 0.001  # share of depth
 
@@ -23,12 +25,11 @@ Network = tuple[Array, Array, Array, float]
 """Its depth, confidence and silhouettes, and the confidence from which it counts as sure."""
 
 
-class Surfaces(NamedTuple):
-    """Those that the sensor saw close by."""
+Surfaces = tuple[Array, Array, Array, Array]
+"""The depth of the surface that each pixel sees, its sensor pixel, and its slack and noise."""
 
-    nearest: float  # metres; infinite if there is none
-    farthest: float
-    answer: float  # the network's, put on the surface that it matches best; NaN if it matches none
+# Steps across and down of half the reach, nearest first: an answer mostly matches one of those.
+_PROBES = np.array(sorted(product(range(-2, 3), repeat=2), key=lambda step: np.dot(step, step)))
 
 
 @inline
@@ -44,43 +45,54 @@ def _half(offset: int) -> int:
 
 
 @inline
-def probe_surfaces(
-    y: int,
-    x: int,
-    reach: Array,
-    answer: float,
-    anchor: Array,
-    source: Array,
-    slacks: Array,
-    noises: Array,
-) -> Surfaces:
-    """The probes form a square of 5x5."""
-    nearest, farthest, least_miss, matched = INF, 0.0, _TOLERANCE, NAN
-    for dy in range(-2, 3):
-        for dx in range(-2, 3):
-            place = _within(anchor, y + _half(reach[1] * dy), x + _half(reach[0] * dx))
-            surface = anchor[place]
-            nearest, farthest = lower(nearest, surface), higher(farthest, surface)
-            if least_miss > 0.0 and is_known(surface):
-                seen = source[place]
-                slack = (lower(slacks[seen], _MOST_SLACK) + noises[seen]) * surface
-                on_surface = clamp(answer, surface - slack, surface + slack)
-                miss = abs(answer - on_surface) / surface
-                if miss < least_miss:
-                    least_miss, matched = miss, on_surface
-    return Surfaces(nearest, farthest, matched)
+def _probe(y: int, x: int, reach: Array, number: int, image: Array) -> tuple[np.uintp, np.uintp]:
+    across, down = _half(reach[0] * _PROBES[number, 0]), _half(reach[1] * _PROBES[number, 1])
+    return _within(image, y + down, x + across)
+
+
+@inline
+def nearest_and_farthest(y: int, x: int, reach: Array, anchor: Array) -> tuple[float, float]:
+    """Of the surfaces close by, in metres. The first is infinite if there is none."""
+    nearest, farthest = INF, 0.0
+    for number in range(len(_PROBES)):
+        surface = anchor[_probe(y, x, reach, number, anchor)]
+        nearest, farthest = lower(nearest, surface), higher(farthest, surface)
+    return nearest, farthest
+
+
+@inline
+def on_a_surface(y: int, x: int, reach: Array, answer: float, surfaces: Surfaces) -> float:
+    """The network's answer, put on the surface close by that it matches best, or NaN."""
+    anchor, source, slacks, noises = surfaces
+    least_miss, matched = _TOLERANCE, NAN
+    for number in range(len(_PROBES)):
+        place = _probe(y, x, reach, number, anchor)
+        surface = anchor[place]
+        if abs(answer - surface) < _WIDEST_MATCH * surface:
+            seen = np.uintp(source[place])
+            slack = (lower(slacks[seen], _MOST_SLACK) + noises[seen]) * surface
+            on_surface = clamp(answer, surface - slack, surface + slack)
+            miss = abs(answer - on_surface) / surface
+            if miss == 0.0:
+                return answer
+            if miss < least_miss:
+                least_miss, matched = miss, on_surface
+    return matched
 
 
 @inline
 def has_contrast(y: int, x: int, reach: Array, color: Array) -> bool:
     """Whether the colour changes along the pixel's row or column, so that it shows an outline."""
-    for axis in range(2):
-        for step in range(-reach[axis], reach[axis] + 1):
-            row, column = _within(color, y + axis * step, x + (1 - axis) * step)
-            for channel in range(3):
-                change = np.int32(color[row, column, channel]) - np.int32(color[y, x, channel])
-                if abs(change) >= _LEAST_CONTRAST:
-                    return True
+    j, i = np.uintp(y), np.uintp(x)
+    for distance in range(max(reach[0], reach[1]), 0, -1):  # it differs most where it is farthest
+        for side in range(4):
+            axis, step = side >> 1, distance if side & 1 else -distance
+            if distance <= reach[axis]:
+                row, column = _within(color, y + axis * step, x + (1 - axis) * step)
+                for channel in range(3):
+                    change = np.int32(color[row, column, channel]) - np.int32(color[j, i, channel])
+                    if abs(change) >= _LEAST_CONTRAST:
+                        return True
     return False
 
 

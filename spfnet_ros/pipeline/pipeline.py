@@ -28,6 +28,7 @@ from spfnet_ros.pipeline.frame import (
 )
 from spfnet_ros.runtime.backend import refuse_forked_process
 from spfnet_ros.runtime.jit import kernels_in
+from spfnet_ros.sensor.surfaces import MIXED
 from spfnet_ros.sensor.survey import survey
 from spfnet_ros.settings import Settings
 from spfnet_ros.view.shifting import warp_color
@@ -139,6 +140,7 @@ class Pipeline:
         confidence = np.full_like(measured, SENSOR_CONFIDENCE)
         if self.settings.filter:
             sensor.anchor.put(sensor.small_holes.pixels, np.nan)
+            sensor.anchor[sensor.kind & MIXED > 0] = np.nan
             depth, source = sightlines.depth(sensor.anchor), sightlines.source
             planes = within_range(depth, confidence, measured, frame.depth, source, self.settings)
         else:

@@ -5,9 +5,11 @@ the same code serves both axes.
 """
 
 import cv2
+import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.runtime.jit import inline
+from spfnet_ros.runtime.jit import part
+from spfnet_ros.runtime.scalars import places_of
 
 BORDER = 10  # pixels: the longest look is along a steady slope
 
@@ -20,7 +22,18 @@ def inside(plane: Array) -> Array:
     return plane[BORDER:-BORDER, BORDER:-BORDER]
 
 
-@inline
-def pixels_of(plane: Array, stride: int) -> range:
-    """The image's pixels in a flat plane. The border between two rows is among them."""
-    return range(BORDER * stride + BORDER, len(plane) - BORDER * stride - BORDER)
+@part
+def moved(plane: Array, stride: int, offset: int) -> Array:
+    """For each pixel of the image, the value `offset` further on in the flat plane.
+
+    The border between two rows is among them. A loop over such slices is vectorised.
+    """
+    start = BORDER * stride + BORDER
+    return plane[start + offset : len(plane) - start + offset]
+
+
+@part
+def pixels_where(mask: Array) -> Array:
+    """Most pixels need no work. A vectorised loop finds the others, and this lists them."""
+    places = np.empty(len(mask), np.intp)
+    return places[: places_of(mask, places)]

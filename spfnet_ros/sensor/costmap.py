@@ -12,7 +12,7 @@ from spfnet_ros.arrays import Array, Readings, size_of
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.runtime.jit import Floats1, inline, kernel
 from spfnet_ros.runtime.scalars import NAN, is_known, known_or
-from spfnet_ros.sensor.borders import inside, pixels_of
+from spfnet_ros.sensor.borders import inside, moved, pixels_where
 from spfnet_ros.sensor.costmap_clouds import free_space_points, obstacle_points
 from spfnet_ros.sensor.limits import limits_for
 from spfnet_ros.sensor.speckles import finite_readings, without_speckles
@@ -42,13 +42,11 @@ def costmap_clouds(readings: Readings, camera: Camera, settings: Settings) -> Co
         marks = _smoothed(_unmixed(marks))
     # A reading that was too doubtful to mark may still be a thin thing, so no ray goes past it.
     ray_ends = np.where(np.isnan(marks), possible, marks)
-
-    def in_range(depth: Array) -> Array:
-        return np.where(too_near | too_far, np.float32(NAN), inside(depth))
-
+    marks, ray_ends = inside(marks), inside(ray_ends)
+    marks[too_far] = NAN  # the two clouds mark the other pixels out of range for themselves
     return CostmapClouds(
-        obstacle_points(in_range(marks), too_near, camera, settings.min_range),
-        free_space_points(in_range(ray_ends), too_near, too_far, camera, settings.max_range),
+        obstacle_points(marks, too_near, camera, settings.min_range),
+        free_space_points(ray_ends, too_near, too_far, camera, settings.max_range),
     )
 
 
@@ -86,16 +84,22 @@ def _remove_mixed_pixels(depth: Floats1, stride: int, kept: Floats1) -> None:
     A floor goes on however steep it looks, and a kerb stands in front of where the floor would be.
     """
     directions = np.array([1, -1, stride, -stride, stride + 1, -stride - 1, stride - 1, 1 - stride])
-    for pixel in pixels_of(depth, stride):
-        own = depth[pixel]
-        if not is_known(own):
-            continue
-        for along in directions:
-            if depth[pixel + along] < own * (1.0 + _STEP):  # most pixels
-                continue
+    is_between = np.zeros(len(depth), np.uint8)  # with a bit for each direction in which it is
+    flags, owns = moved(is_between, stride, 0), moved(depth, stride, 0)
+    for bit, along in enumerate(directions):
+        ahead, behind = moved(depth, stride, along), moved(depth, stride, -along)
+        for n in range(len(owns)):
             # A reading that does not touch the near surface cannot be a mixture of it.
+            is_behind = behind[n] + _SAME_PLACE < owns[n]
+            flags[n] |= np.uint8((is_behind & ~(ahead[n] < owns[n] * (1.0 + _STEP))) << bit)
+
+    for pixel in pixels_where(is_between):
+        own = depth[pixel]
+        for bit, along in enumerate(directions):
+            if not is_between[pixel] >> bit & 1:
+                continue
             far, near = _next_reading(depth, pixel, along), pixel - along
-            if not (depth[near] + _SAME_PLACE < own < depth[far] / (1.0 + _STEP)):
+            if not own < depth[far] / (1.0 + _STEP):
                 continue
             before = _next_reading(depth, near, -along)
             # In inverse depth, in which a plane is linear.

@@ -11,6 +11,8 @@ import numpy as np
 
 from spfnet_ros.arrays import Array, Depth
 from spfnet_ros.geometry.cameras import Camera, pixel_rays
+from spfnet_ros.runtime.jit import Floats, Ints, kernel
+from spfnet_ros.runtime.scalars import INF, at, lower
 
 MAX_POINTS = 20_000
 
@@ -119,15 +121,29 @@ def _in_whole_blocks(image: Array, side: int, fill: float) -> Array:
 
 def _nearest_of_blocks(depth: Depth, side: int) -> _Pixels:
     """Find each block's nearest pixel, as (H/side)x(W/side) arrays. An empty block's is NaN."""
-    height, width = depth.shape
-    # Columns first and then the row within the best column: only one pass reads the whole image.
-    column_minima = np.fmin.reduce(depth.reshape(-1, side, width), axis=1, initial=np.inf)
-    columns = column_minima.reshape(height // side, -1, side).argmin(axis=2)
-    columns += np.arange(0, width, side)
-    tops = np.arange(0, height, side)[:, None]
-    best_columns = depth.take((tops * width + columns)[..., None] + np.arange(side) * width)
-    rows = tops + np.fmin(best_columns, np.inf).argmin(axis=2)
-    return _Pixels(rows, columns, depth[rows, columns])
+    shape = depth.shape[0] // side, depth.shape[1] // side
+    rows, columns = np.empty((2, *shape), np.int32)
+    nearest = _Pixels(rows, columns, np.empty(shape, np.float32))
+    _find_nearest(depth, side, *nearest)
+    return nearest
+
+
+@kernel
+def _find_nearest(depth: Floats, side: int, rows: Ints, columns: Ints, nearest: Floats) -> None:
+    # Down each column first, which is vectorised, and then across the block's columns.
+    least, its_row = np.empty(depth.shape[1], np.float32), np.empty(depth.shape[1], np.int32)
+    for block_row in range(len(rows)):
+        least[:], its_row[:] = INF, block_row * side
+        for y in range(block_row * side, (block_row + 1) * side):
+            for x in range(len(least)):
+                its_row[x] = y if at(depth, y, x) < least[x] else its_row[x]
+                least[x] = lower(least[x], at(depth, y, x))
+        for block in range(rows.shape[1]):
+            best = np.uintp(block * side)
+            for x in range(block * side, (block + 1) * side):
+                best = np.uintp(x) if least[np.uintp(x)] < least[best] else best
+            rows[block_row, block], columns[block_row, block] = its_row[best], best
+            nearest[block_row, block] = depth[its_row[best], best]
 
 
 def _share_around_blocks(mask: Array, side: int) -> Array:
@@ -142,4 +158,4 @@ def _points(pixels: _Pixels, camera: Camera) -> Array:
     rows, columns, z = (values[has_point] for values in pixels)
     x, y = pixel_rays(camera).reshape(2, -1).take(rows * camera.width + columns, axis=1)
     points = np.stack([x * z, y * z, z], axis=-1, dtype=np.float32)
-    return points[np.isfinite(x)]  # the corners of a very wide lens have no ray
+    return points.compress(np.isfinite(x), axis=0)  # the corners of a very wide lens have no ray

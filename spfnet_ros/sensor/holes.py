@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array, Readings
+from spfnet_ros.runtime.jit import Bytes1, Floats, Ints1, kernel
 
 
 class SmallHoles(NamedTuple):
@@ -19,10 +20,25 @@ def find_small_holes(readings: Readings, max_hole: int) -> SmallHoles:
     A long, thin hole is not small: it may be a black pole that returned no light.
     """
     missing = ~np.isfinite(readings)
-    _, labels, facts, _ = cv2.connectedComponentsWithStats(missing.view(np.uint8))
-    is_small = facts[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) <= max_hole
-    pixels = np.flatnonzero(missing)
-    labels = labels.take(pixels)
-    is_small[labels[np.isinf(readings.take(pixels))]] = False
-    is_in_a_small_one = is_small[labels]
+    count, labels = cv2.connectedComponents(missing.view(np.uint8))
+    pixels = np.flatnonzero(missing).astype(np.int32)
+    labels, is_small = np.asarray(labels, np.int32).take(pixels), np.ones(count, np.uint8)
+    _rule_out(readings, pixels, labels, max_hole, is_small)
+    is_in_a_small_one = is_small.view(bool).take(labels)
     return SmallHoles(pixels[is_in_a_small_one], labels[is_in_a_small_one])
+
+
+@kernel
+def _rule_out(
+    readings: Floats, pixels: Ints1, labels: Ints1, max_hole: int, is_small: Bytes1
+) -> None:
+    """OpenCV's own statistics of the holes take six times as long as finding them."""
+    tops, lefts = np.full(len(is_small), len(readings)), np.full(len(is_small), readings.shape[1])
+    rights = np.zeros(len(is_small), np.intp)
+    for number, hole in enumerate(labels):
+        if is_small[hole]:
+            y, x = divmod(pixels[number], readings.shape[1])
+            tops[hole], lefts[hole] = min(tops[hole], y), min(lefts[hole], x)
+            rights[hole] = max(rights[hole], x)
+            side = 1 + max(y - tops[hole], rights[hole] - lefts[hole])
+            is_small[hole] = side <= max_hole and not np.isinf(readings[y, x])

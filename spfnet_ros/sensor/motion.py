@@ -35,7 +35,7 @@ class Motion(NamedTuple):
 
     @property
     def is_still(self) -> bool:
-        return self.is_found and self.to_earlier is STILL.to_earlier
+        return self.is_found and np.array_equal(self.to_earlier, STILL.to_earlier)
 
 
 STILL = Motion(np.eye(4))

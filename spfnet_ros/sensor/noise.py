@@ -7,13 +7,13 @@ from spfnet_ros.arrays import Array, Readings, size_of
 from spfnet_ros.runtime.jit import Floats1, kernel
 
 NOISE_STEP = 4.0  # deviations. Noise hardly ever makes a step this large.
+MOST_NOISE = 0.03  # share of depth. What looks like more may be a mesh or foliage.
 
 _WINDOW = 5, 5  # pixels
 # Second differences along both axes cancel planes, soft ramps and upright edges (Immerkaer, CVIU
 # 1996). The whole mask has a norm of 1.
 _BEND = np.array([1, -2, 1]) / np.sqrt(6)
 _LARGEST_RANGE = 0.15  # share of depth, within 3x3 pixels. Anything larger is an edge.
-_MOST_NOISE = 0.03  # what looks like more may be a mesh or foliage
 _SAMPLED, _WIDE_WINDOW = 20_000, (17, 17)  # readings, for the typical noise
 _MEAN_ROOT = 0.822  # of the size of a normal variable. A mean of roots makes little of outliers.
 
@@ -24,7 +24,7 @@ def find_noise(depth: Array, window: tuple[int, int] = _WINDOW) -> Array:
     ranges = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     _take_roots(depth.ravel(), ranges.ravel(), roots.ravel(), counts.ravel())
     total, count = (cv2.blur(plane, window) for plane in (roots, counts))
-    return np.square(total / (_MEAN_ROOT * count + np.float32(1e-3))).clip(max=_MOST_NOISE)
+    return np.square(total / (_MEAN_ROOT * count + np.float32(1e-3))).clip(max=MOST_NOISE)
 
 
 def typical_noise(readings: Readings) -> Array:

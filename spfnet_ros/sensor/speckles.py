@@ -5,7 +5,7 @@ import numpy as np
 from spfnet_ros.arrays import Array, Readings
 from spfnet_ros.runtime.jit import Floats1, inline, kernel
 from spfnet_ros.runtime.scalars import INF, NAN, higher, is_known, lower
-from spfnet_ros.sensor.borders import bordered, pixels_of
+from spfnet_ros.sensor.borders import bordered, moved, pixels_where
 
 LIKE_READINGS = 0.05  # share of depth within which two readings across a gap belong together
 
@@ -41,10 +41,15 @@ def _has_a_like(depth: Array, pixel: int, stride: int) -> bool:
 
 @kernel
 def _remove_speckles(depth: Floats1, stride: int, keeps_near_ones: bool, kept: Floats1) -> None:
-    for pixel in pixels_of(depth, stride):
+    is_apart = np.zeros(len(depth), np.uint8)
+    flags, owns = moved(is_apart, stride, 0), moved(depth, stride, 0)
+    lefts, aboves = moved(depth, stride, -1), moved(depth, stride, -stride)
+    for n in range(len(flags)):
+        limit = LIKE_READINGS * owns[n]
+        has_a_like = (abs(lefts[n] - owns[n]) < limit) | (abs(aboves[n] - owns[n]) < limit)
+        flags[n] = is_known(owns[n]) & ~has_a_like
+    for pixel in pixels_where(is_apart):
         own = depth[pixel]
-        if not is_known(own) or abs(depth[pixel - 1] - own) < LIKE_READINGS * own:
-            continue
         nearest, farthest, count = INF, 0.0, 0
         for dy in range(-1, 2):
             for dx in range(-1, 2):

@@ -10,7 +10,7 @@ from spfnet_ros.arrays import Array
 from spfnet_ros.runtime.jit import Bytes1, Floats1, inline, kernel
 from spfnet_ros.runtime.scalars import higher, is_known, known_or, lower
 from spfnet_ros.runtime.windows import window_max
-from spfnet_ros.sensor.borders import BORDER, bordered, inside, pixels_of
+from spfnet_ros.sensor.borders import BORDER, bordered, inside, moved, pixels_where
 from spfnet_ros.sensor.noise import NOISE_STEP
 
 JUMP = 0.03  # a larger step is an edge, unless it is noise or part of a steady slope
@@ -18,7 +18,7 @@ JUMP = 0.03  # a larger step is an edge, unless it is noise or part of a steady 
 # The bits of a pixel's kind.
 SOLID = 1  # two or more pixels wide both ways
 INSIDE = 2  # joined to all four neighbours
-MIXED = 4  # between two surfaces, or perhaps so, for all that a hole hides
+MIXED = 4  # between two surfaces, or perhaps so. With THIN, only the network can vouch for it.
 FILLABLE = 8  # in a small hole
 THIN_IN_ROW, THIN_IN_COLUMN = 16, 32  # the middle of a narrow, near thing: see thin_things.py
 THIN = THIN_IN_ROW | THIN_IN_COLUMN
@@ -44,6 +44,11 @@ def find_surfaces(depth: Array, noise: Array) -> tuple[Array, Array]:
 @inline
 def step(before: float, after: float) -> float:
     return 2.0 * (after - before) / (after + before)
+
+
+@inline
+def _jump(noise: float) -> float:
+    return higher(JUMP, NOISE_STEP * noise)
 
 
 @inline
@@ -107,16 +112,30 @@ def _judge_along(inverse: Array, pixel: int, along: int, jump: float) -> tuple[i
 
 @kernel
 def _classify(inverse: Floats1, noise: Floats1, stride: int, kind: Bytes1, slope: Floats1) -> None:
-    for pixel in pixels_of(inverse, stride):
-        own = inverse[pixel]
-        if not is_known(own):
-            continue
-        fewest_joins, is_mixed, jump = 2, False, higher(JUMP, NOISE_STEP * noise[pixel])
-        for along in (1, stride):
-            before, after = abs(inverse[pixel - along] - own), abs(inverse[pixel + along] - own)
-            if before + after < jump * own:  # most pixels
-                slope[pixel] += lower(before, after) / own
-            else:
+    # For most pixels both steps are small. The others get a bit for each axis along which not.
+    rough_axes = np.zeros_like(kind)
+    owns, noises = moved(inverse, stride, 0), moved(noise, stride, 0)
+    flags, slopes = moved(rough_axes, stride, 0), moved(slope, stride, 0)
+    for along, bit in ((1, 1), (stride, 2)):
+        before, after = moved(inverse, stride, -along), moved(inverse, stride, along)
+        far_before, far_after = (
+            moved(inverse, stride, -2 * along),
+            moved(inverse, stride, 2 * along),
+        )
+        for n in range(len(owns)):
+            own = owns[n]
+            step_in = known_or(abs(before[n] - own), 0.5 * abs(far_before[n] - own)) / own
+            step_out = known_or(abs(after[n] - own), 0.5 * abs(far_after[n] - own)) / own
+            is_smooth = step_in + step_out < _jump(noises[n])
+            slopes[n] += lower(step_in, step_out) if is_smooth else 0.0
+            flags[n] |= np.uint8(bit * (is_known(own) & ~is_smooth))
+    for pixel in range(len(kind)):
+        kind[pixel] = SOLID | INSIDE if is_known(inverse[pixel]) else 0
+
+    for pixel in pixels_where(rough_axes):
+        fewest_joins, is_mixed, jump = 2, False, _jump(noise[pixel])
+        for along, bit in ((1, 1), (stride, 2)):
+            if rough_axes[pixel] & bit:
                 joins, is_mixed_here, slope_here = _judge_along(inverse, pixel, along, jump)
                 fewest_joins, is_mixed = min(fewest_joins, joins), is_mixed or is_mixed_here
                 slope[pixel] += slope_here

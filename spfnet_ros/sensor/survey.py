@@ -8,7 +8,8 @@ from spfnet_ros.arrays import Array, Depth, Readings
 from spfnet_ros.runtime.bands import in_bands, with_overlap
 from spfnet_ros.runtime.jit import Bytes1, Floats1, kernel
 from spfnet_ros.runtime.scalars import INF, NAN, higher, is_known, lower
-from spfnet_ros.sensor.borders import BORDER, bordered, inside, pixels_of
+from spfnet_ros.sensor.blends import mark_blends
+from spfnet_ros.sensor.borders import BORDER, bordered, inside, pixels_where
 from spfnet_ros.sensor.holes import SmallHoles, find_small_holes
 from spfnet_ros.sensor.limits import Limits
 from spfnet_ros.sensor.noise import find_noise
@@ -55,6 +56,8 @@ def survey(readings: Readings, limits: Limits, keeps_speckles: bool = False) -> 
         kind, slope = find_surfaces(depth, noise)
         kind |= bordered(is_fillable[wide], 0)
         mark_thin_things(depth, noise, limits.trusts_lone_readings, kind)
+        if not limits.trusts_lone_readings:
+            mark_blends(depth, noise, kind)
         if limits.trusts_mixed_readings:
             kind[np.isfinite(depth) & (kind & SOLID == 0)] = THIN
         anchor, place = depth.copy(), depth.copy()
@@ -79,16 +82,17 @@ def _anchor(
     slope: Floats1,
 ) -> None:
     """Give the pixels that show no surface of their own a depth from those within `reach`."""
-    for pixel in pixels_of(depth, stride):
-        is_lone = not kind[pixel] & (SOLID | THIN) and is_known(depth[pixel])
-        if not (kind[pixel] & FILLABLE or is_lone):
-            continue
-        kind[pixel] |= MIXED if is_lone else 0
+    is_wanted = np.empty_like(kind)
+    for pixel in range(len(kind)):
+        is_lone = (kind[pixel] & (SOLID | THIN) == 0) & is_known(depth[pixel])
+        is_wanted[pixel] = is_lone | (kind[pixel] & FILLABLE > 0)
+    for pixel in pixels_where(is_wanted):
+        kind[pixel] |= MIXED if is_known(depth[pixel]) else 0
         nearest, farthest = INF, 0.0
         for dy in range(-reach, reach + 1):
             for other in range(pixel + dy * stride - reach, pixel + dy * stride + reach + 1):
-                if kind[other] & (SOLID | THIN):
-                    nearest, farthest = lower(nearest, depth[other]), higher(farthest, depth[other])
+                surface = depth[np.uintp(other)] if kind[np.uintp(other)] & (SOLID | THIN) else NAN
+                nearest, farthest = lower(nearest, surface), higher(farthest, surface)
         spread = farthest / nearest - 1.0
         if not is_known(depth[pixel]) and 0.0 <= spread < 2.0 * JUMP:  # a hole in one surface
             anchor[pixel] = place[pixel] = 0.5 * (nearest + farthest)

@@ -11,6 +11,7 @@ from spfnet_ros import Pipeline, Settings
 from spfnet_ros.evaluation.demo.scene import load_demo_scene
 from spfnet_ros.network.cues import CELL
 from spfnet_ros.network.weights import load_weights, save_weights
+from spfnet_ros.pipeline.frame import one_view
 from spfnet_ros.runtime import plans
 
 LEVELS = 0, 0.3, 0.55, 0.56, 0.7, 0.9, 1
@@ -38,6 +39,21 @@ def test_the_mixed_pixels_of_a_ragged_edge_are_never_put_back(confidence, answer
     depth = saying(answer, confidence).process(blotchy_color(320, 240), sensor).depth
     assert ((sensor > 1.1) & (sensor < 2.8)).sum() > 40
     assert not ((depth > 1.1) & (depth < 2.8)).any()
+
+
+@pytest.mark.parametrize(("answer", "confidence"), [(3, 1), (3, 0.02), (2.2, 0.02)])
+@pytest.mark.parametrize("lean", [0.13, 0.4])
+def test_a_cable_that_is_blended_with_the_wall_stays_out_of_the_map(answer, confidence, lean):
+    rows, columns = np.indices((480, 640))
+    is_cable = np.abs(columns - 200 - lean * rows) < 2  # half a sensor pixel wide, at 1 m
+    sensor = np.where(is_cable, 1.0, 3.0).reshape(60, 8, 80, 8).mean(axis=(1, 3))
+    assert (sensor < 2.8).any(axis=1).all()
+    rig, pipeline = one_view((320, 240), (80, 60)), saying(answer, confidence)
+    for result in (
+        pipeline.process(blotchy_color(320, 240), sensor),
+        pipeline.register(sensor, rig),
+    ):
+        assert (result.depth < 2.8).any(axis=1).mean() < 0.05
 
 
 @pytest.fixture(scope="module")
