@@ -67,8 +67,8 @@ def gather_readings(measured: Tensor, filled: Tensor, scale: Scale) -> Readings:
     extremes = torch.cat([taps.amin(1, keepdim=True), farthest], 1)
     extremes = extremes.where(farthest > -NO_READING, filled[..., 1::CELL, 1::CELL])
     # Filled in place: a tensor made from a list would be a copy from the host in a CUDA graph.
-    log_weights = [torch.full_like(taps[:, :1, :1, :1], weight) for weight in TAP_LOG_WEIGHTS]
-    return Readings(taps, torch.cat(log_weights, 1), extremes)
+    weights = {each: torch.full_like(taps[:, :1, :1, :1], each) for each in {*TAP_LOG_WEIGHTS}}
+    return Readings(taps, torch.cat([weights[each] for each in TAP_LOG_WEIGHTS], 1), extremes)
 
 
 def fit_to_color(rgb: Tensor, depth: Tensor, holes: Tensor, scale: Scale) -> ColorFit:
@@ -82,19 +82,19 @@ def fit_to_color(rgb: Tensor, depth: Tensor, holes: Tensor, scale: Scale) -> Col
     # No result depends on the mean depth, but it would cost the variances most of their digits.
     cells = torch.cat([colors, levels - levels.mean((2, 3), keepdim=True), gaps], 1)
     mean = box_blur(cells, window)
-    pairs = [(i, j) for i in range(3) for j in range(i, 5)] + [(3, 3), (4, 4)]
 
     def products(planes: Tensor) -> Tensor:
-        return torch.stack([planes[:, i] * planes[:, j] for i, j in pairs], 1)
+        """Each colour with all five planes, and then the squares of the two targets."""
+        with_color = (planes[:, :3, None] * planes[:, None]).flatten(1, 2)
+        return torch.cat([with_color, planes[:, 3:].square()], 1)
 
-    moments = box_blur(products(cells), window) - products(mean)
-    covariance = dict(zip(pairs, moments.split(1, 1), strict=True))
-    inverse = _inverse_color_covariance(covariance)
+    *rows, variances = (box_blur(products(cells), window) - products(mean)).split([5, 5, 5, 2], 1)
+    inverse = _inverse_color_covariance(rows)
     pixels, about_mean, deviations = [], [], []
     for target, floor in ((3, DEPTH_FLOOR), (4, HOLE_FLOOR)):
-        deviation = (covariance[target, target].clamp(min=0) + floor**2).sqrt()
-        with_color = torch.cat([covariance[channel, target] for channel in range(3)], 1)
-        gains = torch.cat([channel_dot(row, with_color) for row in inverse], 1) / deviation
+        deviation = (variances[:, target - 3 : target - 2].clamp(min=0) + floor**2).sqrt()
+        with_color = torch.cat([row[:, target : target + 1] for row in rows], 1)
+        gains = (inverse * with_color[:, None]).sum(2) / deviation
         line = enlarged(torch.cat([gains, channel_dot(gains, mean[:, :3])], 1), CELL)
         pixels.append((channel_dot(line[:, :3], rgb) - line[:, 3:]).clamp(-FIT_LIMIT, FIT_LIMIT))
         about_mean.append((cells - mean)[:, target : target + 1] / deviation)
@@ -116,12 +116,12 @@ def channel_dot(first: Tensor, second: Tensor) -> Tensor:
     return (first * second).sum(1, keepdim=True)
 
 
-def _inverse_color_covariance(covariance: dict[tuple[int, int], Tensor]) -> list[Tensor]:
-    """Its three rows, each Nx3xhxw, by cofactors: ONNX has no matrix inverse."""
-    rr, gg, bb = (covariance[channel, channel] + COLOR_FLOOR**2 for channel in range(3))
-    rg, rb, gb = covariance[0, 1], covariance[0, 2], covariance[1, 2]
-    red = [gg * bb - gb * gb, rb * gb - rg * bb, rg * gb - rb * gg]
-    green = [red[1], rr * bb - rb * rb, rg * rb - rr * gb]
-    blue = [red[2], green[2], rr * gg - rg * rg]
-    determinant = (rr * red[0] + rg * red[1] + rb * red[2]).clamp(min=COLOR_FLOOR**6)
-    return [torch.cat(row, 1) / determinant for row in (red, green, blue)]
+def _inverse_color_covariance(rows: list[Tensor]) -> Tensor:
+    """Nx3x3xhxw, from rows whose first three planes count. By cofactors: ONNX has no inverse."""
+    (rr, rg, rb), (_, gg, gb), (_, _, bb) = (row[:, :3].split(1, 1) for row in rows)
+    rr, gg, bb = (torch.cat([rr, gg, bb], 1) + COLOR_FLOOR**2).split(1, 1)
+    red, green, blue = (torch.cat(row, 1) for row in ((rr, rg, rb), (rg, gg, gb), (rb, gb, bb)))
+    pairs = (green, blue), (blue, red), (red, green)
+    cofactors = [torch.linalg.cross(*pair, dim=1) for pair in pairs]
+    determinant = channel_dot(red, cofactors[0]).clamp(min=COLOR_FLOOR**6)
+    return torch.stack(cofactors, 1) / determinant[:, None]

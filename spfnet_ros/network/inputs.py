@@ -82,10 +82,11 @@ class NetworkInput(NamedTuple):
         return (self.smooth + steps / 2 * self.contrast).masked_fill(holes > 0, math.nan)
 
 
-def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
+def prepare(color: Tensor, depth: Tensor, scale: Scale, for_steps: bool = True) -> NetworkInput:
     """Build a batch of one from HxWx3 uint8 RGB and HxW metres.
 
-    Each pixel of `depth` holds the reading of the sensor pixel that covers it, or NaN.
+    Each pixel of `depth` holds the reading of the sensor pixel that covers it, or NaN. Only the
+    step head reads `near` and `far`; without `for_steps`, both are just `smooth`.
     """
     scale = (max(scale[0], 1.0), max(scale[1], 1.0))
     height, width = depth.shape
@@ -96,7 +97,7 @@ def prepare(color: Tensor, depth: Tensor, scale: Scale) -> NetworkInput:
 
     filled = fill_holes(measured)
     smooth = box_blur(filled, scale)  # a box over blocks of its own size interpolates linearly
-    near, far = step_surfaces(measured, smooth, scale)
+    near, far = step_surfaces(measured, smooth, scale) if for_steps else (smooth, smooth)
 
     relief = smooth - _per_pixel(_local_mean(smooth, scale))
     steps = filled - smooth

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.arrays import Scale
-from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.model import DepthRange, Estimate, Model, ModelInput, Question
 from spfnet_ros.network.registry import copy_to
 from spfnet_ros.network.spfnet_d.compiled.decoding import decode_cells
@@ -26,7 +25,7 @@ class Predictor:
         self.engine: Engine | None = None
         if isinstance(model, SpfnetD):
             self.engine = start_engine(model, plan)
-            self._cells = CellInput()
+            self._cells, self._prepare = CellInput(), model.prepare
         else:  # the papers' models carry depth itself through every layer, so they need float32
             self._model = copy_to(model, plan.device)
         self.description = self.engine.description if self.engine else "torch, float32"
@@ -63,7 +62,7 @@ class Predictor:
     ) -> dict[str, Tensor]:
         """A CUDA graph records this call, so no value of a tensor may reach Python in it."""
         if self.engine:
-            planes = prepare(color, sensor, scale)
+            planes = self._prepare(color, sensor, scale)
             prediction = decode(self.engine(*planes.for_trunk()), planes)
         else:
             with exact_float32(color.device):

@@ -75,6 +75,9 @@ def box_blur(image: Tensor, size: tuple[float, float]) -> Tensor:
     """Mean of an NxCxHxW image over a centred box whose sides need not be whole pixels."""
     reach_x, reach_y = (math.ceil((max(side, 1) - 1) / 2) for side in size)
     image = functional.pad(image, (reach_x, reach_x, reach_y, reach_y), mode="replicate")
+    whole = 2 * reach_y + 1, 2 * reach_x + 1
+    if whole == size[::-1]:  # one kernel on a GPU, for the loop's eight or more
+        return functional.avg_pool2d(image, whole, 1)
     for axis, side, reach in ((-1, size[0], reach_x), (-2, size[1], reach_y)):
         if reach == 0:
             continue
@@ -99,16 +102,17 @@ def enlarged(image: Tensor, factor: int) -> Tensor:
 
 def fill_holes(image: Tensor) -> Tensor:
     """Replace the NaN of an Nx1xHxW image by ever wider means of the known pixels round them."""
-    if is_exporting():
-        return _filled(image, _MOST_HALVINGS)  # an exported graph must serve any size
-    return _filled(image, (max(image.shape[-2:]) - 1).bit_length())
+    # An exported graph must serve any size.
+    halvings = _MOST_HALVINGS if is_exporting() else (max(image.shape[-2:]) - 1).bit_length()
+    return _filled(torch.cat([known_or(image, 0.0), is_known(image).float()], 1), halvings)
 
 
-def _filled(image: Tensor, halvings: int) -> Tensor:
+def _filled(both: Tensor, halvings: int) -> Tensor:
+    """`both` is Nx2xHxW: the values, and 1 where they are known. Elsewhere both planes are 0."""
+    values, known = both.split(1, 1)
     if not halvings:
-        return known_or(image, 0.0)
-    known, (height, width) = is_known(image), image.shape[-2:]
-    both = torch.cat([known_or(image, 0.0), known.float()], 1)
-    total, share = block_mean(functional.pad(both, (0, width % 2, 0, height % 2)), 2).split(1, 1)
-    coarse = enlarged(_filled(total / share, halvings - 1), 2)
-    return torch.where(known, image, coarse[..., :height, :width])
+        return values
+    height, width = both.shape[-2:]
+    means = functional.avg_pool2d(both, 2, ceil_mode=True)
+    coarse = enlarged(_filled(means / means[:, 1:].clamp(min=1 / 8), halvings - 1), 2)
+    return torch.lerp(coarse[..., :height, :width], values, known)

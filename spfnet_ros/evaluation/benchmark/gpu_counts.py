@@ -7,7 +7,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from spfnet_ros.arrays import Scale, Size
-from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.spfnet_d.engine import TorchEngine
 from spfnet_ros.network.spfnet_d.network import SpfnetD, decode
 
@@ -36,6 +35,6 @@ def count_gpu_work(network: SpfnetD, size: Size, scale: Scale) -> GpuCounts:
     color = torch.empty(height, width, 3, dtype=torch.uint8, device="meta")
     sensor = torch.empty(height, width, device="meta")
     with _Counter() as counter:  # type: ignore[no-untyped-call]
-        planes = prepare(color, sensor, scale)
+        planes = network.prepare(color, sensor, scale)
         decode(engine(*planes.for_trunk()), planes).as_estimate(height, width)
     return GpuCounts(counter.operations, counter.moved / 1e9)

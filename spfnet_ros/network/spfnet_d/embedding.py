@@ -3,24 +3,23 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv, fixed_conv
 from spfnet_ros.network.spfnet_d.propagation import Priors
-from spfnet_ros.network.tensor_ops import Neighbours, is_exporting
+from spfnet_ros.network.tensor_ops import is_exporting
 
 
 def filter_per_pixel(features: Tensor, kernels: Tensor) -> Tensor:
     """Equations 7 and 8: NxCxHxW features plus their product with Nx9xHxW 3x3 kernels."""
     if is_exporting():
         return _filter_by_convolutions(features, kernels)
-    neighbours = Neighbours(features, 1, 0.0)
-    for tap, weight in enumerate(kernels.split(1, 1)):
-        features = torch.addcmul(features, neighbours.at(tap % 3 - 1, tap // 3 - 1), weight)
-    return features
+    patches = functional.unfold(features, 3, padding=1).unflatten(1, (-1, 9))
+    return features + (patches * kernels.flatten(2)[:, None]).sum(2).view(features.shape)
 
 
 def _filter_by_convolutions(features: Tensor, kernels: Tensor) -> Tensor:
-    """The same, for engines: they run three fixed convolutions faster than nine slices."""
+    """The same, for engines: they run three fixed convolutions faster than they unfold."""
     count = int(features.shape[1])
     channels, taps = np.eye(count)[..., None, None], np.eye(9)
     shifted = fixed_conv(features, np.kron(taps.reshape(9, 1, 3, 3), channels))

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 from torch.nn import functional
 
+from spfnet_ros.arrays import Scale
 from spfnet_ros.network.blocks import Residual, activation, conv, enlarge
 from spfnet_ros.network.cues import CELL
 from spfnet_ros.network.inputs import (
@@ -140,8 +141,11 @@ class SpfnetD(nn.Module):
     def forward(self, planes: NetworkInput) -> Prediction:
         return decode(self.encode(planes)[0], planes)
 
+    def prepare(self, color: Tensor, sensor: Tensor, scale: Scale) -> NetworkInput:
+        return prepare(color, sensor, scale, for_steps=self.architecture.head == "step")
+
     def predict(self, inputs: ModelInput) -> Prediction:
-        return self.forward(prepare(*inputs[:3]))
+        return self.forward(self.prepare(*inputs[:3]))
 
     def encode(self, planes: NetworkInput, stray: Tensor | None = None) -> Encoded:
         """`stray` is for training: see `StrayEstimate`."""
