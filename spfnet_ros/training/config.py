@@ -38,7 +38,7 @@ class TrainingConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     seed: int = Field(default=0, ge=0)
-    steps: int = Field(default=10_000, ge=1)
+    steps: int = Field(default=8.000, ge=1)
     batch: int = Field(default=16, ge=1)
     crop: int = Field(default=128, ge=32, multiple_of=SIZE_MULTIPLE)
     learning_rate: float = Field(default=3e-3, gt=0)
@@ -48,7 +48,7 @@ class TrainingConfig(BaseModel):
     rough_share: float = Field(default=0.65, ge=0, le=1)
     ringing_share: float = Field(default=0.0, ge=0, le=1)
     edge_doubt: int = Field(default=0, ge=0)
-    flying_cost: float = Field(default=10.0, ge=1)
+    flying_cost: float = Field(default=8.0, ge=1)
     distillation: float = Field(default=0.0, ge=0)
     teachers: Literal["models", "rooms"] = "models"
     reuse: int = Field(default=1, ge=1, le=4)

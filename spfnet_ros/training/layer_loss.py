@@ -51,7 +51,9 @@ def layer_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         rightness = (-regret.clamp(max=_LOG_ODDS_LIMIT)).exp()
         answer = choices.decide().log_depth
         is_right = ((answer - truth).abs() < CONFIDENCE_TOLERANCE).float()
-        cost = 1 + (flying_cost - 1) * _flying(answer, batch.truth)
+        # No reading of a narrow thing is clean, so even a small error there is a blend.
+        is_narrow = (answer < batch.bulk - _FULLY_FLYING).float()
+        cost = 1 + (flying_cost - 1) * torch.maximum(_flying(answer, batch.truth), is_narrow)
     choice = mean(-((chances * rightness).sum(1, keepdim=True) + 1e-6).log())
 
     # Confidence is 1 - exp(-rate). The root bounds what one sure mistake costs.

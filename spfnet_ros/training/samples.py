@@ -25,7 +25,7 @@ from spfnet_ros.training.crops import Window, pick_window
 from spfnet_ros.training.faults import Observation
 from spfnet_ros.training.feature_cache import COMPONENTS
 from spfnet_ros.training.rooms import RoomSupply, as_teacher, crop_of
-from spfnet_ros.training.targets import targets
+from spfnet_ros.training.targets import nearest_bulk, targets
 
 LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor reads mostly holes
 
@@ -42,6 +42,7 @@ class Sample(NamedTuple):
     presence: Tensor  # 1xHxW: 1 where a measured thing covers the pixel, 0 where none, or NaN
     stray: Tensor  # 1x1x1, as `StrayEstimate` defines it; NaN where unknown
     told_stray: Tensor  # 1x1x1: the same with some error, or NaN to leave it to the network
+    bulk: Tensor  # 1xHxW log metres. What lies well before it is a narrow thing.
 
     def mapped(self, change: Callable[[Tensor], Tensor]) -> "Sample":
         return Sample(NetworkInput(*map(change, self.planes)), *map(change, self[1:]))
@@ -110,9 +111,19 @@ class Samples(Dataset[Sample]):
         )
         log_depth, presence = targets(truth, sensor, draft.scale)
         planes = NetworkInput(*(plane[0] for plane in prepare(color, sensor, (draft.scale,) * 2)))
-        flag, *strays = (torch.full((1, 1, 1), value) for value in (is_bicubic, stray, told))
+        flag, true_stray, told_stray = (
+            torch.full((1, 1, 1), value) for value in (is_bicubic, stray, told)
+        )
+        bulk, taught = nearest_bulk(truth, draft.scale), taught.permute(2, 0, 1)
         return Sample(
-            planes, log_depth[None], taught.permute(2, 0, 1), flag, presence[None], *strays
+            planes,
+            log_depth[None],
+            taught,
+            flag,
+            presence[None],
+            true_stray,
+            told_stray,
+            bulk[None],
         )
 
     def _real(self, frame: Example, random: np.random.Generator) -> _Draft:

@@ -1,4 +1,4 @@
-"""What the network should say beside holes."""
+"""What the network should say beside holes and on narrow things."""
 
 import math
 
@@ -35,6 +35,12 @@ def targets(truth: Tensor, sensor: Tensor, scale: float) -> tuple[Tensor, Tensor
     is_narrow = ~is_measured & ~window_any(~window_any(is_measured, pixel), pixel)
     is_moot = ~is_known(truth) | (is_narrow & rims.isinf() & ~is_void)
     return truth.where(is_taught, math.nan).log(), presence.where(~is_moot, math.nan)
+
+
+def nearest_bulk(truth: Tensor, scale: float) -> Tensor:
+    """HxW log depth of the nearest surface close by that is wide enough for a clean reading."""
+    radius = math.ceil(_REACH * scale)
+    return window_min(window_max(truth, (radius,) * 2), (2 * radius,) * 2).clamp(min=0).log()
 
 
 def _smoothed(is_measured: Tensor, scale: float) -> Tensor:

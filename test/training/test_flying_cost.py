@@ -19,7 +19,7 @@ def added_loss(metres):
     answer = truth.clone()
     answer[..., 16:18] = torch.tensor(metres).log()
     planes = prepare(torch.zeros(32, 32, 3, dtype=torch.uint8), depth, (4, 4))
-    sample = Sample(planes, truth, None, None, zero + 1, None, None)
+    sample = Sample(planes, truth, None, None, zero + 1, None, None, zero)
     choices = Choices(answer, answer, answer, zero, zero, zero - 5, zero)
     return (layer_loss(choices, sample, 10) - layer_loss(choices, sample, 1)).item()
 
