@@ -1,6 +1,9 @@
 """From a frame's messages to the arrays that the pipeline takes."""
 
-from spfnet_ros.arrays import Readings, size_of
+from collections.abc import Callable
+from typing import Any
+
+from spfnet_ros.arrays import Color, Readings, size_of
 from spfnet_ros.errors import InputError, without_traceback
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.messages.images import decode_color, decode_readings, encoding_of
@@ -8,6 +11,7 @@ from spfnet_ros.messages.pairing import Arrival
 from spfnet_ros.messages.readings import as_depth, check_unit
 from spfnet_ros.messages.rig import MessageFrame
 from spfnet_ros.pipeline.frame import Frame, frame_of
+from spfnet_ros.runtime.bands import together
 from spfnet_ros.settings import NodeSettings
 
 
@@ -16,27 +20,38 @@ class Decoder:
         # Once an encoding has shown a plausible unit, a frame that is all too near or all too far
         # is a covered lens or an open field.
         self._trusted_encoding: str | None = None
+        self._last: tuple[Arrival, tuple[Camera, NodeSettings], Readings] | None = None
 
     def decode_depth(self, image: Arrival, camera: Camera, settings: NodeSettings) -> Readings:
+        """The costmap and the map may ask for the same image, so neither may change the result."""
+        if self._last and self._last[0] is image and self._last[1] == (camera, settings):
+            return self._last[2]
         readings = decode_readings(image.message, settings.depth_unit, settings.depth_offset)
         encoding = encoding_of(image.message)
         if encoding != self._trusted_encoding and check_unit(readings, settings):
             self._trusted_encoding = encoding
-        return as_depth(readings, camera, settings)
+        self._last = image, (camera, settings), as_depth(readings, camera, settings)
+        return self._last[2]
 
     def decode(self, messages: MessageFrame) -> tuple[Frame, InputError | None]:
         """Return the frame, and any fault that keeps its colour from being used."""
         pair, calibration, settings = messages.pair, messages.calibration, messages.settings
-        depth = self.decode_depth(pair.depth, calibration.depth, settings)
-        color, fault = None, messages.color_fault
-        if pair.color and not fault:
-            try:
-                image = decode_color(pair.color.message)
-                calibration.color.check_fit("colour", size_of(image))
-            except InputError as error:
-                if not settings.color_timeout:
-                    raise
-                fault = without_traceback(error)
-            else:
-                color = image
+        tasks: tuple[Callable[[], Any], ...] = (
+            lambda: self.decode_depth(pair.depth, calibration.depth, settings),
+            lambda: _color_of(messages),
+        )
+        depth, (color, fault) = together(*tasks)
+        if fault and not (settings.color_timeout or messages.color_fault):
+            raise fault
         return frame_of(color, depth, calibration), fault
+
+
+def _color_of(messages: MessageFrame) -> tuple[Color | None, InputError | None]:
+    if messages.color_fault or not messages.pair.color:
+        return None, messages.color_fault
+    try:
+        image = decode_color(messages.pair.color.message)
+        messages.calibration.color.check_fit("colour", size_of(image))
+    except InputError as error:
+        return None, without_traceback(error)
+    return image, None
