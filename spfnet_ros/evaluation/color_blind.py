@@ -84,6 +84,10 @@ def _interpolated(depth: Array, size: Size) -> Array:
 
 def _weighted_mean(pairs: list[tuple[Array, Array]]) -> Array:
     """Of values and their weights, skipping NaN. It is NaN where nothing has weight."""
-    total = sum(np.nan_to_num(value * weight) for value, weight in pairs)
-    weights = sum(np.nan_to_num(weight) for _, weight in pairs)
+    total, weights = np.zeros((2, *pairs[0][0].shape), np.result_type(*pairs[0]))
+    for value, weight in pairs:
+        term = value * weight
+        counts = ~np.isnan(term)
+        total += np.where(counts, term, 0)
+        weights += np.where(counts, weight, 0)
     return np.asarray(total / np.where(weights, weights, np.nan))

@@ -4,10 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import torch
+from numpy.lib.stride_tricks import sliding_window_view
 
 from spfnet_ros.arrays import Array, Depth
-from spfnet_ros.network.tensor_ops import Neighbours
 
 _FLYING_REACH = 2  # pixels
 _FLYING_ERROR = 0.03
@@ -53,8 +52,9 @@ def score(depth: Depth, truth: Depth, region: Array | None = None) -> Scores:
 
 def _flying_share(depth: Depth, truth: Depth, scored: Array) -> float:
     suspects = np.nonzero(scored & (np.abs(depth / truth - 1) > _FLYING_ERROR))
-    around = Neighbours(torch.tensor(truth), _FLYING_REACH, math.nan)
-    offsets = range(-_FLYING_REACH, _FLYING_REACH + 1)
-    nearby = np.array([around.at(dx, dy).numpy()[suspects] for dx in offsets for dy in offsets])
-    on_a_surface = (np.abs(depth[suspects] / nearby - 1) <= _FLYING_ERROR).any(axis=0)
+    around = np.pad(truth, _FLYING_REACH, constant_values=np.nan)
+    nearby = sliding_window_view(around, (2 * _FLYING_REACH + 1,) * 2)[suspects]
+    on_a_surface = (np.abs(depth[suspects][:, None, None] / nearby - 1) <= _FLYING_ERROR).any(
+        (1, 2)
+    )
     return float((~on_a_surface).sum() / scored.sum())

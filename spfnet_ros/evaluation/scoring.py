@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.evaluation.metrics import Scores, score
 from spfnet_ros.evaluation.protocols import DEFAULT_NOISE, Degradation
 from spfnet_ros.pipeline.pipeline import Pipeline
+from spfnet_ros.runtime.bands import together
 from spfnet_ros.settings import WIDEST_OUTPUT
 
 _GREY = 128
@@ -46,15 +48,18 @@ class Scorecard:
     def add(self, depths: dict[str, Depth], truth: Depth) -> dict[str, Scores]:
         """Score one image by each method, "model" among them. Gives the scores on its pixels."""
         truth, left_out = truth[_INNER], np.isnan(depths["model"][_INNER])
-        shared = {}
-        for method, depth in depths.items():
-            shared[method] = score(depth[_INNER], truth)
-            self._own[method].append(shared[method])
+
+        def scores_of(depth: Depth) -> tuple[Scores, Scores]:
+            own = score(depth, truth)
+            has_more = (left_out & ~np.isnan(depth)).any()
+            return own, score(np.where(left_out, np.nan, depth), truth) if has_more else own
+
+        found = together(*(partial(scores_of, depth[_INNER]) for depth in depths.values()))
+        for method, (own, shared) in zip(depths, found, strict=True):
+            self._own[method].append(own)
             if method != "model":
-                if left_out.any():
-                    shared[method] = score(np.where(left_out, np.nan, depth[_INNER]), truth)
-                self._shared[method].append(shared[method])
-        return shared
+                self._shared[method].append(shared)
+        return {method: shared for method, (_, shared) in zip(depths, found, strict=True)}
 
     def report(self) -> Report:
         if any(np.isnan([row.rmse for row in rows]).all() for rows in self._shared.values()):
