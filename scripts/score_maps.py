@@ -19,6 +19,7 @@ from spfnet_ros.evaluation.maps.builder import draw_mesh, score_mesh
 from spfnet_ros.evaluation.maps.fusion import Mesh, Volume
 from spfnet_ros.evaluation.outlines import LABELLED_SIZE
 from spfnet_ros.formats.image_files import read_color, read_depth
+from spfnet_ros.geometry.clouds import world_points
 from spfnet_ros.geometry.transforms import pose_to_matrix
 from spfnet_ros.simulation.resampling import resize_nearest
 
@@ -82,8 +83,8 @@ def fused(sights: list[Sight]) -> Mesh:
 def occupied_cells(sights: list[Sight]) -> Array:
     cells = np.zeros((GRID,) * 3, bool)
     for depth, camera, pose in sights:
-        points = np.dstack([*(ray * depth for ray in camera.rays()), depth])[depth < REACH]
-        places = np.floor((points @ pose[:3, :3].T + pose[:3, 3]) / CELL).astype(int) + GRID // 2
+        points = world_points(depth, camera, pose, depth < REACH)
+        places = np.floor(points / CELL).astype(int) + GRID // 2
         cells[tuple(places.T)] = True
     return cells
 

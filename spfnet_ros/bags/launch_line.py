@@ -28,7 +28,7 @@ def corrections_for(recording: Recording, solution: Solution) -> dict[str, str]:
         parameters["color_time_offset"] = f"{settings.color_time_offset - solution.delay:.4f}"
         # Images that bore one stamp may now lie too far apart to pair.
         colors, depths = recording.timelines["color"], recording.timelines["depth"]
-        moved = colors._replace(stamps=[s - round(solution.delay * 1e9) for s in colors.stamps])
+        moved = colors.shifted(-solution.delay)
         gap = np.quantile(np.abs(nearest_stamps(moved, depths)[1][recording.paired]), 0.9) + _SPARE
         if gap > settings.sync_tolerance:
             parameters["sync_tolerance"] = f"{gap:.3f}"

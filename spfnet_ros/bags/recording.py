@@ -68,10 +68,7 @@ class Recording:
         self.index = Index(track(bag.read(topics), "indexing", total))
         self.timelines = {role: self.index.timeline(s.image) for role, s in self.sources.items()}
         if colors := self.timelines.get("color"):
-            correction = round(settings.color_time_offset * 1e9)
-            self.timelines["color"] = colors._replace(
-                stamps=[s + correction for s in colors.stamps]
-            )
+            self.timelines["color"] = colors.shifted(settings.color_time_offset)
         colors, depths = self.timelines.get("color", Timeline([], [])), self.timelines["depth"]
         if colors.stamps and len(depths.stamps) > 1 and min(depths.stamps) == max(depths.stamps):
             raise InputError(

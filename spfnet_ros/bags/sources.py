@@ -1,13 +1,12 @@
 """Find the colour, the depth, a ground truth, and their CameraInfo among a bag's topics."""
 
 import shlex
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spfnet_ros.arrays import Size, size_of
+from spfnet_ros.arrays import Size
 from spfnet_ros.bags.messages import CLOUD, COMPRESSED, IMAGE, INFO, TF
 from spfnet_ros.bags.reader import Bag
 from spfnet_ros.bags.roles import (
@@ -21,7 +20,7 @@ from spfnet_ros.bags.roles import (
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.transforms import frame_name
 from spfnet_ros.messages.camera_info import image_size_of
-from spfnet_ros.messages.images import decode_color, decode_depth, encoding_of
+from spfnet_ros.messages.images import encoding_of, found_size
 from spfnet_ros.messages.info_history import contents_of
 from spfnet_ros.messages.rig import Rig
 from spfnet_ros.messages.topics import (
@@ -215,7 +214,10 @@ class _Finder:
 
     def _fitting_infos(self, image: str) -> list[str]:
         """The one beside the image as ROS expects it, or else those of its frame and size."""
-        size, frame = _size_of(self._images[image]), frame_name(self._images[image].header.frame_id)
+        size, frame = (
+            found_size(self._images[image]),
+            frame_name(self._images[image].header.frame_id),
+        )
         sized = [
             name for name, info in self.infos.items() if size in (None, image_size_of(info, size))
         ]
@@ -241,19 +243,10 @@ class _Finder:
         lines = [fault]
         for name in names:
             message = self._images.get(name) or self.infos[name]
-            facts = "{}x{}, ".format(*size) if (size := _size_of(message)) else ""
+            facts = "{}x{}, ".format(*size) if (size := found_size(message)) else ""
             facts += f"{encoding_of(message)}, " if name in self._images else ""
             lines.append(f"{option} {shlex.quote(name)}  # {facts}in {message.header.frame_id!r}")
         self.faults.append("\n    ".join(lines))
-
-
-def _size_of(message: Any) -> Size | None:
-    if hasattr(message, "width"):
-        return message.width, message.height
-    for decode in (decode_depth, decode_color):
-        with suppress(InputError):
-            return size_of(decode(message))
-    return None
 
 
 def _best_transports(topics: list[str]) -> list[str]:

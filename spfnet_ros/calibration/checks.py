@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.calibration.evidence import pooled
 from spfnet_ros.calibration.fit import fit_rotation
-from spfnet_ros.calibration.samples import Guess, Sample
+from spfnet_ros.calibration.samples import Guess, Sample, evidence_of
 from spfnet_ros.calibration.settling import difference, offsets_between, rms, settle
 
 _LEAST_SHOWN = 1.0  # groups of outlines that have colour edges near them
@@ -58,4 +57,4 @@ def _shows_outlines(sample: Sample, guess: Guess) -> bool:
 
 
 def _support(samples: list[Sample], guess: Guess) -> float:
-    return float(pooled([sample.evidence(guess) for sample in samples]).log_odds().sum())
+    return float(evidence_of(samples, guess).log_odds().sum())

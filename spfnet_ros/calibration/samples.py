@@ -11,7 +11,7 @@ import numpy as np
 
 from spfnet_ros.arrays import Array, Color, Readings
 from spfnet_ros.calibration.edges import EdgePoints, find_edges, in_space
-from spfnet_ros.calibration.evidence import Evidence, gather
+from spfnet_ros.calibration.evidence import Evidence, gather, pooled
 from spfnet_ros.calibration.projection import Outlines, corrected, grain_of, project
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.sensor.motion import Step
@@ -68,3 +68,7 @@ class Sample(NamedTuple):
     def evidence(self, guess: Guess) -> Evidence:
         rig = self.calibration
         return gather(self.color, rig.color, *self.outlines(guess), grain_of(rig))
+
+
+def evidence_of(samples: Sequence[Sample], guess: Guess) -> Evidence:
+    return pooled([sample.evidence(guess) for sample in samples])

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.calibration.evidence import Evidence, pooled
+from spfnet_ros.calibration.evidence import Evidence
 from spfnet_ros.calibration.fit import Fit, refine
 from spfnet_ros.calibration.projection import project
-from spfnet_ros.calibration.samples import Guess, Sample
+from spfnet_ros.calibration.samples import Guess, Sample, evidence_of
 from spfnet_ros.geometry.transforms import change_between
 
 _ROUNDS = 3
@@ -24,9 +24,7 @@ class Trial(NamedTuple):
 def settle(samples: list[Sample], guess: Guess, deviations: Array) -> Trial:
     """Fit, and look at the colour again from where the outlines then lie."""
     for _ in range(_ROUNDS):
-        fit = refine(
-            _balanced(pooled([s.evidence(guess) for s in samples])), np.zeros(7), deviations
-        )
+        fit = refine(_balanced(evidence_of(samples, guess)), np.zeros(7), deviations)
         guess = guess.changed(fit.change)
     return Trial(guess, fit)
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from spfnet_ros.arrays import Array
 from spfnet_ros.calibration.checks import HeldOut, hold_out, typical_offsets
-from spfnet_ros.calibration.evidence import pooled
 from spfnet_ros.calibration.fit import Fit, fit_rotation, helps_near_and_far
 from spfnet_ros.calibration.projection import grain_of
-from spfnet_ros.calibration.samples import Guess, Sample
+from spfnet_ros.calibration.samples import Guess, Sample, evidence_of
 from spfnet_ros.calibration.search import find_starts
 from spfnet_ros.calibration.settling import Trial, difference, offsets_between, rms, settle
 
@@ -105,7 +104,7 @@ def solve(samples: list[Sample]) -> Solution:
                 origin, trials = inverse, _search_widely(samples, inverse, mirrored)
     best, is_shown = _leave_alone(samples, origin, trials)
 
-    check = fit_rotation(pooled([sample.evidence(best.guess) for sample in samples]))
+    check = fit_rotation(evidence_of(samples, best.guess))
     unseen = hold_out(samples, given, best.guess, np.where(is_shown, _BEFOREHAND, _FIXED))
     luck = 0 if _confirms(samples, nearby.guess, best) else _SEARCH_LUCK
     is_supported = check._replace(support=check.support - luck).is_supported
@@ -153,7 +152,7 @@ def _describe(
     offsets = offsets_between(samples, given, found)
     color, sensor = samples[0].calibration.color, samples[0].calibration.depth
     right, down = (offsets.mean(0) * (color.fx, color.fy)).tolist()
-    evidence = pooled([sample.evidence(answer) for sample in samples])
+    evidence = evidence_of(samples, answer)
     back = np.append(difference(answer, given)[:6], 0)
     return Solution(
         finding=finding if origin is given else Finding.INVERTED,
@@ -183,7 +182,7 @@ def _is_close(samples: list[Sample], start: Guess, trial: Trial) -> bool:
 
 def _search_widely(samples: list[Sample], given: Guess, nearby: Trial) -> list[Trial]:
     """Return the best fit, followed by those that are nearly as good."""
-    turn = fit_rotation(pooled([sample.evidence(given) for sample in samples])).change
+    turn = fit_rotation(evidence_of(samples, given)).change
     trials = [nearby, settle(samples, given.changed(np.pad(turn, (0, 4))), _BEFOREHAND)]
     centre = given
     for _ in range(_SEARCHES):  # a partial fit is a better place to search from

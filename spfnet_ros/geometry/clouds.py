@@ -1,4 +1,4 @@
-"""Coloured points from a depth image."""
+"""Points from a depth image."""
 
 import cv2
 import numpy as np
@@ -22,3 +22,11 @@ def colored_points(depth: Depth, color: Color, camera: Camera, is_organized: boo
     # As one value of 16 bytes each, the points are picked several times faster.
     known = points.view(np.complex128)[..., 0][np.isfinite(depth)]
     return known.view(np.float32).reshape(-1, len(POINT_FIELDS))
+
+
+def world_points(depth: Depth, camera: Camera, camera_to_world: Array, is_wanted: Array) -> Array:
+    """Nx3 float64 metres, for the pixels of a pinhole's image that the HxW mask has set."""
+    rows, columns = np.nonzero(is_wanted)
+    (across, down), z = camera.rays(), depth[rows, columns]
+    points = np.column_stack([across[0, columns] * z, down[rows, 0] * z, z])
+    return np.asarray(points @ camera_to_world[:3, :3].T + camera_to_world[:3, 3])

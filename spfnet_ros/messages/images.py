@@ -1,6 +1,7 @@
 """Decode sensor_msgs/Image and CompressedImage, from rclpy or from a bag."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from spfnet_ros.arrays import (
     Color,
     Depth,
     Readings,
+    Size,
     check_size,
     from_sensor,
+    size_of,
     to_metres,
 )
 from spfnet_ros.errors import InputError, prefix_errors
@@ -71,6 +74,19 @@ def decode_readings(message: Any, unit: float = 0, offset: float = 0) -> Reading
     with prefix_errors("the depth image"):
         check_size((message.width, message.height), LARGEST_DEPTH)
     return from_sensor(_pixels("depth", message, message.height, dtype, 1)[..., 0], unit, offset)
+
+
+def stated_size(message: Any) -> Size | None:
+    """A compressed image states none."""
+    return None if _is_compressed(message) else (message.width, message.height)
+
+
+def found_size(message: Any) -> Size | None:
+    """Decode the image if that is what it takes. Return None if it cannot be decoded."""
+    for decode in (decode_depth, decode_color) if _is_compressed(message) else ():
+        with suppress(InputError):
+            return size_of(decode(message))
+    return stated_size(message)
 
 
 def encoding_of(message: Any) -> str:

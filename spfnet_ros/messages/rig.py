@@ -20,6 +20,7 @@ from spfnet_ros.geometry.lenses import INVERSE
 from spfnet_ros.geometry.plausibility import have_one_lens
 from spfnet_ros.geometry.transforms import TransformTree, frame_name, pose_to_matrix
 from spfnet_ros.messages.camera_info import Intrinsics, image_size_of, read_intrinsics
+from spfnet_ros.messages.images import stated_size
 from spfnet_ros.messages.info_history import InfoHistory, contents_of
 from spfnet_ros.messages.optical_frames import optical_frame
 from spfnet_ros.messages.pairing import Arrival, Pair
@@ -151,7 +152,7 @@ class Rig:
 
     def _state(self, side: Side, image: Arrival) -> CameraState:
         infos = self.infos[side].in_force(image)
-        return _state_from(infos, _frame_of(image.message), _size_of(image.message))
+        return _state_from(infos, _frame_of(image.message), stated_size(image.message))
 
     def _color_state_without_image(self, moment: Arrival, depth: CameraState) -> CameraState:
         infos = self.infos["color"].in_force(moment)
@@ -297,10 +298,6 @@ def _state_from(infos: list[Any], frame: str, size: Size | None) -> CameraState:
 
 def _frame_of(message: Any) -> str:
     return frame_name(message.header.frame_id)
-
-
-def _size_of(image: Any) -> Size | None:
-    return (image.width, image.height) if hasattr(image, "width") else None
 
 
 def camera_of(side: Side, info: Any, settings: NodeSettings) -> Camera:

@@ -20,6 +20,10 @@ class Timeline(NamedTuple):
     arrivals: Sequence[int]
     stamps: Sequence[int]
 
+    def shifted(self, seconds: float) -> "Timeline":
+        """With that much added to each stamp."""
+        return self._replace(stamps=[stamp + round(seconds * 1e9) for stamp in self.stamps])
+
 
 def nearest_stamps(candidates: Timeline, targets: Timeline) -> tuple[Array, Array]:
     """Find each target's nearest candidate by stamp, and the seconds from that to the target."""

@@ -13,12 +13,11 @@ import numpy as np
 from rosbags.serde import SerdeError
 from rosbags.typesys import get_types_from_msg
 
-from spfnet_ros.arrays import size_of
 from spfnet_ros.bags.messages import COMPRESSED, IMAGE, INFO, STORE, Record, build, make
 from spfnet_ros.bags.storage import Topic
 from spfnet_ros.errors import InputError
 from spfnet_ros.formats.compressed import decode_file
-from spfnet_ros.messages.images import decode_depth, stamp_of
+from spfnet_ros.messages.images import found_size, stamp_of
 
 _KINDS = "rtabmap_msgs/msg/RGBDImage", "rtabmap_ros/msg/RGBDImage"
 # The fields that every version starts with. Its features and descriptors follow.
@@ -94,10 +93,8 @@ def _as_standard(depth: Any) -> Any:
 
 def _for_size_of(image: Any, info: Any) -> Any:
     """RTAB-Map lets depth that is smaller by a whole factor keep the colour camera's info."""
-    with suppress(InputError):
-        width, height = (
-            (image.width, image.height) if hasattr(image, "width") else size_of(decode_depth(image))
-        )
+    if size := found_size(image):
+        width, height = size
         factor = info.width // max(width, 1)
         if factor > 1 and (info.width, info.height) == (factor * width, factor * height):
             return replace(info, binning_x=factor, binning_y=factor)

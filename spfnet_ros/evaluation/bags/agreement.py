@@ -8,6 +8,7 @@ import torch
 
 from spfnet_ros.arrays import Array, Depth
 from spfnet_ros.geometry.cameras import Camera
+from spfnet_ros.geometry.clouds import world_points
 from spfnet_ros.geometry.transforms import distance_between
 from spfnet_ros.network.tensor_ops import window_min
 
@@ -34,11 +35,11 @@ def agreement(first: Sight, second: Sight) -> Agreement:
     metres, degrees = distance_between(first.camera_to_world, second.camera_to_world)
     if metres < _LEAST_SHIFT and degrees < _LEAST_TURN:
         return Agreement()
-    clouds = _world_points(first), _world_points(second)
+    clouds = _cloud(first), _cloud(second)
     both = _seen_from(second, clouds[0]), _seen_from(first, clouds[1])
     expected, surface, nearest = np.concatenate(both, axis=1)
     is_visible = expected < surface * (1 + _SAME_SURFACE)  # the rest is hidden, and says nothing
-    if is_visible.sum() <= _LEAST_OVERLAP * sum(cloud.shape[1] for cloud in clouds):
+    if is_visible.sum() <= _LEAST_OVERLAP * sum(map(len, clouds)):
         return Agreement()
     return Agreement(
         gap=100 * float(np.median(np.abs(expected - surface)[is_visible])),
@@ -46,19 +47,17 @@ def agreement(first: Sight, second: Sight) -> Agreement:
     )
 
 
-def _world_points(sight: Sight) -> Array:
-    """4xN, homogeneous."""
-    known = np.flatnonzero(np.isfinite(sight.depth))
-    if len(known) > _MOST_POINTS:  # at random: a stride would beat against the sensor's pixels
-        known = np.random.default_rng(0).choice(known, _MOST_POINTS, replace=False)
-    row, column = np.unravel_index(known, sight.depth.shape)
-    (x, y), z = sight.camera.rays(), sight.depth[row, column]
-    return sight.camera_to_world @ [x[0, column] * z, y[row, 0] * z, z, np.ones_like(z)]
+def _cloud(sight: Sight) -> Array:
+    is_known = np.isfinite(sight.depth)
+    # At random: a stride would beat against the sensor's pixels.
+    is_drawn = np.random.default_rng(0).random(is_known.shape) * is_known.sum() < _MOST_POINTS
+    return world_points(*sight, is_known & is_drawn)
 
 
-def _seen_from(viewer: Sight, world_points: Array) -> Array:
+def _seen_from(viewer: Sight, cloud: Array) -> Array:
     """3xN: each point's depth for `viewer`, its own reading there, and its nearest one close by."""
-    points = np.linalg.inv(viewer.camera_to_world)[:3] @ world_points
+    to_viewer = np.linalg.inv(viewer.camera_to_world)
+    points = to_viewer[:3, :3] @ cloud.T + to_viewer[:3, 3:]
     x, y, z = points[:, points[2] > 0]
     column, row = np.rint(viewer.camera.project(x / z, y / z))
     inside = (column >= 0) & (column < viewer.camera.width)

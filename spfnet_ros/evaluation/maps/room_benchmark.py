@@ -23,9 +23,9 @@ from spfnet_ros.evaluation.maps.room_truth import (
     evenly_spread,
     thin_solids,
     true_mesh,
-    world_points,
 )
 from spfnet_ros.geometry.cameras import Calibration
+from spfnet_ros.geometry.clouds import world_points
 from spfnet_ros.pipeline.stream import Stream
 from spfnet_ros.simulation.rooms.paths import driving, hand_held, lap_seconds, looking_at
 from spfnet_ros.simulation.rooms.rays import cast

@@ -3,10 +3,9 @@
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from spfnet_ros.arrays import Array, Depth
+from spfnet_ros.arrays import Array
 from spfnet_ros.evaluation.maps.fusion import Mesh
 from spfnet_ros.evaluation.maps.octomap import cells_of
-from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.simulation.rooms.room import Room
 from spfnet_ros.simulation.rooms.solids import BALL, BOX, CYLINDER
 
@@ -32,16 +31,11 @@ def thin_solids(room: Room) -> Array:
     return np.asarray(np.median(sides, axis=1) < _THIN)
 
 
-def world_points(depth: Depth, camera: Camera, pose: Array, is_wanted: Array) -> Array:
-    rows, columns = np.nonzero(is_wanted)
-    (across, down), z = camera.rays(), depth[rows, columns]
-    points = np.column_stack([across[0, columns] * z, down[rows, 0] * z, z])
-    return np.asarray(points @ pose[:3, :3].T + pose[:3, 3], np.float32)
-
-
 def evenly_spread(points: Array) -> Array:
     """So that a surface counts by its area, and not by how near or how often it was seen."""
-    return np.asarray(points[np.unique(cells_of(points, _SPACING), return_index=True)[1]])
+    return np.asarray(
+        points[np.unique(cells_of(points, _SPACING), return_index=True)[1]], np.float32
+    )
 
 
 def _unit_shapes() -> dict[int, Array]:
