@@ -38,7 +38,7 @@ class TrainingConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     seed: int = Field(default=0, ge=0)
-    steps: int = Field(default=8.000, ge=1)
+    steps: int = Field(default=10_000, ge=1)
     batch: int = Field(default=16, ge=1)
     crop: int = Field(default=128, ge=32, multiple_of=SIZE_MULTIPLE)
     learning_rate: float = Field(default=3e-3, gt=0)
