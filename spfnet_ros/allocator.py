@@ -1,7 +1,10 @@
-"""Keep freed memory in the process. Programs call this; a library has no business to."""
+"""Tune how the process frees memory. Programs call this; a library has no business to."""
 
 import ctypes
+import gc
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # glibc's numbers for mallopt
 
@@ -19,3 +22,14 @@ def release_freed_memory() -> None:
     """After a change of image size, the blocks that were kept no longer fit and would pile up."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Modules are never garbage, and to search them takes a fifth of a start and of an exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -52,7 +52,9 @@ class Settings(BaseModel):
     ] = "auto"
     precision: Annotated[
         Literal["auto", "full"],
-        _about("auto lets convolutions run in 16 bits where that is faster. Depth stays float32."),
+        _about(
+            "auto lets convolutions run in 16 or 8 bits if that is faster. Depth stays float32."
+        ),
     ] = "auto"
     compiled_kernels: Annotated[
         bool,

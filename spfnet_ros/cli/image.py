@@ -36,6 +36,7 @@ from spfnet_ros.pipeline.frame import require_one_view
 from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.settings import NodeSettings
 
+_PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg")
 _OUT_HELP = "Depth: .png for 16-bit millimetres, .tif or .npy for float metres."
 _MAP_HELP = "For SPFNet's own weights: an image or NumPy array of {}, at the colour image's size."
 
@@ -55,12 +56,9 @@ def image(
     force: Force = False,
 ) -> None:
     """Enhance one depth image. Without CameraInfo, the two images must show the same view."""
-    # The other commands start faster without the plotting library.
-    from spfnet_ros.evaluation.preview import PREVIEW_SUFFIXES, draw_preview
-
     settings = frame_settings(given)
     inputs = [path for path in (color, depth, normal_map, semantic_map) if path]
-    outputs = [(out, DEPTH_SUFFIXES), (preview, PREVIEW_SUFFIXES), (ply, (".ply",))]
+    outputs = [(out, DEPTH_SUFFIXES), (preview, _PREVIEW_SUFFIXES), (ply, (".ply",))]
     _check_outputs([(path, ends) for path, ends in outputs if path], inputs, force)
     if ply and not color_info:
         raise InputError("--ply needs the camera's focal length: give --color-info")
@@ -89,6 +87,8 @@ def image(
     stored = _as_stored(result.depth, out)
     files = {out: encode_depth(result.depth, out.suffix)}
     if preview:
+        from spfnet_ros.evaluation.preview import draw_preview  # matplotlib is slow to import
+
         files[preview] = draw_preview(sensor, result, preview.suffix)
     if ply and result.camera:
         files[ply] = cloud_as_ply(colored_points(result.depth, result.color, result.camera))

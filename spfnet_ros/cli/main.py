@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from spfnet_ros.allocator import keep_freed_memory
+from spfnet_ros.allocator import importing, keep_freed_memory
 from spfnet_ros.cli.entry import version_line
 from spfnet_ros.errors import SpfnetError
 
@@ -64,7 +64,9 @@ def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     keep_freed_memory()
     try:
-        _app(next((word for word in sys.argv[1:] if word in COMMANDS), None))(prog_name="spfnet")
+        with importing():
+            app = _app(next((word for word in sys.argv[1:] if word in COMMANDS), None))
+        app(prog_name="spfnet")
     except (SpfnetError, OSError) as error:
         from spfnet_ros.cli.output import error_console
 

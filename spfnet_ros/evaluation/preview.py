@@ -8,8 +8,6 @@ from spfnet_ros.arrays import Depth, size_of
 from spfnet_ros.evaluation.pictures import DEPTH_COLORS, depth_span, outline_depth
 from spfnet_ros.pipeline.frame import Result
 
-PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg")
-
 
 def draw_preview(sensor: Depth, result: Result, suffix: str) -> bytes:
     height, width = result.depth.shape

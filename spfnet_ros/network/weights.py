@@ -1,16 +1,17 @@
 """Weight files: safetensors that carry their format version, architecture and provenance."""
 
 import hashlib
+import json
 from pathlib import Path
 from typing import Literal
 
 import safetensors.torch
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from spfnet_ros.errors import WeightsError, describe
 from spfnet_ros.formats.output_files import write_whole
 from spfnet_ros.network.papers.distilled import FullArchitecture, FullSpfnetD
-from spfnet_ros.network.spfnet_d.network import Architecture, SpfnetD
+from spfnet_ros.network.spfnet_d.network import Architecture, InputRanges, SpfnetD
 from spfnet_ros.network.tensor_files import Tensors, fill, read_tensors
 
 DEFAULT_WEIGHTS = Path(__file__).parent.parent / "weights" / "spfnet_d.safetensors"
@@ -34,6 +35,7 @@ class _Metadata(BaseModel):
     architecture: str
     provenance: str
     sha256: str
+    input_ranges: str = "[]"
 
 
 def find_weights(name: str) -> Path:
@@ -54,6 +56,7 @@ def save_weights(network: Trainable, provenance: Provenance, path: Path) -> None
         architecture=network.architecture.model_dump_json(),
         provenance=provenance.model_dump_json(),
         sha256=checksum_of(tensors),
+        input_ranges=json.dumps(network.input_ranges if isinstance(network, SpfnetD) else []),
     )
     metadata = {"format_version": FORMAT_VERSIONS[-1], **header.model_dump()}
     write_whole(path, safetensors.torch.save(tensors, metadata))
@@ -80,6 +83,7 @@ def network_from(
         kind = Architecture if header.model == "spfnet_d" else FullArchitecture
         architecture = kind.model_validate_json(header.architecture)
         provenance = Provenance.model_validate_json(header.provenance)
+        input_ranges = TypeAdapter(InputRanges).validate_json(header.input_ranges)
     except ValidationError as error:
         raise WeightsError(f"{path} has unusable metadata: {describe(error)}") from error
 
@@ -89,6 +93,8 @@ def network_from(
         raise WeightsError(f"{path} is damaged: its tensors do not match its checksum")
     if provenance.steps < 1 or not network.head.weight.any():
         raise WeightsError(f"{path} holds untrained weights")
+    if isinstance(network, SpfnetD):
+        network.input_ranges = input_ranges
     return network.eval(), provenance
 
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from spfnet_ros.allocator import keep_freed_memory
+from spfnet_ros.allocator import importing, keep_freed_memory
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.ros import require_ros
 from spfnet_ros.ros.transport import carry_large_messages
@@ -28,10 +28,11 @@ def main(clock: Callable[[], float] = time.monotonic) -> None:
 
 
 def _run(clock: Callable[[], float]) -> None:
-    import rclpy
-    from rclpy.signals import SignalHandlerOptions
+    with importing():
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
 
-    from spfnet_ros.ros.node import SpfnetNode
+        from spfnet_ros.ros.node import SpfnetNode
 
     # rclpy's own handlers would close the context under a frame that is being published.
     stop = threading.Event()

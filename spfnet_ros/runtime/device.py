@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from llvmlite import binding
 
 from spfnet_ros.errors import DeviceError
 
 # Left by the NVIDIA driver on a desktop, on a Jetson and under WSL.
 _DRIVER_FILES = ("/dev/nvidia0", "/etc/nv_tegra_release", "/usr/lib/wsl/lib/libcuda.so")
-_LIMITS_WITHOUT_BFLOAT16 = ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX512_CORE", "AVX512_CORE_VNNI")
+# torch and OpenVINO both convolve with oneDNN, whose instructions this variable limits.
+_LIMIT = "ONEDNN_MAX_CPU_ISA"
+_LIMITS_WITHOUT_INT8 = ("SSE41", "AVX", "AVX2", "AVX512_CORE")
+_LIMITS_WITHOUT_BFLOAT16 = (*_LIMITS_WITHOUT_INT8, "AVX2_VNNI", "AVX512_CORE_VNNI")
 
 
 class DeviceChoice(NamedTuple):
@@ -52,10 +56,17 @@ def choose_device(request: str) -> DeviceChoice:
 
 def has_fast_bfloat16() -> bool:
     """Tell whether the engines can use the CPU's bfloat16. Emulated, it is slower than float32."""
-    # torch and OpenVINO both convolve with oneDNN, whose instructions this variable limits.
-    if os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper() in _LIMITS_WITHOUT_BFLOAT16:
+    if os.environ.get(_LIMIT, "").upper() in _LIMITS_WITHOUT_BFLOAT16:
         return False
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
+
+
+def has_fast_int8() -> bool:
+    """Without VNNI, int8 is hardly faster, and its sums can overflow."""
+    if os.environ.get(_LIMIT, "").upper() in _LIMITS_WITHOUT_INT8:
+        return False
+    features = binding.get_host_cpu_features()
+    return bool(features.get("avxvnni") or features.get("avx512vnni"))
 
 
 def has_nvidia_gpu() -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 
 from spfnet_ros.errors import DeviceError
-from spfnet_ros.runtime.device import has_fast_bfloat16
+from spfnet_ros.runtime.device import has_fast_bfloat16, has_fast_int8
 from spfnet_ros.settings import Settings
 
 CPU = torch.device("cpu")
@@ -27,6 +27,7 @@ class Plan(NamedTuple):
     allows_half: bool  # convolutions may run in 16 bits
     uses_graph: bool = False  # one CUDA graph holds all that the GPU does
     is_fused: bool = False  # by torch.compile
+    allows_int8: bool = False  # the wide convolutions may run in 8 bits
 
     def __str__(self) -> str:
         return f"{'fused ' * self.is_fused}{self.engine} on the {'GPU' if self.uses_gpu else 'CPU'}"
@@ -63,7 +64,9 @@ def cpu_plan(settings: Settings, is_exportable: bool) -> Plan:
     engine: str = settings.engine
     if engine not in _CPU_ENGINES:
         engine = next(n for n in _CPU_ENGINES if not _missing(n)) if is_exportable else "torch"
-    return Plan(engine, CPU, False, settings.precision == "auto" and has_fast_bfloat16())
+    may_round = settings.precision == "auto"
+    in_int8 = may_round and engine == "openvino" and has_fast_int8()
+    return Plan(engine, CPU, False, may_round and has_fast_bfloat16(), allows_int8=in_int8)
 
 
 def _has_cuda_provider() -> bool:

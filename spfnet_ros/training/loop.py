@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader
 
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.formats.output_files import write_whole
+from spfnet_ros.network.spfnet_d.int8 import measure_ranges
 from spfnet_ros.network.spfnet_d.network import Architecture, SpfnetD
 from spfnet_ros.network.spfnet_d.upgrade import rebuilt_as
 from spfnet_ros.network.weights import Provenance, Trainable, build_network, save_weights
@@ -117,6 +118,12 @@ class Trainer:
         self.history.append(record)
         # The checkpoint comes last: a run that resumes from it counts on the other files.
         if self.step > 0 and record is self.best():
+            if (
+                isinstance(network := self._network, SpfnetD)
+                and network.architecture.head != "step"
+            ):
+                samples = (batch.planes for batch in self._validation)
+                network.input_ranges = measure_ranges(network, samples)
             save_weights(self._network, self._provenance(record), self.weights_path)
             draw_samples(self._network, self._validation[0], self._out / "samples.png")
         draw_curves(self.history, self._out / "curves.png")

@@ -16,7 +16,9 @@ from spfnet_ros.evaluation.demo.scene import load_demo_scene
 from spfnet_ros.evaluation.metrics import score
 from spfnet_ros.network.spfnet_d.engine import TorchEngine, start_engine
 from spfnet_ros.network.spfnet_d.export import export_whole
+from spfnet_ros.network.weights import load_weights, save_weights
 from spfnet_ros.runtime import plans
+from spfnet_ros.runtime.device import has_fast_int8
 from spfnet_ros.runtime.kernel_cache import cache_home
 from spfnet_ros.simulation.resampling import resize_nearest
 
@@ -69,6 +71,26 @@ def test_openvino_scores_as_float32_torch_does(run, data, monkeypatch, scale):
     monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")  # so that it takes bfloat16 where the CPU has that
     found = json.loads(spfnet(*arguments, "--engine", "openvino").stdout)["rmse"]
     assert found == pytest.approx(expected, rel=0.02)
+
+
+def test_int8_costs_no_accuracy_and_needs_the_weights_own_ranges(monkeypatch, tmp_path):
+    on_cpu("openvino", "full")
+    monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")  # for a new process; this one keeps its limit
+    if not has_fast_int8():
+        pytest.skip("this CPU has no VNNI")
+    network, provenance = load_weights()
+    network.input_ranges = []
+    save_weights(network, provenance, without := tmp_path / "without.safetensors")
+    assert "int8" not in on_cpu("openvino", "auto", weights=without).network.description
+
+    color, depth, out = (tmp_path / f"{name}.npy" for name in ("color", "depth", "out"))
+    np.save(color, SCENE.color)
+    np.save(depth, SCENE.sensor)
+    assert "int8" in spfnet("image", color, depth, "-o", out, "--device", "cpu").stderr
+    exact = on_cpu("openvino", "full").process(SCENE.color, SCENE.sensor).depth
+    found, expected = (score(each, SCENE.truth) for each in (np.load(out), exact))
+    assert found.mae == pytest.approx(expected.mae, rel=0.02)
+    assert found.coverage == pytest.approx(expected.coverage, abs=0.003)
 
 
 @pytest.mark.parametrize(("limit", "dtype"), [("AVX2", "float32"), ("ALL", "bfloat16")])

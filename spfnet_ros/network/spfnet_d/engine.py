@@ -13,7 +13,10 @@ from spfnet_ros.runtime.plans import Plan
 
 def start_engine(network: SpfnetD, plan: Plan) -> Engine:
     if plan.engine != "torch":
-        return start_onnx_engine(export_trunk(network), plan)
+        in_int8 = plan.allows_int8 and bool(network.input_ranges)
+        engine = start_onnx_engine(export_trunk(network, in_int8), plan)
+        engine.description += " and int8" * in_int8
+        return engine
     half = torch.float16 if plan.uses_gpu else torch.bfloat16
     return TorchEngine(network, plan.device, half if plan.allows_half else torch.float32)
 

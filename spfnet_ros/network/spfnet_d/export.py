@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Callable
+from functools import partial
 from io import BytesIO
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from spfnet_ros.arrays import Scale
 from spfnet_ros.network.inputs import prepare
+from spfnet_ros.network.spfnet_d.int8 import rounded_trunk
 from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.weights import checksum_of
 from spfnet_ros.runtime.kernel_cache import kept_bytes
@@ -27,18 +29,20 @@ class _Traced(nn.Module):
         return self._function(*inputs)
 
 
-def export_trunk(network: SpfnetD) -> bytes:
+def export_trunk(network: SpfnetD, in_int8: bool = False) -> bytes:
     """What an engine runs. It serves every scale, and takes `NetworkInput.for_trunk`."""
     # Exporting takes a second and 70 MB, which the process would never give back.
     key = f"{network.architecture} {checksum_of(network.state_dict())} {torch.__version__}"
+    key += str(network.input_ranges) if in_int8 else ""
     name = f"trunk-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
-    return kept_bytes(name, lambda: _export_trunk(network))
+    return kept_bytes(name, lambda: _export_trunk(network, in_int8))
 
 
-def _export_trunk(network: SpfnetD) -> bytes:
+def _export_trunk(network: SpfnetD, in_int8: bool = False) -> bytes:
     inputs = prepare(*_example(), (1, 1)).for_trunk()
     axes = {name: {2: "rows", 3: "columns"} for name in ("color", "depth", "head")}
-    return _export(_Traced(network, lambda *cells: network.trunk(*cells).head), inputs, axes)
+    trunk = partial(rounded_trunk, network) if in_int8 else lambda *x: network.trunk(*x).head
+    return _export(_Traced(network, trunk), inputs, axes)
 
 
 def export_whole(network: SpfnetD, scale: Scale) -> bytes:

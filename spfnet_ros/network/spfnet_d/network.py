@@ -29,6 +29,9 @@ PRIOR_STRIDE = 8  # output pixels for each of a stage's features, and of a teach
 
 _Channels = Annotated[int, Field(ge=1, le=512)]
 
+InputRanges = list[tuple[float, float]]
+"""The least and greatest input of each wide convolution, in the order in which they run."""
+
 
 class Architecture(BaseModel):
     """Channel counts at 1/4, 1/8 and 1/16 of the output size, and of each prior."""
@@ -104,6 +107,7 @@ class SpfnetD(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
+        self.input_ranges: InputRanges = []  # without them, it never runs in 8 bits
         fine, middle, coarse = architecture.fine, architecture.middle, architecture.coarse
         prior, has_layers = architecture.prior, architecture.head == "layers"
         depth_planes = DEPTH_PLANES if has_layers else STEP_DETAIL * CELL**2 + STEP_CELLS

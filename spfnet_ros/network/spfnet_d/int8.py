@@ -1,0 +1,63 @@
+"""Round the wide convolutions to 8 bits. Training measures the ranges that this needs."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from spfnet_ros.network.inputs import NetworkInput
+from spfnet_ros.network.spfnet_d.network import InputRanges, SpfnetD
+
+_LEAST_CHANNELS = 32  # narrower layers take too little time to gain
+_CLIPPED = 2e-5  # share of the values, at each end of a range
+_STEPS, _WEIGHT_STEPS = 255, 127
+
+
+class _WideConvolutions(TorchFunctionMode):
+    """Within this, `change` is given the input and weights of each, and may replace them."""
+
+    def __init__(self, change: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]) -> None:
+        super().__init__()
+        self._change = change
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.conv2d and min(map(int, args[1].shape[:2])) >= _LEAST_CHANNELS:
+            args = *self._change(*args[:2]), *args[2:]
+        return function(*args, **kwargs or {})
+
+
+@torch.no_grad()
+def measure_ranges(network: SpfnetD, batches: Iterable[NetworkInput]) -> InputRanges:
+    found: list[list[Tensor]] = []
+
+    def measure(features: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+        values, count = features.flatten(), 1 + int(_CLIPPED * features.numel())
+        found[-1] += [values.topk(count, largest=is_top)[0][-1] for is_top in (False, True)]
+        return features, weights
+
+    for planes in batches:
+        found.append([])
+        with _WideConvolutions(measure):
+            network.encode(planes)
+    ends = torch.tensor(found).mean(0).view(-1, 2).tolist()
+    return [(min(low, 0), max(high, 1e-3)) for low, high in ends]
+
+
+def rounded_trunk(network: SpfnetD, *cells: Tensor) -> Tensor:
+    """The head's values. In ONNX the roundings become the nodes that make an engine use int8."""
+    ranges = iter(network.input_ranges)
+
+    def rounded(features: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+        low, high = next(ranges)
+        step = (high - low) / _STEPS
+        steps = weights.detach().abs().amax((1, 2, 3)).clamp(min=1e-12) / _WEIGHT_STEPS
+        zeros = torch.zeros_like(steps, dtype=torch.int32)
+        return (
+            torch.fake_quantize_per_tensor_affine(features, step, round(-low / step), 0, _STEPS),
+            torch.fake_quantize_per_channel_affine(weights, steps, zeros, 0, -128, _WEIGHT_STEPS),
+        )
+
+    with _WideConvolutions(rounded):
+        return network.trunk(*cells).head
