@@ -108,6 +108,7 @@ def run(capsys, monkeypatch, tmp_path):
         monkeypatch.setattr(sys, "argv", ["spfnet", *map(str, arguments)])
         with patch.dict(os.environ), pytest.raises(SystemExit) as stop:  # bench picks a domain
             main()
+        gc.unfreeze()  # a command freezes all that lives at its start, as suits a whole process
         output = capsys.readouterr()
         assert stop.value.code == status, output.err
         return output

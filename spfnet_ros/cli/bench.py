@@ -23,12 +23,17 @@ _FIGURES = {  # of a case: heading and format
     "matrix_product_ms": ("5 GFLOP product, ms", ".1f"),
     "joint_bilateral_ms": ("joint bilateral, ms", ".1f"),
     "color_blind_ms": ("colour-blind filter, ms", ".1f"),
+    "costmap_ms": ("the costmap's clouds, ms", ".1f"),
     "gflop": ("network, GFLOP", ".1f"),
     "gpu_operations": ("GPU operations, a count", "d"),
     "gpu_gigabytes": ("GB that they move, a count", ".2f"),
     "peak_memory_mb": ("peak memory so far, MB", ".0f"),
     "memory_growth_mb": ("its growth, MB", ".0f"),
     "peak_gpu_memory_mb": ("peak GPU memory, MB", ".0f"),
+    "node_start_s": ("node: two outputs after, s", ".1f"),
+    "node_rate_hz": ("with every output, Hz", ".1f"),
+    "node_age_ms": ("its output's age, ms", ".0f"),
+    "node_memory_mb": ("its memory, MB", ".0f"),
 }
 
 
@@ -43,6 +48,9 @@ def bench(
     frames: Annotated[int, typer.Option(min=1, help="Frames to time in each case.")] = 100,
     peer_files: Peers = None,
     live: Annotated[bool, typer.Option(help="Also time the node, where there is ROS.")] = True,
+    under_load: Annotated[
+        bool, typer.Option("--under-load", help="Time the node in each case, with every output.")
+    ] = False,
     out: Annotated[Path, typer.Option("--out", "-o", help="The JSON.")] = Path("spfnet_bench.json"),
     prints_json: Annotated[bool, typer.Option("--json", help="Print JSON and no table.")] = False,
 ) -> None:
@@ -87,10 +95,12 @@ def bench(
     if stand_in_maps(pipeline, case):
         error_console.print("Without --normal-model, the frozen models and the node are not timed")
     elif live and find_spec("rclpy"):
-        from spfnet_ros.evaluation.benchmark.live_node import time_live_node
+        from spfnet_ros.evaluation.benchmark.live_node import time_live_node, time_under_load
 
         timed = time_live_node(make_case(sizes[0], is_registered=True), given, frames)
         found["live"] = {"size": sizes[0], **timed}
+        for figures in found["cases"] if under_load else ():
+            figures |= time_under_load(make_case(figures["size"], figures["registered"]), given)
     elif live:
         error_console.print("The live node is not timed: this Python has no rclpy")
     write_whole(out, (text := json.dumps(found, indent=2)).encode())
@@ -120,7 +130,7 @@ def _print(found: dict[str, Any]) -> None:
         others = [
             [heading, *(format(case[key], style) for case in cases)]
             for key, (heading, style) in _FIGURES.items()
-            if cases[0][key] is not None
+            if cases[0].get(key) is not None
         ]
         others += [
             [f"{name}, {unit}", *(f"{case['peers'][name][key]:.0f}" for case in cases)]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import rclpy
+import sensor_msgs.msg
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.context import Context
@@ -23,6 +24,7 @@ from spfnet_ros.arrays import Array, Color, Depth, size_of, to_millimetres
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.messages.images import decode_depth, stamp_of
+from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS, OUTPUTS
 from spfnet_ros.ros.isolation import confine_to_this_machine
 from spfnet_ros.ros.messages import build
 from spfnet_ros.ros.transport import carry_large_messages
@@ -38,7 +40,7 @@ class Playback(NamedTuple):
 
 
 class NodeHarness:
-    """A ToF camera that registers its depth itself, so that the node needs no TF."""
+    """A ToF camera. It registers its depth itself, unless `play` is given a sensor."""
 
     def __init__(self, node: Node, camera: Camera, process: "subprocess.Popen[bytes]") -> None:
         self.node, self._camera, self.process = node, camera, process
@@ -59,13 +61,15 @@ class NodeHarness:
             5,
         )
 
-    def play(self, color: Color, depth: Depth, seconds: float) -> Playback:
+    def play(
+        self, color: Color, depth: Depth, seconds: float, sensor: Camera | None = None
+    ) -> Playback:
         """Publish one pair over and over, until `seconds` after the node's first answer to it."""
         header = Header(frame_id="camera_color_optical_frame")
         self._messages = [
             build.info(header, self._camera),
-            build.image(header, color, "rgb8"),
-            build.info(header, self._camera.resized(size_of(depth))),
+            build.image(header, color, "rgb8" if color.shape[2] == 3 else "bgra8"),
+            build.info(header, sensor or self._camera.resized(size_of(depth))),
             build.image(header, to_millimetres(depth), "16UC1"),
         ]
         first_stamp, deadline = time.time_ns(), time.monotonic() + _START_LIMIT
@@ -106,6 +110,12 @@ class NodeHarness:
                     callback(status.message, {item.key: item.value for item in status.values})
 
         self.node.create_subscription(DiagnosticArray, "/diagnostics", unpack, 10)
+
+    def subscribe_to_everything(self) -> None:
+        """The messages are left as bytes, since this process shares the node's cores."""
+        for topic in OPTIONAL_OUTPUTS:
+            kind = getattr(sensor_msgs.msg, OUTPUTS[topic])
+            self.node.create_subscription(kind, f"spfnet/{topic}", lambda _: None, 1, raw=True)
 
     def best_effort_color(self) -> Any:
         """Add a second publisher of colour images, with the QoS that most drivers use."""

@@ -1,9 +1,11 @@
 """`spfnet bench` reports what it says. How fast is no test's business."""
 
 import json
+import os
 import pkgutil
 from functools import cache
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
@@ -34,7 +36,7 @@ def test_every_figure_is_there(run, tmp_path):
     ]
     for case in cases:
         assert {"decode", "message", "whole"} < case["stages_ms"].keys()
-        assert case["matrix_product_ms"] > 0
+        assert min(case["matrix_product_ms"], case["costmap_ms"]) > 0
         assert (case["color_blind_ms"] is not None) == case["registered"]
         assert case["peak_memory_mb"] > 100
     once_a_frame = 1e-6  # the layers that read the whole frame's mean do not grow with it
@@ -47,6 +49,17 @@ def test_every_figure_is_there(run, tmp_path):
     assert 0 < live["large_images_received"] <= 1
     assert min(live[f"{name}_ms"] for name in ("fill_message", "explain_silence", "exit")) > 0
     assert found["machine"]["engine"] in output.out
+
+
+def test_the_node_is_timed_under_load_with_raw_depth():
+    pytest.importorskip("rclpy")
+    from spfnet_ros.evaluation.benchmark.live_node import time_under_load
+
+    with patch.dict(os.environ):  # it picks a domain
+        figures = time_under_load(make_case((96, 64), is_registered=False), {"engine": "torch"})
+    assert 0 < figures["node_rate_hz"] < 35
+    assert figures["node_memory_mb"] > 100
+    assert 0 < figures["node_age_ms"] < 1000 * figures["node_start_s"]
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+import psutil
 
 from spfnet_ros.arrays import Array, to_metres
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.timing import Times, seconds_for
+from spfnet_ros.geometry.transforms import matrix_to_pose
 from spfnet_ros.ros.harness import CAMERA_RATE, NodeHarness, image_message, live_node
 
 _STREAMING = 3.0  # seconds
@@ -46,6 +48,28 @@ def time_live_node(case: Case, parameters: dict[str, str], frames: int) -> dict[
         "fill_message_ms": Times.of(fillings).median,
         "explain_silence_ms": 1000 * silence,
         "exit_ms": 1000 * exiting,
+    }
+
+
+def time_under_load(case: Case, parameters: dict[str, str]) -> dict[str, object]:
+    """From the node's start to its rate with every output subscribed."""
+    rig, started = case.calibration, time.monotonic()
+    pose = " ".join(map(str, matrix_to_pose(np.asarray(rig.depth_to_color))))
+    with live_node(
+        rig.color, parameters | {"depth_to_color": pose, "registered": "false"}
+    ) as camera:
+        frame = case.color, to_metres(case.depth)
+        camera.play(*frame, 0, rig.depth)
+        starting = time.monotonic() - started
+        camera.subscribe_to_everything()
+        camera.play(*frame, _STREAMING / 3, rig.depth)  # while DDS connects
+        playback = camera.play(*frame, _STREAMING, rig.depth)
+        memory = psutil.Process(camera.process.pid).memory_info().rss
+    return {
+        "node_start_s": starting,
+        "node_rate_hz": playback.rate,
+        "node_age_ms": Times.of(playback.ages).median,
+        "node_memory_mb": memory / 2**20,
     }
 
 

@@ -16,9 +16,10 @@ from spfnet_ros.bags.messages import Record, build, header
 from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.gpu_counts import count_gpu_work
 from spfnet_ros.evaluation.benchmark.machine import peak_memory
+from spfnet_ros.messages.decoding import Decoder
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
 from spfnet_ros.messages.pairing import Arrival, Pair
-from spfnet_ros.messages.rig import MessageFrame
+from spfnet_ros.messages.rig import MessageFrame, SensorFrame
 from spfnet_ros.messages.stream import MessageStream
 from spfnet_ros.network.model import Model, ModelInput
 from spfnet_ros.network.registry import copy_to
@@ -127,6 +128,7 @@ def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> d
         "stages_ms": {stage: Times.of(laps)._asdict() for stage, laps in watch.laps.items()},
         "first_frame_ms": 1000 * first_frames[0],
         "matrix_product_ms": Times.of(products).median,
+        "costmap_ms": _time_costmap(next(incoming), frames).median,
         "gflop": count_operations(pipeline.network.model, *result.depth.shape) / 1e9,
         "gpu_operations": counts and counts.operations,
         "gpu_gigabytes": counts and counts.gigabytes,
@@ -134,6 +136,21 @@ def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> d
         "memory_growth_mb": (memory[-1] - memory[len(memory) // 10]) / _MEGABYTE,
         "peak_gpu_memory_mb": gpu_memory and gpu_memory / _MEGABYTE,
     }
+
+
+def _time_costmap(frame: MessageFrame, count: int) -> Times:
+    """From the depth message to the two clouds' messages."""
+    head, decoder = header(0, "camera"), Decoder()
+    sensor = SensorFrame(frame.pair.depth, frame.calibration.depth, "camera", frame.settings)
+
+    def make_clouds() -> None:
+        image = sensor.depth._replace()  # a decoder keeps the last image's readings
+        readings = decoder.decode_depth(image, sensor.camera, sensor.settings)
+        for build_message in build.costmap_outputs(head, readings, sensor).values():
+            build_message()
+
+    seconds = [seconds_for(make_clouds) for _ in range(_WARM_UP + count)]
+    return Times.of(seconds[_WARM_UP:])
 
 
 def count_operations(model: Model, height: int, width: int) -> int:
