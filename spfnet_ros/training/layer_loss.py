@@ -52,7 +52,7 @@ def layer_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         answer = choices.decide().log_depth
         is_right = ((answer - truth).abs() < CONFIDENCE_TOLERANCE).float()
         # No reading of a narrow thing is clean, so even a small error there is a blend.
-        is_narrow = (answer < batch.bulk - _FULLY_FLYING).float()
+        is_narrow = (torch.maximum(answer, truth) < batch.bulk - _FULLY_FLYING).float()
         cost = 1 + (flying_cost - 1) * torch.maximum(_flying(answer, batch.truth), is_narrow)
     choice = mean(-((chances * rightness).sum(1, keepdim=True) + 1e-6).log())
 
