@@ -11,7 +11,7 @@ import numpy as np
 from spfnet_ros.arrays import Array, Color, Depth
 from spfnet_ros.runtime.bands import in_bands, with_overlap
 from spfnet_ros.runtime.jit import Bytes, Bytes1, Bytes3, Floats, Floats1, Ints, inline, kernel
-from spfnet_ros.runtime.scalars import as_float, at, higher, is_known
+from spfnet_ros.runtime.scalars import as_float, at, higher, is_known, places_of
 from spfnet_ros.runtime.windows import window_any, window_max, window_min
 from spfnet_ros.sensor.surfaces import FILLABLE
 from spfnet_ros.sensor.survey import Survey
@@ -107,15 +107,39 @@ def _is_unusual(own: float, total: float, squares: float, count: float) -> bool:
 
 
 @inline
+def _on_ring(depth: Array, y: int, x: int, rings: Array, place: int) -> tuple[int, int]:
+    row = min(max(y + rings[place, 1], 0), depth.shape[0] - 1)
+    return row, min(max(x + rings[place, 0], 0), depth.shape[1] - 1)
+
+
+@inline
+def _difference(color: Array, y: int, x: int, row: int, column: int) -> float:
+    (red, green, blue), (r, g, b) = _color_at(color, y, x), _color_at(color, row, column)
+    return higher(higher(abs(r - red), abs(g - green)), abs(b - blue))
+
+
+@inline
+def _is_plain(color: Array, depth: Array, y: int, x: int, rings: Array) -> bool:
+    """Whether the colour goes on to all four sides, as it does round most dropouts."""
+    for place in range(len(rings) - _DIRECTIONS, len(rings), 2):
+        row, column = _on_ring(depth, y, x, rings, place)
+        if not (
+            is_known(at(depth, row, column)) and _difference(color, y, x, row, column) < _MARGIN
+        ):
+            return False
+    return True
+
+
+@inline
 def _stands_out(color: Array, depth: Array, y: int, x: int, rings: Array) -> bool:
     """Whether a pixel's colour is unlike that of its surroundings."""
-    last_row, last_column = depth.shape[0] - 1, depth.shape[1] - 1
+    if _is_plain(color, depth, y, x, rings):
+        return False
     red, green, blue = _color_at(color, y, x)
     darkest, count = 512.0, 0.0
     reds = greens = blues = red_squares = green_squares = blue_squares = 0.0
     for place in range(len(rings)):
-        row = min(max(y + rings[place, 1], 0), last_row)
-        column = min(max(x + rings[place, 0], 0), last_column)
+        row, column = _on_ring(depth, y, x, rings, place)
         if is_known(at(depth, row, column)):
             r, g, b = _color_at(color, row, column)
             darkest = min(darkest, higher(higher(r, g), b))
@@ -139,12 +163,9 @@ def _stands_out(color: Array, depth: Array, y: int, x: int, rings: Array) -> boo
     contrast = higher(abs(red - reds / count), abs(green - greens / count))
     contrast, alike, on_the_rim = higher(contrast, abs(blue - blues / count)), 0.0, 0.0
     for place in range(_DIRECTIONS):
-        row = min(max(y + rings[place, 1], 0), last_row)
-        column = min(max(x + rings[place, 0], 0), last_column)
+        row, column = _on_ring(depth, y, x, rings, place)
         if is_known(at(depth, row, column)):
-            r, g, b = _color_at(color, row, column)
-            difference = higher(higher(abs(r - red), abs(g - green)), abs(b - blue))
-            alike += 1.0 if difference < contrast / 3.0 else 0.0
+            alike += 1.0 if _difference(color, y, x, row, column) < contrast / 3.0 else 0.0
             on_the_rim += 1.0
     return alike / higher(on_the_rim, 1.0) < _PRINTED_SHARE
 
@@ -162,9 +183,13 @@ def _vote(
     rings: Ints,
     tally: Floats1,
 ) -> None:
+    is_hole, places = np.empty(depth.shape[1], np.uint8), np.empty(depth.shape[1], np.intp)
     for y in range(first + -first % stride, end, stride):
-        for x in range(0, depth.shape[1], stride):
+        for x in range(len(is_hole)):
+            is_hole[x] = np.isnan(at(depth, y, x)) & (at(source, y, x) < len(kinds))
+        for number in range(places_of(is_hole[::stride], places)):
+            x = stride * places[number]
             seen = source[y, x]
-            if not is_known(depth[y, x]) and seen < len(kinds) and kinds[seen] & FILLABLE:
+            if kinds[seen] & FILLABLE:
                 shows_a_thing = by_a_spot[y - first, x] or _stands_out(color, depth, y, x, rings)
                 tally[seen] += _LEAST_SHARE - (1.0 if shows_a_thing else 0.0)

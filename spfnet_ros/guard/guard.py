@@ -23,7 +23,7 @@ from spfnet_ros.guard.surroundings import (
     on_a_surface,
 )
 from spfnet_ros.network.model import Estimate
-from spfnet_ros.runtime.bands import in_strips
+from spfnet_ros.runtime.bands import both, in_strips
 from spfnet_ros.runtime.jit import (
     Bytes,
     Bytes1,
@@ -70,14 +70,17 @@ def guard(
     view: View,
     min_confidence: float,
 ) -> Guarded:
-    anchor = sightlines.depth(sensor.anchor)
-    silhouettes = find_silhouettes(estimate.presence, sensor, sightlines, view.scale)
-    depth, agrees = hold_to_readings(estimate.depth, anchor, sensor, sightlines.source, view.scale)
+    anchor, source = sightlines.depth(sensor.anchor), sightlines.source
+    held, silhouettes = both(
+        lambda: hold_to_readings(estimate.depth, anchor, sensor, source, view.scale),
+        lambda: find_silhouettes(estimate.presence, sensor, sightlines, view.scale),
+    )
+    depth, agrees = held
     reach = np.ceil(REACH * np.maximum(view.scale, 1) - 0.5).astype(np.int32)
     to_move = 1 - min(_DOUBT_TO_MOVE * max(view.scale), _MOST_DOUBT_TO_MOVE)
 
     network = estimate.depth, estimate.confidence, silhouettes
-    in_view = color, anchor, agrees, sightlines.source
+    in_view = color, anchor, agrees, source
     at_sensor = sensor.kind.ravel(), sensor.slack.ravel(), sensor.noise.ravel()
     limits = reach, view.limits.trusts_lone_readings, to_move, min_confidence
     confidence = np.empty_like(depth)

@@ -50,7 +50,9 @@ def within_range(
 ) -> Planes:
     """Turn what lies out of range into marks, in place. `source` leads to `readings`."""
     masks, limits = np.empty((3, *depth.shape), np.uint8), (settings.min_range, settings.max_range)
-    planes = depth, confidence, measured, readings.ravel(), source
+    has_marks = ((readings < limits[0]) | (readings > limits[1])).any()
+    marked = readings.ravel() if has_marks else np.empty(0, np.float32)
+    planes = depth, confidence, measured, marked, source
     in_bands(_mark, *depth.shape, *planes, *limits, masks)
     return Planes(depth, confidence, *masks.view(bool))
 
@@ -69,10 +71,11 @@ def _mark(
     masks: Bytes3,
 ) -> None:
     """A near thing's outline may reach over a too-far reading, but nothing hides a too-near one."""
-    own_readings = np.empty(depth.shape[1], np.float32)
+    own_readings = np.full(depth.shape[1], NAN, np.float32)
     for y in range(first, end):
         row, sureness, seen = depth[y], confidence[y], source[y]
-        for x in range(len(row)):  # a loop that gathers is not vectorised, so it does nothing else
+        # A loop that gathers is not vectorised, so it does nothing else.
+        for x in range(len(row) if len(readings) else 0):
             own_readings[x] = readings[np.uintp(seen[x])] if seen[x] < len(readings) else NAN
         too_near, too_far, filled = masks[0, y], masks[1, y], masks[2, y]
         for x in range(len(row)):

@@ -1,8 +1,5 @@
 """From a frame's messages to the arrays that the pipeline takes."""
 
-from collections.abc import Callable
-from typing import Any
-
 from spfnet_ros.arrays import Color, Readings, size_of
 from spfnet_ros.errors import InputError, without_traceback
 from spfnet_ros.geometry.cameras import Camera
@@ -11,7 +8,7 @@ from spfnet_ros.messages.pairing import Arrival
 from spfnet_ros.messages.readings import as_depth, check_unit
 from spfnet_ros.messages.rig import MessageFrame
 from spfnet_ros.pipeline.frame import Frame, frame_of
-from spfnet_ros.runtime.bands import together
+from spfnet_ros.runtime.bands import both
 from spfnet_ros.settings import NodeSettings
 
 
@@ -36,11 +33,11 @@ class Decoder:
     def decode(self, messages: MessageFrame) -> tuple[Frame, InputError | None]:
         """Return the frame, and any fault that keeps its colour from being used."""
         pair, calibration, settings = messages.pair, messages.calibration, messages.settings
-        tasks: tuple[Callable[[], Any], ...] = (
+        depth, color_or_fault = both(
             lambda: self.decode_depth(pair.depth, calibration.depth, settings),
             lambda: _color_of(messages),
         )
-        depth, (color, fault) = together(*tasks)
+        color, fault = color_or_fault
         if fault and not (settings.color_timeout or messages.color_fault):
             raise fault
         return frame_of(color, depth, calibration), fault

@@ -80,7 +80,7 @@ class Network:
     def __call__(self, question: Question, on_stage_done: Callable[[str], None]) -> Estimate:
         def answer(predictor: Predictor) -> Estimate:
             estimate = predictor(question, self.kernels == "compiled", on_stage_done)
-            if not (np.isfinite(estimate.depth).all() and np.isfinite(estimate.confidence).all()):
+            if not np.isfinite(estimate.depth.max() + estimate.confidence.max()):
                 raise NotFiniteError(
                     "the network gave values that are not finite. Try precision full, or other "
                     "weights"

@@ -17,6 +17,7 @@ _LEAST_PIXELS = 40_000  # in a band; fewer are done before another thread has wo
 _STRIP_PIXELS = 140_000
 
 _Outcome = TypeVar("_Outcome")
+_Other = TypeVar("_Other")
 
 
 def in_bands(
@@ -57,6 +58,12 @@ def together(*tasks: Callable[[], _Outcome]) -> list[_Outcome]:
     for error in filter(None, errors):
         raise error
     return outcomes
+
+
+def both(first: Callable[[], _Outcome], second: Callable[[], _Other]) -> tuple[_Outcome, _Other]:
+    """Side by side. If `first` works in strips, the other thread joins it after `second`."""
+    outcomes: list[Any] = together(first, second)  # type: ignore[arg-type]
+    return outcomes[0], outcomes[1]
 
 
 def _in_parts(

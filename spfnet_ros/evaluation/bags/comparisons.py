@@ -25,7 +25,7 @@ from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.messages.stream import Enhanced, MessageStream
 from spfnet_ros.pipeline.frame import blank_color
 from spfnet_ros.pipeline.pipeline import Pipeline
-from spfnet_ros.runtime.bands import together
+from spfnet_ros.runtime.bands import both
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
 
 RAW, FILTER, BLANK = "nearest", "colour-blind", "blank colour"  # the methods that a verdict names
@@ -81,12 +81,12 @@ class Comparer:
         # Every method gets the refined calibration, so that the scores are about the method alone.
         blank = enhanced.frame._replace(color=blank_color(size_of(enhanced.frame.color)))
         rig, camera = messages.calibration, result.camera
-        plain, filtered = together(
+        plain, filtered = both(
             lambda: registered_baselines(result.color, sensor, rig, camera),
-            lambda: {FILTER: registered_color_blind(sensor, rig, camera)},
+            lambda: registered_color_blind(sensor, rig, camera),
         )
         without_color = self.pipeline.process_frame(blank).depth
-        depths = {"model": result.depth, **plain, **filtered, BLANK: without_color}
+        depths = {"model": result.depth, **plain, FILTER: filtered, BLANK: without_color}
         return Comparison(result.color, result.camera, depths), enhanced
 
     def trial(self, frame: recording.BagFrame) -> Trial:
