@@ -15,6 +15,7 @@ from spfnet_ros.bags.sources import NO_COLOR, OUTPUT_PREFIX
 from spfnet_ros.bags.writer import BagWriter, is_static
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.geometry.transforms import frame_name, pose_of
+from spfnet_ros.messages.decoding import Decoder
 from spfnet_ros.messages.outputs import COSTMAP_OUTPUTS, OUTPUTS, in_whole_blocks
 from spfnet_ros.messages.readings import explain_empty_result
 from spfnet_ros.messages.stream import Enhanced, MessageStream
@@ -41,6 +42,7 @@ class BagEnhancer:
     ) -> None:
         """`left_out` are topics of `OUTPUTS`."""
         self._recording, self._stream = recording, stream
+        self._costmap_decoder = Decoder()
         every_frame = range(len(recording.colors))
         self.numbers = every_frame if recording.settings.color_timeout else recording.paired
         self._outputs = {name: OUTPUT_PREFIX + name for name in OUTPUTS if name not in left_out}
@@ -66,7 +68,8 @@ class BagEnhancer:
                 refusals.add(InputError(why))
             else:
                 self._stream.reset()
-                records = *self._costmap_records(frame), *self._records(frame, enhanced.result)
+                records = self._costmap_records(frame, enhanced)
+                records += self._records(frame, enhanced.result)
                 return sum(len(record.data) for record in records)
         raise refusals.as_error(recording.bag.path)
 
@@ -88,9 +91,10 @@ class BagEnhancer:
         for frame in self._recording.frames(
             self.numbers, refusals, until_stopped, "enhancing", copy
         ):
-            for record in self._costmap_records(frame):
+            enhanced = self._enhanced(frame, refusals)
+            for record in self._costmap_records(frame, enhanced):
                 writer.write(record)
-            if not (enhanced := self._enhanced(frame, refusals)):
+            if not enhanced:
                 continue
             for record in self._records(frame, enhanced.result):
                 writer.write(record)
@@ -111,15 +115,21 @@ class BagEnhancer:
             refusals.add(error)
             return None
 
-    def _costmap_records(self, frame: BagFrame) -> list[Record]:
+    def _costmap_records(self, frame: BagFrame, enhanced: Enhanced | None) -> list[Record]:
         if self._outputs.keys().isdisjoint(COSTMAP_OUTPUTS):
             return []
         sensor, head = frame.sensor, header(frame.stamp, frame.sensor.frame_id)
         try:
-            depth = self._stream.decoder.decode_depth(sensor.depth, sensor.camera, sensor.settings)
+            as_mapped = frame.messages.calibration.depth, frame.messages.settings
+            if enhanced and as_mapped == (sensor.camera, sensor.settings):
+                depth = enhanced.frame.depth  # a large PNG takes as long to decode as the clouds
+            else:
+                depth = self._costmap_decoder.decode_depth(
+                    sensor.depth, sensor.camera, sensor.settings
+                )
             return self._built(frame, build.costmap_outputs(head, depth, sensor))
         except InputError:
-            return []  # `_enhanced` meets the same fault, and counts it
+            return []  # `_enhanced` has met the same fault, and counted it
 
     def _records(self, frame: BagFrame, result: Result) -> list[Record]:
         head = header(frame.stamp, frame.messages.frame_id)

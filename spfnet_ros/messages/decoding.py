@@ -17,18 +17,13 @@ class Decoder:
         # Once an encoding has shown a plausible unit, a frame that is all too near or all too far
         # is a covered lens or an open field.
         self._trusted_encoding: str | None = None
-        self._last: tuple[Arrival, tuple[Camera, NodeSettings], Readings] | None = None
 
     def decode_depth(self, image: Arrival, camera: Camera, settings: NodeSettings) -> Readings:
-        """The costmap and the map may ask for the same image, so neither may change the result."""
-        if self._last and self._last[0] is image and self._last[1] == (camera, settings):
-            return self._last[2]
         readings = decode_readings(image.message, settings.depth_unit, settings.depth_offset)
         encoding = encoding_of(image.message)
         if encoding != self._trusted_encoding and check_unit(readings, settings):
             self._trusted_encoding = encoding
-        self._last = image, (camera, settings), as_depth(readings, camera, settings)
-        return self._last[2]
+        return as_depth(readings, camera, settings)
 
     def decode(self, messages: MessageFrame) -> tuple[Frame, InputError | None]:
         """Return the frame, and any fault that keeps its colour from being used."""

@@ -144,8 +144,7 @@ def _time_costmap(frame: MessageFrame, count: int) -> Times:
     sensor = SensorFrame(frame.pair.depth, frame.calibration.depth, "camera", frame.settings)
 
     def make_clouds() -> None:
-        image = sensor.depth._replace()  # a decoder keeps the last image's readings
-        readings = decoder.decode_depth(image, sensor.camera, sensor.settings)
+        readings = decoder.decode_depth(sensor.depth, sensor.camera, sensor.settings)
         for build_message in build.costmap_outputs(head, readings, sensor).values():
             build_message()
 
