@@ -15,7 +15,6 @@ from spfnet_ros.bags.sources import NO_COLOR, OUTPUT_PREFIX
 from spfnet_ros.bags.writer import BagWriter, is_static
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.geometry.transforms import frame_name, pose_of
-from spfnet_ros.messages.decoding import Decoder
 from spfnet_ros.messages.outputs import COSTMAP_OUTPUTS, OUTPUTS, in_whole_blocks
 from spfnet_ros.messages.readings import explain_empty_result
 from spfnet_ros.messages.stream import Enhanced, MessageStream
@@ -42,7 +41,6 @@ class BagEnhancer:
     ) -> None:
         """`left_out` are topics of `OUTPUTS`."""
         self._recording, self._stream = recording, stream
-        self._costmap_decoder = Decoder()
         every_frame = range(len(recording.colors))
         self.numbers = every_frame if recording.settings.color_timeout else recording.paired
         self._outputs = {name: OUTPUT_PREFIX + name for name in OUTPUTS if name not in left_out}
@@ -124,7 +122,7 @@ class BagEnhancer:
             if enhanced and as_mapped == (sensor.camera, sensor.settings):
                 depth = enhanced.frame.depth  # a large PNG takes as long to decode as the clouds
             else:
-                depth = self._costmap_decoder.decode_depth(
+                depth = self._stream.decoder.decode_depth(
                     sensor.depth, sensor.camera, sensor.settings
                 )
             return self._built(frame, build.costmap_outputs(head, depth, sensor))

@@ -2,6 +2,7 @@
 
 import math
 import struct
+import threading
 import warnings
 from io import BytesIO
 
@@ -19,6 +20,7 @@ _DEPTH_HEADER = struct.Struct("<4xff")  # an unused enum, then A and B of z = A 
 _RVL_HEADER = struct.Struct("<II")  # width, height
 _PNG, _JPEG = b"\x89PNG", b"\xff\xd8\xff"
 _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+_FILTERING_WARNINGS = threading.Lock()  # the filters belong to the whole process
 UNREADABLE = "it is cut off, or not a readable image"
 
 
@@ -104,7 +106,7 @@ def _unpack_rvl(payload: bytes) -> Array:
 def _check_claimed_size(contents: bytes, largest: int) -> None:
     """A few bytes can claim an image of any size. Pillow reads that without decoding it."""
     try:
-        with warnings.catch_warnings():
+        with _FILTERING_WARNINGS, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             size = PIL.Image.open(BytesIO(contents)).size
     except PIL.Image.DecompressionBombError as error:

@@ -34,7 +34,7 @@ class Decoder:
         )
         color, fault = color_or_fault
         if fault and not (settings.color_timeout or messages.color_fault):
-            raise fault
+            raise without_traceback(fault)  # a copy, or this frame and the error would form a cycle
         return frame_of(color, depth, calibration), fault
 
 

@@ -24,12 +24,12 @@ class Enhanced(NamedTuple):
 class MessageStream(Stream):
     def reset(self) -> None:
         super().reset()
-        self._decoder = Decoder()
+        self.decoder = Decoder()
 
     def process_messages(self, messages: MessageFrame, maps: PriorMaps | None = None) -> Enhanced:
         """Decode and enhance a frame that an `Intake` or a `Rig` has put together."""
         started = time.perf_counter()
-        frame, color_fault = self._decoder.decode(messages)
+        frame, color_fault = self.decoder.decode(messages)
         decoded = time.perf_counter()
         self.pipeline.adjust(messages.settings)
         frame, result = self._enhance(frame._replace(maps=maps), messages.pair.depth.stamp / 1e9)

@@ -113,6 +113,6 @@ def _filled(both: Tensor, halvings: int) -> Tensor:
     if not halvings:
         return values
     height, width = both.shape[-2:]
-    means = functional.avg_pool2d(both, 2, ceil_mode=True)
+    means = block_mean(functional.pad(both, (0, width % 2, 0, height % 2)), 2)
     coarse = enlarged(_filled(means / means[:, 1:].clamp(min=1 / 8), halvings - 1), 2)
     return torch.lerp(coarse[..., :height, :width], values, known)

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import safetensors.torch
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
@@ -51,12 +52,13 @@ def build_network(architecture: AnyArchitecture) -> Trainable:
 
 def save_weights(network: Trainable, provenance: Provenance, path: Path) -> None:
     tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    ranges = network.input_ranges if isinstance(network, SpfnetD) else []
     header = _Metadata(
         model=network.architecture.model,
         architecture=network.architecture.model_dump_json(),
         provenance=provenance.model_dump_json(),
-        sha256=checksum_of(tensors),
-        input_ranges=json.dumps(network.input_ranges if isinstance(network, SpfnetD) else []),
+        sha256=checksum_of(tensors, ranges),
+        input_ranges=json.dumps(ranges),
     )
     metadata = {"format_version": FORMAT_VERSIONS[-1], **header.model_dump()}
     write_whole(path, safetensors.torch.save(tensors, metadata))
@@ -89,7 +91,7 @@ def network_from(
 
     network = build_network(architecture)
     fill(network, tensors, path, "the architecture it declares")
-    if checksum_of(tensors) != header.sha256:
+    if checksum_of(tensors, input_ranges) != header.sha256:
         raise WeightsError(f"{path} is damaged: its tensors do not match its checksum")
     if provenance.steps < 1 or not network.head.weight.any():
         raise WeightsError(f"{path} holds untrained weights")
@@ -98,8 +100,9 @@ def network_from(
     return network.eval(), provenance
 
 
-def checksum_of(tensors: Tensors) -> str:
+def checksum_of(tensors: Tensors, input_ranges: InputRanges) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
         digest.update(tensors[name].numpy().tobytes())
+    digest.update(np.array(input_ranges, "<f8").tobytes())
     return digest.hexdigest()

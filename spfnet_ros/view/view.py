@@ -14,7 +14,7 @@ from spfnet_ros.sensor.survey import Survey
 from spfnet_ros.settings import Settings
 from spfnet_ros.view.footprint import Footprint, find_footprint
 from spfnet_ros.view.rectification import ColorRectifier
-from spfnet_ros.view.registration import Registration
+from spfnet_ros.view.registration import NEAREST_SURFACE, Registration
 from spfnet_ros.view.sightlines import Sightlines
 
 _SCALE_LIMIT = 256  # far past any real pair of cameras
@@ -63,7 +63,8 @@ class View:
             return
         sensor, footprint = self._cameras[1], Footprint.everything(self.camera.size)
         if self._settings.filter:  # the dense answer covers the whole image
-            footprint = find_footprint(sensor, self.camera, depth_to_color, _NEAR_BY)
+            nearest = np.clip(self._settings.min_range, NEAREST_SURFACE, _NEAR_BY)
+            footprint = find_footprint(sensor, self.camera, depth_to_color, nearest)
         if footprint == self.footprint:
             self._registration.set_transform(depth_to_color)
         else:

@@ -40,6 +40,7 @@ FAULTS = {
         rewritten(lambda tensors: tensors | {"head.bias": tensors["head.bias"] * torch.nan}),
         "not finite",
     ),
+    "other ranges": (rewritten(input_ranges="[[-1, 1]]"), "damaged"),
     "another width": (rewritten(architecture='{"fine": 16}'), "wrong shape"),
     "an unknown field": (rewritten(architecture='{"scale": 8}'), "scale"),
     "another model": (rewritten(model="other"), "model.*spfnet_d"),

@@ -15,7 +15,9 @@ from spfnet_ros.errors import DeviceError, InputError, NetworkError
 from spfnet_ros.evaluation.demo.scene import load_demo_scene
 from spfnet_ros.evaluation.metrics import score
 from spfnet_ros.network.spfnet_d.engine import TorchEngine, start_engine
-from spfnet_ros.network.spfnet_d.export import export_whole
+from spfnet_ros.network.spfnet_d.export import export_trunk, export_whole
+from spfnet_ros.network.spfnet_d.int8 import measure_ranges
+from spfnet_ros.network.spfnet_d.network import Architecture, SpfnetD
 from spfnet_ros.network.weights import load_weights, save_weights
 from spfnet_ros.runtime import plans
 from spfnet_ros.runtime.device import has_fast_int8
@@ -91,6 +93,16 @@ def test_int8_costs_no_accuracy_and_needs_the_weights_own_ranges(monkeypatch, tm
     found, expected = (score(each, SCENE.truth) for each in (np.load(out), exact))
     assert found.mae == pytest.approx(expected.mae, rel=0.02)
     assert found.coverage == pytest.approx(expected.coverage, abs=0.003)
+
+
+def test_an_export_rounds_just_the_convolutions_that_were_measured():
+    on_cpu("openvino", "full")
+    network = SpfnetD(Architecture(prior=32, stages=1, head="layers"))  # wide fixed ones too
+    planes = network.prepare(torch.zeros(32, 32, 3, dtype=torch.uint8), torch.ones(32, 32), (4, 4))
+    network.input_ranges = measure_ranges(network, [planes])
+    nodes = pytest.importorskip("onnx").load_from_string(export_trunk(network, True)).graph.node
+    by_channel = [node for node in nodes if node.op_type == "QuantizeLinear" and node.attribute]
+    assert len(by_channel) == len(network.input_ranges) > 20
 
 
 @pytest.mark.parametrize(("limit", "dtype"), [("AVX2", "float32"), ("ALL", "bfloat16")])
@@ -175,6 +187,12 @@ def test_the_exported_file_gives_the_pipelines_dense_answer(run, tmp_path):
     np.testing.assert_allclose(depth, expected.depth, rtol=1e-4)
     np.testing.assert_allclose(confidence, expected.confidence, atol=1e-3)
     assert "--force" in run("export", "-o", "net.onnx", status=1).err
+    if not plans._missing("openvino"):
+        from spfnet_ros.runtime.openvino_engine import openvino
+
+        options = {"INFERENCE_PRECISION_HINT": "f32"}
+        model = openvino.Core().compile_model(tmp_path / "net.onnx", "CPU", options)
+        np.testing.assert_allclose(model([color, enlarged])["depth"], expected.depth, rtol=1e-4)
 
 
 def test_an_export_that_differs_from_torch_is_not_written(run, monkeypatch, tmp_path):

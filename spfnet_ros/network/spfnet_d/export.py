@@ -32,8 +32,8 @@ class _Traced(nn.Module):
 def export_trunk(network: SpfnetD, in_int8: bool = False) -> bytes:
     """What an engine runs. It serves every scale, and takes `NetworkInput.for_trunk`."""
     # Exporting takes a second and 70 MB, which the process would never give back.
-    key = f"{network.architecture} {checksum_of(network.state_dict())} {torch.__version__}"
-    key += str(network.input_ranges) if in_int8 else ""
+    checksum = checksum_of(network.state_dict(), network.input_ranges if in_int8 else [])
+    key = f"{network.architecture} {checksum} {torch.__version__}"
     name = f"trunk-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
     return kept_bytes(name, lambda: _export_trunk(network, in_int8))
 

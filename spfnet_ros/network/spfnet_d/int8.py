@@ -23,7 +23,9 @@ class _WideConvolutions(TorchFunctionMode):
         self._change = change
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if function is torch.conv2d and min(map(int, args[1].shape[:2])) >= _LEAST_CHANNELS:
+        # An export has further convolutions, whose weights are fixed.
+        is_learned = function is torch.conv2d and args[1].requires_grad
+        if is_learned and min(map(int, args[1].shape[:2])) >= _LEAST_CHANNELS:
             args = *self._change(*args[:2]), *args[2:]
         return function(*args, **kwargs or {})
 
