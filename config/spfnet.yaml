@@ -13,7 +13,8 @@
     # What runs the network. auto takes the fastest that is installed. (auto, torch, openvino,
     # onnxruntime, tensorrt)
     engine: "auto"
-    # auto lets convolutions run in 16 bits where that is faster. Depth stays float32. (auto, full)
+    # auto lets convolutions run in 16 or 8 bits if that is faster. Depth stays float32. (auto,
+    # full)
     precision: "auto"
     # On a CPU, make the network's input and decode its output in compiled code.
     compiled_kernels: true

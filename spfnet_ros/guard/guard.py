@@ -1,7 +1,7 @@
 """Hold the network's answer against what the sensor saw. `_judge` decides each pixel.
 
 The guard has three jobs. It lets no depth through that the sensor saw nowhere close by. It keeps
-what the network cannot judge: thin things, and outlines that colour does not show. And it leaves
+what the network cannot judge: clean lines, and outlines that colour does not show. And it leaves
 out each pixel that is less sure than `min_confidence`. A mixed pixel's reading is never published.
 """
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from spfnet_ros.arrays import Array, Color, Depth
 from spfnet_ros.guard.holding import hold_to_readings
+from spfnet_ros.guard.narrow_things import discounted_confidence
 from spfnet_ros.guard.silhouettes import BY_OPEN_SPACE, MAY_GROW, TRIMMED, find_silhouettes
 from spfnet_ros.guard.surroundings import (
     REACH,
@@ -71,15 +72,18 @@ def guard(
     min_confidence: float,
 ) -> Guarded:
     anchor, source = sightlines.depth(sensor.anchor), sightlines.source
-    held, silhouettes = both(
+    held, opinions = both(
         lambda: hold_to_readings(estimate.depth, anchor, sensor, source, view.scale),
-        lambda: find_silhouettes(estimate.presence, sensor, sightlines, view.scale),
+        lambda: (
+            find_silhouettes(estimate.presence, sensor, sightlines, view.scale),
+            discounted_confidence(estimate, sensor, sightlines),
+        ),
     )
-    depth, agrees = held
+    (depth, agrees), (silhouettes, sureness) = held, opinions
     reach = np.ceil(REACH * np.maximum(view.scale, 1) - 0.5).astype(np.int32)
     to_move = 1 - min(_DOUBT_TO_MOVE * max(view.scale), _MOST_DOUBT_TO_MOVE)
 
-    network = estimate.depth, estimate.confidence, silhouettes
+    network = estimate.depth, sureness, silhouettes
     in_view = color, anchor, agrees, source
     at_sensor = sensor.kind.ravel(), sensor.slack.ravel(), sensor.noise.ravel()
     limits = reach, view.limits.trusts_lone_readings, to_move, min_confidence
@@ -111,7 +115,7 @@ def _is_firm(y: int, x: int, reach: Array, kind: int, slack: float, sight: _Sigh
     if not (kind & BY_RIM or silhouette & TRIMMED):
         return True
     has_color = has_contrast(y, x, reach, color)
-    if has_color and (silhouette & TRIMMED or not agrees):
+    if has_color and (silhouette & TRIMMED or kind & MIXED or not agrees):
         return False
     if not agrees:
         return True

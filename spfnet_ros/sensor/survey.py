@@ -15,6 +15,7 @@ from spfnet_ros.sensor.limits import Limits
 from spfnet_ros.sensor.noise import find_noise
 from spfnet_ros.sensor.speckles import finite_readings, without_speckles
 from spfnet_ros.sensor.surfaces import (
+    BY_RIM,
     FILLABLE,
     JUMP,
     MIXED,
@@ -25,6 +26,7 @@ from spfnet_ros.sensor.surfaces import (
 from spfnet_ros.sensor.thin_things import mark_thin_things
 
 _OVERLAP = 2 * BORDER  # rows that all steps look across together
+_WILD = 5.0  # times the farthest surface close by. A real gap so narrow would read nearer.
 _LEAST_SLACK, _SLOPE_SHARE = 0.004, 0.75
 
 
@@ -62,7 +64,7 @@ def survey(readings: Readings, limits: Limits, keeps_speckles: bool = False) -> 
             kind[np.isfinite(depth) & (kind & SOLID == 0)] = THIN
         anchor, place = depth.copy(), depth.copy()
         flat = (plane.ravel() for plane in (depth, kind, anchor, place, slope))
-        _anchor(depth.shape[1], max(2, (limits.max_hole + 1) // 2), *flat)
+        _anchor(depth.shape[1], max(2, (limits.max_hole + 1) // 2), keeps_speckles, *flat)
         slack = _LEAST_SLACK + _SLOPE_SHARE * slope + noise
         for whole, part in zip(planes, (depth, anchor, place, slack, noise, kind), strict=True):
             whole[first:end] = inside(part)[own]
@@ -75,6 +77,7 @@ def survey(readings: Readings, limits: Limits, keeps_speckles: bool = False) -> 
 def _anchor(
     stride: int,
     reach: int,
+    keeps_speckles: bool,
     depth: Floats1,
     kind: Bytes1,
     anchor: Floats1,
@@ -98,6 +101,9 @@ def _anchor(
             anchor[pixel] = place[pixel] = 0.5 * (nearest + farthest)
             slope[pixel] = spread
         else:
+            if depth[pixel] > _WILD * farthest > 0.0 and not keeps_speckles:
+                # Speckles side by side. The network would take them for a gap, and widen it.
+                depth[pixel], kind[pixel] = NAN, kind[pixel] & BY_RIM
             # A mixed pixel moves with the nearer surface, on whose edge it lies. At its own reading
             # it would land in the middle of the shadow.
             nearest = lower(nearest, depth[pixel])

@@ -41,7 +41,7 @@ def test_every_figure_is_there(run, tmp_path):
         assert case["peak_memory_mb"] > 100
     once_a_frame = 1e-6  # the layers that read the whole frame's mean do not grow with it
     assert cases[2]["gflop"] == pytest.approx(4 * cases[0]["gflop"], abs=once_a_frame)
-    assert cases[0]["gflop"] == pytest.approx(5.1 / 50, rel=0.02)
+    assert cases[0]["gflop"] == pytest.approx(4.7 / 50, rel=0.02)
     live = found["live"]
     assert 0 < live["outside_pipeline_ms"] < live["publish_to_receive_ms"]["median"]
     assert live["decode_and_publish_ms"] > 0

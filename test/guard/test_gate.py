@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from support.networks import saying
+from support.networks import lying_pipeline, saying
 from support.scenes import blotchy_color, enlarged, flat_color
 
 from spfnet_ros import Pipeline, Settings
@@ -54,6 +54,16 @@ def test_a_cable_that_is_blended_with_the_wall_stays_out_of_the_map(answer, conf
         pipeline.register(sensor, rig),
     ):
         assert (result.depth < 2.8).any(axis=1).mean() < 0.05
+
+
+@pytest.mark.parametrize(("confidence", "kept"), [(0.7, 0), (0.95, 1)])
+def test_a_narrow_thing_needs_more_confidence_than_a_wide_one(confidence, kept):
+    sensor = np.full((60, 80), 3.0)
+    sensor[:, :20], sensor[:, 50:54] = 1, (2, 1.1, 1.1, 2)
+    pipeline = lying_pipeline(lambda planes: planes.sensor(), confidence)
+    is_near = pipeline.process(blotchy_color(320, 240), sensor).depth < 1.5
+    assert is_near[:, :80].all()
+    assert is_near[:, 204:212].mean() == pytest.approx(kept, abs=0.05)
 
 
 @pytest.fixture(scope="module")

@@ -21,6 +21,7 @@ from spfnet_ros.network.spfnet_d.network import Architecture
 from spfnet_ros.network.spfnet_d.upgrade import rebuilt_as
 from spfnet_ros.network.weights import Provenance, find_weights, load_weights, save_weights
 from spfnet_ros.training.config import TrainingConfig, read_config
+from spfnet_ros.training.loop import _ancestors
 
 pytestmark = needs_muon
 
@@ -35,7 +36,7 @@ def test_the_shipped_recipes_are_those_that_the_shipped_weights_record():
         load_weights(find_weights(name))[1].model_dump() for name in ("", "bicubic")
     )
     assert TrainingConfig(**default["config"]) == read_config(ROOT / "config" / "train.yaml")
-    assert default["started_from"]["started_from"]["started_from"] == bicubic
+    assert list(_ancestors(default))[-1] == bicubic
     recorded = TrainingConfig(**bicubic["config"], rough_share=0)
     assert recorded == read_config(ROOT / "config" / "train_bicubic.yaml")
 
@@ -205,7 +206,7 @@ def test_a_fine_tuning_resumes_after_an_upgrade_has_replaced_the_shipped_weights
     run, folder, tmp_path
 ):
     shipped, provenance = load_weights()
-    earlier = rebuilt_as(shipped.architecture.model_copy(update={"coarse_priors": True}), shipped)
+    earlier = rebuilt_as(shipped.architecture.model_copy(update={"coarse_priors": False}), shipped)
     save_weights(earlier, Provenance(**provenance.started_from), tmp_path / "earlier.safetensors")
     fields = {name: TINY[name] for name in TINY if name != "architecture"}
     command = "train", folder, "--out", "run", "--config", write_recipe(tmp_path, **fields, steps=1)
