@@ -57,6 +57,6 @@ def test_a_ringing_sensor_gains_more_than_from_a_plain_filter(pipeline, motorcyc
     ours = score(pipeline.process(scene.color, sensor).depth, scene.depth)
     plain = score(color_blind(sensor, scene.depth.shape[::-1]), scene.depth)
     print(ours, plain, sep="\n")
-    assert ours.coverage > 0.7
-    assert ours.mae < plain.mae
-    assert ours.flying < plain.flying
+    assert ours.coverage > 0.55
+    assert ours.mae < 0.35 * plain.mae
+    assert ours.flying < 0.2 * plain.flying

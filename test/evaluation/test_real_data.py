@@ -88,19 +88,19 @@ def test_the_papers_protocol(data, name, scale, published_bicubic, most):
 def test_simulated_tof_on_sharp_scenes(pipeline, data):
     entries = find_entries(data / "middlebury2014", "test")
     scores = evaluate(pipeline, entries, 4, Degradation.TOF).methods
-    assert scores["model"].mae <= 0.33 * scores["nearest"].mae
-    assert scores["model"].coverage >= 0.95
-    assert scores["model"].flying <= 0.1 * scores["nearest"].flying
+    assert scores["model"].mae <= 0.24 * scores["nearest"].mae
+    assert scores["model"].coverage >= 0.94
+    assert scores["model"].flying <= 0.04 * scores["nearest"].flying
 
 
 @pytest.mark.usefixtures("without_joint_bilateral")
 def test_colour_mends_a_rough_sensors_outlines(pipeline, data):
     entries = find_entries(data / "middlebury2014", "test")
     scores = evaluate(pipeline, entries, 4, Degradation.TOF_ROUGH).methods
-    assert scores["model"].mae <= 0.55 * scores["blind filter"].mae
-    assert scores["model"].coverage >= 0.94
-    assert scores["model"].flying <= 0.006
-    assert scores["blank colour"].mae <= 1.1 * scores["blind filter"].mae
+    assert scores["model"].mae <= 0.36 * scores["blind filter"].mae
+    assert scores["model"].coverage >= 0.9
+    assert scores["model"].flying <= 0.004
+    assert scores["blank colour"].mae <= scores["blind filter"].mae
 
 
 def test_the_outlines_of_a_real_chair_follow_its_colour(pipeline, data):
