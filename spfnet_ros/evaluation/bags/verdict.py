@@ -24,7 +24,10 @@ _VERDICTS: dict[str, tuple[Outcome, str]] = {  # by reason
     "color_unusable": ("similar", "The colour is unusable, so it cannot sharpen the depth."),
     "worse_than_raw": ("worse", "The node does worse than the raw depth."),
     "worse_than_filter": ("worse", "A plain filter would do better than the node."),
-    "trade_off": ("mixed", "The node beats a plain filter in some ways, and loses in others."),
+    "trade_off": (
+        "mixed",
+        "The node gains in some ways, and loses to a filter or raw depth in others.",
+    ),
     "filter_would_do": ("similar", "A plain filter would do as well as the node."),
     "no_gain": ("similar", "No gain was measured on this recording."),
     "no_gain_from_color": ("mixed", "The node filters well, but no gain from colour was measured."),
