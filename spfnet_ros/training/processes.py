@@ -1,5 +1,6 @@
 """The processes that `torchrun` starts for one run. Without it there is one."""
 
+import gc
 import os
 import warnings
 from collections.abc import Iterator
@@ -55,5 +56,8 @@ def join_processes(device: torch.device) -> Iterator[Process]:
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
     try:
         yield Process(device, distributed.get_rank(), distributed.get_world_size())
+        # A worker thread that still holds the last gradients aborts a process that is exiting.
+        distributed.barrier()
     finally:
+        gc.collect()  # the shared model holds the group, whose threads end only when it is freed
         distributed.destroy_process_group()
