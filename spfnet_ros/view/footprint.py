@@ -15,7 +15,7 @@ from spfnet_ros.geometry.cameras import Camera, scale_between
 
 _MARGIN = 4  # sensor pixels: an outline may grow by two, and the guard looks beyond that
 _STEP = 16  # output pixels: the network's coarsest features then lie as in the whole image
-_SAMPLES = 129  # of the sensor's rays, along each side
+_SAMPLES = 33  # of the sensor's rays, along each side
 
 
 class Footprint(NamedTuple):
@@ -56,16 +56,9 @@ def find_footprint(
     x, y, z = np.stack([rays, nearest * rays + sensor_to_output[:3, 3]]).reshape(-1, 3).T
     if not (z > 0).all():  # a wide lens has corners that look sideways, or nowhere
         return Footprint.everything(output.size)
-    scale, spans = scale_between(sensor, output), []
-    projected = output.project(x / z, y / z)
-    for axis, (extent, ratio) in enumerate(zip(output.size, scale, strict=True)):
-        # A barrel lens sees widest at its corners, which may lie above or below the image.
-        aside, side = projected[1 - axis], output.size[1 - axis]
-        gap = np.abs(np.diff(aside.reshape(2, _SAMPLES, _SAMPLES), axis=1 + axis)).max()
-        gap += np.abs(np.diff(aside.reshape(2, -1), axis=0)).max()  # between near and far
-        places = projected[axis][(aside > -gap) & (aside < side + gap)]
-        if not len(places):
-            return Footprint.everything(output.size)
+    spans = []
+    axes = output.project(x / z, y / z), output.size, scale_between(sensor, output)
+    for places, extent, ratio in zip(*axes, strict=True):
         margin = _MARGIN * max(ratio, 1)
         first = max(_STEP * math.floor((places.min() - margin) / _STEP), 0)
         end = min(_STEP * math.ceil((places.max() + 1 + margin) / _STEP), extent)
