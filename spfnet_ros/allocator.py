@@ -26,7 +26,7 @@ def release_freed_memory() -> None:
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Modules are never garbage, and to search them takes a fifth of a start and of an exit."""
+    """Modules are never garbage, and to search them for it slows the start and the exit."""
     gc.disable()
     try:
         yield

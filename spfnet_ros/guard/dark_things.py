@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Array, Color, Depth
+from spfnet_ros.guard.surroundings import within
 from spfnet_ros.runtime.bands import in_bands, with_overlap
 from spfnet_ros.runtime.jit import Bytes, Bytes1, Bytes3, Floats, Floats1, Ints, inline, kernel
 from spfnet_ros.runtime.scalars import as_float, at, higher, is_known, places_of
@@ -108,8 +109,8 @@ def _is_unusual(own: float, total: float, squares: float, count: float) -> bool:
 
 @inline
 def _on_ring(depth: Array, y: int, x: int, rings: Array, place: int) -> tuple[int, int]:
-    row = min(max(y + rings[place, 1], 0), depth.shape[0] - 1)
-    return row, min(max(x + rings[place, 0], 0), depth.shape[1] - 1)
+    row, column = within(depth, y + rings[place, 1], x + rings[place, 0])
+    return int(row), int(column)
 
 
 @inline

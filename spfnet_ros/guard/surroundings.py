@@ -33,7 +33,7 @@ _PROBES = np.array(sorted(product(range(-2, 3), repeat=2), key=lambda step: np.d
 
 
 @inline
-def _within(image: Array, y: int, x: int) -> tuple[np.uintp, np.uintp]:
+def within(image: Array, y: int, x: int) -> tuple[np.uintp, np.uintp]:
     row, column = min(max(y, 0), image.shape[0] - 1), min(max(x, 0), image.shape[1] - 1)
     return np.uintp(row), np.uintp(column)
 
@@ -47,7 +47,7 @@ def _half(offset: int) -> int:
 @inline
 def _probe(y: int, x: int, reach: Array, number: int, image: Array) -> tuple[np.uintp, np.uintp]:
     across, down = _half(reach[0] * _PROBES[number, 0]), _half(reach[1] * _PROBES[number, 1])
-    return _within(image, y + down, x + across)
+    return within(image, y + down, x + across)
 
 
 @inline
@@ -88,7 +88,7 @@ def has_contrast(y: int, x: int, reach: Array, color: Array) -> bool:
         for side in range(4):
             axis, step = side >> 1, distance if side & 1 else -distance
             if distance <= reach[axis]:
-                row, column = _within(color, y + axis * step, x + (1 - axis) * step)
+                row, column = within(color, y + axis * step, x + (1 - axis) * step)
                 for channel in range(3):
                     change = np.int32(color[row, column, channel]) - np.int32(color[j, i, channel])
                     if abs(change) >= _LEAST_CONTRAST:
@@ -102,7 +102,7 @@ def is_central(y: int, x: int, reach: Array, kind: int, source: Array) -> bool:
     for axis in range(2):
         quarter = int(reach[axis] / (4.0 * REACH))
         dy, dx = axis * quarter, (1 - axis) * quarter
-        ends = source[_within(source, y - dy, x - dx)], source[_within(source, y + dy, x + dx)]
+        ends = source[within(source, y - dy, x - dx)], source[within(source, y + dy, x + dx)]
         if kind & (THIN_IN_ROW << axis) and ends[0] == source[y, x] == ends[1]:
             return True
     return False
@@ -122,7 +122,7 @@ def is_shown(
     is_denied = abs(answers[y, x] - own) > tolerance
     for axis in range(2):
         for step in range(-reach[axis], reach[axis] + 1):
-            place = _within(anchor, y + axis * step, x + (1 - axis) * step)
+            place = within(anchor, y + axis * step, x + (1 - axis) * step)
             if kind & (THIN_IN_ROW << axis) and abs(answers[place] - own) <= tolerance:
                 is_sure = confidences[place] >= least_confidence
                 is_sure &= not silhouettes[place] & TRIMMED

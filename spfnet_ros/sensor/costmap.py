@@ -120,11 +120,10 @@ def _remove_mixed_pixels(depth: Floats1, stride: int, kept: Floats1) -> None:
 @kernel
 def _average_along_surfaces(depth: Floats1, stride: int, smooth: Floats1) -> None:
     """Opposite neighbours count in pairs, so that no slope and no rim is bent."""
-    start = stride + 1
-    own, out = depth[start:-start], smooth[start:-start]
+    own, out = moved(depth, stride, 0), moved(smooth, stride, 0)
     total, count = own.copy(), np.ones_like(own)
     for along in (1, stride - 1, stride, stride + 1):
-        before, after = depth[start - along :], depth[start + along :]
+        before, after = moved(depth, stride, -along), moved(depth, stride, along)
         for n in range(len(own)):
             mean = 2.0 * before[n] * after[n] / (before[n] + after[n])
             weight = 2.0 if abs(mean - own[n]) < _NOISE * own[n] else 0.0

@@ -19,7 +19,7 @@ def filter_per_pixel(features: Tensor, kernels: Tensor) -> Tensor:
 
 
 def _filter_by_convolutions(features: Tensor, kernels: Tensor) -> Tensor:
-    """The same, for engines: they run three fixed convolutions faster than they unfold."""
+    """The same, for engines: they run three fixed convolutions faster than nine slices."""
     count = int(features.shape[1])
     channels, taps = np.eye(count)[..., None, None], np.eye(9)
     shifted = fixed_conv(features, np.kron(taps.reshape(9, 1, 3, 3), channels))

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from spfnet_ros.arrays import Scale
-from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.spfnet_d.int8 import rounded_trunk
 from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.weights import checksum_of
@@ -38,8 +37,8 @@ def export_trunk(network: SpfnetD, in_int8: bool = False) -> bytes:
     return kept_bytes(name, lambda: _export_trunk(network, in_int8))
 
 
-def _export_trunk(network: SpfnetD, in_int8: bool = False) -> bytes:
-    inputs = prepare(*_example(), (1, 1)).for_trunk()
+def _export_trunk(network: SpfnetD, in_int8: bool) -> bytes:
+    inputs = network.prepare(*_example(), (1, 1)).for_trunk()
     axes = {name: {2: "rows", 3: "columns"} for name in ("color", "depth", "head")}
     trunk = partial(rounded_trunk, network) if in_int8 else lambda *x: network.trunk(*x).head
     return _export(_Traced(network, trunk), inputs, axes)
@@ -58,7 +57,7 @@ def dense_answer(
     """HxW metres and confidence, from HxWx3 uint8 RGB and HxW metres with 0 or NaN unknown."""
     color = color.float()  # TensorRT takes uint8 only as the input of a cast
     prediction = network(
-        prepare(color, sensor.where((sensor > 0) & (sensor < torch.inf), torch.nan), scale)
+        network.prepare(color, sensor.where((sensor > 0) & (sensor < torch.inf), torch.nan), scale)
     )
     crop = 0, 0, slice(sensor.shape[0]), slice(sensor.shape[1])
     return prediction.log_depth[crop].exp(), prediction.confidence()[crop]
