@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from spfnet_ros.cli.options import Given, with_settings
 from spfnet_ros.cli.output import console, print_table, report_pipeline, track
 from spfnet_ros.errors import InputError
+from spfnet_ros.evaluation.maps.hard_cases import score_cases
 from spfnet_ros.evaluation.maps.octomap import require_octomap
 from spfnet_ros.evaluation.maps.room_cameras import CAMERAS
 from spfnet_ros.evaluation.tables import as_dicts, rows
@@ -58,6 +59,12 @@ def maps(
         write_whole(out / f"{name}.png", cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
     write_whole(
         out / "maps.json", to_json({n: as_dicts(each) for n, each in found.items()}, indent=2)
+    )
+    cases = score_cases(stream.pipeline)
+    write_whole(out / "cases.json", to_json(as_dicts(cases), indent=2))
+    lines = [[name, *(f"{share:.0%}" for share in shares)] for name, shares in cases.items()]
+    print_table(
+        "Simulated hard cases", ("kept", "painted over", "flying"), {"Of its pixels": lines}
     )
     sections = {name: rows(each) for name, each in found.items()}
     print_table(f"Simulated: mean of {rooms} room(s)", mapped[0].scores, sections)

@@ -118,4 +118,6 @@ def test_one_command_maps_rooms_by_each_method(run, small_camera, tmp_path):
     assert list(found) == ["raw", "plain filter", "joint bilateral", "model", "true depth"]
     assert found["model"]["phantoms"] < found["raw"]["phantoms"] / 2
     assert cv2.imread(str(tmp_path / "spfnet_maps" / "tof.png")).shape == (480, 5 * 640, 3)
+    cases = json.loads((tmp_path / "spfnet_maps" / "cases.json").read_bytes())
+    assert cases["pole"]["kept"] > 0.5 > cases["blended cable"]["flying"]
     assert "phone, tof" in run("maps", "--camera", "kinect", status=1).err

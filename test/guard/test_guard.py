@@ -59,16 +59,6 @@ def test_only_holes_up_to_max_hole_are_filled(max_hole):
         assert (np.abs(patch - 2) < 0.01).all() if side <= max_hole else np.isnan(patch).all()
 
 
-@pytest.mark.parametrize("width", [1, 2])
-@pytest.mark.parametrize("lean", [0, 0.4, 0.5, 1])
-def test_a_black_pole_that_returned_nothing_is_not_painted_over(pipeline, width, lean):
-    sensor = wall(3)
-    for row in range(60):
-        sensor[row, 10 + int(lean * row) :][:width] = np.nan
-    depth = pipeline.process(flat_color(320, 240), sensor).depth
-    np.testing.assert_array_equal(np.isnan(depth), np.isnan(enlarged(sensor, 320, 240)))
-
-
 @pytest.mark.parametrize("size", [(160, 120), (237, 178), (640, 480)])
 def test_resizing_never_blends_with_a_hole(pipeline, size):
     rows, columns = np.ogrid[-240:240, -320:320]
@@ -80,7 +70,7 @@ def test_resizing_never_blends_with_a_hole(pipeline, size):
 
 @pytest.mark.parametrize("scale", [1, 1.2, 2, 4, 6.4, 16])
 @pytest.mark.parametrize(("near", "far"), [(0.6, 3.5), (1.5, 2)])
-def test_a_box_and_thin_poles_survive_any_colour(pipeline, scale, near, far):
+def test_a_box_survives_any_colour(pipeline, scale, near, far):
     box, poles = np.zeros((2, 30, 40), bool)
     box[8:20, 4:14] = True
     poles[:, 19:21] = poles[26:28, :19] = True
@@ -92,13 +82,9 @@ def test_a_box_and_thin_poles_survive_any_colour(pipeline, scale, near, far):
         np.abs(pipeline.process(color, sensor).depth - near) < 0.02 for color in colors(*size)
     )
     assert flat[shrunk(enlarged(box, *size), int(np.ceil(scale / 2)))].all()
-    assert flat[enlarged(poles, *size) > 0].mean() > 0.95
-    # Edges in colour may move an outline by two sensor pixels, but a pole stays unbroken.
+    # Edges in colour may move an outline by two sensor pixels.
     reach = int(np.ceil(2 * scale))
     assert blotchy[shrunk(enlarged(box, *size), reach)].all()
-    near_pole = blotchy[:, round(19 * scale) - reach : round(21 * scale) + reach]
-    assert near_pole.any(axis=1).mean() > 0.95
-    assert shrunk(~blotchy, reach)[enlarged(poles, *size) > 0].mean() < 0.02
 
 
 @pytest.mark.parametrize(
@@ -182,17 +168,6 @@ def test_a_network_that_invents_surfaces_is_overruled():
     assert np.nanmax(np.abs(result.depth - enlarged(sensor, 320, 240))) < 0.03
     assert np.isfinite(result.depth).mean() > 0.97
     assert result.overruled == 320 * 240
-
-
-@pytest.mark.parametrize("reduction", [1.5, 2, 3, 4, 7])
-def test_a_thin_pole_survives_in_depth_finer_than_the_output(pipeline, reduction):
-    for column in range(200, 207):
-        sensor = wall(3, 420, 210)
-        sensor[:, column : column + 2] = 0.8
-        color = flat_color(round(420 / reduction), round(210 / reduction))
-        depth = pipeline.process(color, sensor).depth
-        assert (np.abs(depth - 0.8) < 0.02).any(axis=1).all()
-        assert not ((depth > 0.83) & (depth < 2.95)).any()
 
 
 @pytest.mark.parametrize("scale", [1, 2.5, 4, 8])

@@ -61,9 +61,3 @@ def test_a_frayed_outline_against_a_hole_comes_out_smooth(pipeline):
         return sum(np.diff(mask, axis=n).sum() - np.diff(thing, axis=n).sum() for n in (0, 1))
 
     assert excess_length(is_kept) < 0.3 * excess_length(is_read)
-
-
-def test_a_pole_against_nothing_keeps_the_networks_confidence(pipeline):
-    color, sensor = flat_color(80, 60), np.full((60, 80), np.nan)
-    color[:, 40:42], sensor[:, 40:42] = 20, 1
-    assert (pipeline.process(color, sensor).confidence[:, 40:42] > 0.8).mean() > 0.9

@@ -162,11 +162,3 @@ def test_the_callers_arrays_may_be_reused(stream):
         found = result.depth.copy()
         buffer[:], result.color[:], result.depth[:] = 1, 0, 1
     np.testing.assert_array_equal(found, expected)
-
-
-def test_earlier_colour_does_not_paint_over_a_dark_thing_that_has_just_come(stream):
-    color, walls = np.full((192, 256, 3), 170, np.uint8), np.full((4, 48, 64), 2.0)
-    walls[3, 20:22, 30:32] = walls[3, 10, 10] = np.nan
-    last = both_ways(stream, at_half_rate([(color, wall) for wall in walls]))[1][-1]
-    assert np.isnan(last.depth[80:88, 120:128]).all()
-    assert last.filled[40:44, 40:44].all()

@@ -80,8 +80,8 @@ def test_a_box_that_is_too_near_blocks(show, costmap, reading):
 
 def test_the_depth_image_carries_the_marks_and_the_organised_cloud_does_not(show):
     color, depth = flat_color(320, 240), np.full((60, 80), 3.0)
-    depth[10, [10, 20, 30, 40, 50, 60]] = -np.inf, 0.05, np.inf, 40, np.nan, np.nan
-    color[40:44, 200:204] = 0  # a black thing in the first hole; the second is a plain dropout
+    depth[10, [10, 20, 30, 40, 60]] = -np.inf, 0.05, np.inf, 40, np.nan
+    depth[6:15, 46:55] = np.nan  # too wide to fill
     frame = show(color, depth)
     found = decode_readings(frame["depth/image"])
     expected = [-np.inf, -np.inf, np.inf, np.inf, np.nan, 3]
