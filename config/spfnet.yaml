@@ -16,7 +16,7 @@
     # auto lets convolutions run in 16 or 8 bits if that is faster. Depth stays float32. (auto,
     # full)
     precision: "auto"
-    # On a CPU, make the network's input and decode its output in compiled code.
+    # On a CPU, let engine auto take a library that compiles the network, not torch.
     compiled_kernels: true
     # On CUDA, merge the network's operations with torch.compile, which takes minutes.
     fuse_on_gpu: false
@@ -30,12 +30,11 @@
     min_range: 0.1
     # Farther things are marked as too far, in metres. (above 0)
     max_range: 30.0
-    # A pixel is published if it is at least this sure to be within 2 %. Readings that stand without
-    # the network's support count as 0.55. (from 0 to 1)
+    # A pixel is published if the network is at least this sure of it, to within 2 %. (from 0 to 1)
     min_confidence: 0.55
-    # Holes up to this many sensor pixels, and as many degrees, across are filled. (from 0 to 16)
+    # Holes up to this many sensor pixels, and as many degrees, wide may be filled. (from 0 to 16)
     max_hole: 3
-    # Guess depth in all holes, however large, with confidence 0. Not safe to map.
+    # Give each unknown pixel of the depth image its dense answer. Not safe to map.
     complete: false
     # For SPFNet's and DORNet's own weights: the two depths in metres that they read as 0 and 1.
     # Empty goes by the weight file.

@@ -1,4 +1,4 @@
-# A network of 4.6 million parameters, for a GPU. It has run only shrunken, on a CPU.
+# A network of 3.9 million parameters, for a GPU. It has run only shrunken, on a CPU.
 # train.yaml explains the fields. It renders its own data, and the same command resumes it:
 #   spfnet train --config config/train_large.yaml --out runs/large
 # Name a folder of frames too, and their photos texture the scenes in place of painted pictures.
@@ -16,4 +16,4 @@ validation_samples: 256
 validate_every: 2000
 workers: auto
 compile: true
-architecture: {fine: 96, middle: 144, coarse: 192, prior: 16, stages: 5, coarse_priors: true, head: layers}
+architecture: {model: spfnet_d_dense, fine: 96, middle: 128, coarse: 176, prior: 16, blocks: 3}

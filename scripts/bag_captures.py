@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from captures import SEQUENCES, azure_rig, camera_from
 
 from spfnet_ros import Camera
 from spfnet_ros.arrays import to_millimetres
@@ -20,39 +21,30 @@ DEPTH_TOPIC = "/camera/depth/image_raw"
 
 
 def azure_kinect(folder: Path) -> Iterator[Record]:
-    cameras, stamp = json.loads((folder / "cameras.json").read_bytes()), 10**12
-    to_color = np.eye(4)
-    to_color[:3, :3] = np.reshape(cameras["depth_to_color"]["R"], (3, 3))
-    to_color[:3, 3] = cameras["depth_to_color"]["t_m"]
-    link = tf_link(stamp, COLOR_FRAME, "depth_camera_link", matrix_to_pose(to_color))
+    rig, stamp = azure_rig(folder), 10**12
+    link = tf_link(stamp, COLOR_FRAME, "depth_camera_link", matrix_to_pose(rig.depth_to_color))
     yield Record.of("/tf_static", stamp, tf_message([link]))
-    yield from _color(stamp, folder / "color.jpg", _camera(**cameras["color"]))
-    yield from _depth(stamp, folder / "depth.png", _camera(**cameras["depth"]), "depth_camera_link")
+    yield from _color(stamp, folder / "color.jpg", rig.color)
+    yield from _depth(stamp, folder / "depth.png", rig.depth, "depth_camera_link")
 
 
 def chair_scan(folder: Path) -> Iterator[Record]:
     for frame in json.loads((folder / "frames.json").read_bytes()):
-        stamp, camera = round(frame["time"] * 1e9), _camera(1920, 1440, frame["K_color"])
+        stamp, camera = round(frame["time"] * 1e9), camera_from(1920, 1440, frame["K_color"])
         yield _pose(stamp, matrix_to_pose(np.reshape(frame["camera_to_world"], (4, 4))))
         if frame["rgb"]:
             yield from _color(stamp, folder / frame["rgb"], camera)
         yield from _depth(stamp, folder / frame["depth"], camera.resized((256, 192)))
 
 
-def tum_cabinet(folder: Path) -> Iterator[Record]:
-    camera = Camera(640, 480, 535.4, 539.2, 320.1, 247.6)
+def registered_sequence(folder: Path) -> Iterator[Record]:
+    camera, unit = SEQUENCES[folder.name]
     files = (sorted((folder / kind).iterdir()) for kind in ("rgb", "depth"))
     for (time, *pose), color, depth in zip(np.loadtxt(folder / "poses.txt"), *files, strict=True):
-        stamp = round(time * 1e9)
+        stamp = round(time * 1e9) or 1  # ROS reads a stamp of zero as none
         yield _pose(stamp, pose)
         yield from _color(stamp, color, camera)
-        yield from _depth(stamp, depth, camera, unit=1 / 5000)
-
-
-def _camera(
-    width: int, height: int, K: list[float], D: tuple = (), distortion_model: str = "plumb_bob"
-) -> Camera:
-    return Camera(width, height, K[0], K[4], K[2], K[5], D, distortion_model)
+        yield from _depth(stamp, depth, camera, unit=unit)
 
 
 def _pose(stamp: int, pose: list[float]) -> Record:
@@ -74,7 +66,8 @@ def _depth(
     yield Record.of(DEPTH_TOPIC, stamp, build.image(head, pixels, encoding))
 
 
-CAPTURES = {capture.__name__: capture for capture in (azure_kinect, chair_scan, tum_cabinet)}
+CAPTURES = {"azure_kinect": azure_kinect, "chair_scan": chair_scan}
+CAPTURES |= dict.fromkeys(SEQUENCES, registered_sequence)
 
 
 def write_capture(name: str, data: Path, out: Path, frames: float = math.inf) -> Path:

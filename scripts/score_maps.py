@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from captures import four_times_coarser, sequence
 from scipy.ndimage import maximum_filter
 
 from spfnet_ros import Camera, Pipeline
@@ -20,7 +21,6 @@ from spfnet_ros.evaluation.maps.fusion import Mesh, Volume
 from spfnet_ros.evaluation.outlines import LABELLED_SIZE
 from spfnet_ros.formats.image_files import read_color, read_depth
 from spfnet_ros.geometry.clouds import world_points
-from spfnet_ros.geometry.transforms import pose_to_matrix
 from spfnet_ros.simulation.resampling import resize_nearest
 
 VOXEL, REACH, CELL, GRID = 0.01, 3, 0.05, 256  # metres, and the cells along each side of a cube
@@ -34,19 +34,9 @@ class Shot(NamedTuple):
 
 
 def cabinet(folder: Path, noise: float) -> Iterator[Shot]:
-    """Each sensor pixel is the mean of the known ones among 4x4 of the Kinect's."""
-    camera, random = Camera(640, 480, 535.4, 539.2, 320.1, 247.6), np.random.default_rng(0)
-    files = (sorted((folder / kind).iterdir()) for kind in ("rgb", "depth"))
-    for (_, *pose), color, file in zip(np.loadtxt(folder / "poses.txt"), *files, strict=True):
-        depth = read_depth(file, 1 / 5000)
-        planes = np.nan_to_num(depth), np.float32(np.isfinite(depth))
-        total, share = (cv2.resize(x, (160, 120), interpolation=cv2.INTER_AREA) for x in planes)
-        sensor = (
-            total / np.where(share >= 0.5, share, np.nan) * random.normal(1, noise, total.shape)
-        )
-        yield Shot(
-            read_color(color), np.float32(sensor), Sight(depth, camera, pose_to_matrix(pose))
-        )
+    random = np.random.default_rng(0)
+    for _, color, sight in sequence(folder):
+        yield Shot(color, four_times_coarser(sight.depth, noise, random), sight)
 
 
 def chair(folder: Path) -> Iterator[Shot]:
@@ -109,17 +99,28 @@ def picture(mesh: Mesh, is_wrong: Array, shots: list[Shot]) -> Color:
     return draw_mesh(mesh, viewpoint, is_wrong)
 
 
+class Scorer:
+    """Holds maps against the one from `truth`."""
+
+    def __init__(self, truth: list[Sight]) -> None:
+        self._reference, self._is_true = fused(truth), maximum_filter(occupied_cells(truth), 3)
+
+    def __call__(self, sights: list[Sight]) -> tuple[dict[str, float], Mesh, Array]:
+        """The scores, the mesh, and which of its triangles are stray."""
+        mesh = fused(sights)
+        errors = self._reference.distances_from(mesh.centres)
+        phantoms = int((occupied_cells(sights) & ~self._is_true).sum())
+        found = score_mesh(mesh, errors, self._reference)
+        scores = {"stray": found.stray, "complete": found.completeness, "phantoms": phantoms}
+        return scores, mesh, errors > STRAY
+
+
 def score_cabinet(data: Path, noise: float) -> tuple[dict[str, dict], Color]:
     shots, scores, pictures = list(cabinet(data / "tum_cabinet", noise)), {}, []
-    truth = [shot.reference for shot in shots]
-    reference, is_true = fused(truth), maximum_filter(occupied_cells(truth), 3)
+    scorer = Scorer([shot.reference for shot in shots])
     for name, sights in by_method(shots):
-        mesh = fused(sights)
-        errors = reference.distances_from(mesh.centres)
-        phantoms = int((occupied_cells(sights) & ~is_true).sum())
-        found = score_mesh(mesh, errors, reference)
-        scores[name] = {"stray": found.stray, "complete": found.completeness, "phantoms": phantoms}
-        pictures.append(picture(mesh, errors > STRAY, shots))
+        scores[name], mesh, is_stray = scorer(sights)
+        pictures.append(picture(mesh, is_stray, shots))
     return scores, np.hstack(pictures)
 
 

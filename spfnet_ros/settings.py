@@ -58,7 +58,7 @@ class Settings(BaseModel):
     ] = "auto"
     compiled_kernels: Annotated[
         bool,
-        _about("On a CPU, make the network's input and decode its output in compiled code."),
+        _about("On a CPU, let engine auto take a library that compiles the network, not torch."),
     ] = True
     fuse_on_gpu: Annotated[
         bool,
@@ -83,8 +83,7 @@ class Settings(BaseModel):
     min_confidence: Annotated[
         float,
         _about(
-            "A pixel is published if it is at least this sure to be within 2 %. Readings that "
-            "stand without the network's support count as 0.55.",
+            "A pixel is published if the network is at least this sure of it, to within 2 %.",
             ge=0,
             le=1,
         ),
@@ -92,14 +91,14 @@ class Settings(BaseModel):
     max_hole: Annotated[
         int,
         _about(
-            "Holes up to this many sensor pixels, and as many degrees, across are filled.",
+            "Holes up to this many sensor pixels, and as many degrees, wide may be filled.",
             ge=0,
             le=16,
         ),
     ] = 3
     complete: Annotated[
         bool,
-        _about("Guess depth in all holes, however large, with confidence 0. Not safe to map."),
+        _about("Give each unknown pixel of the depth image its dense answer. Not safe to map."),
     ] = False
     network_range: Annotated[
         tuple[float, ...],

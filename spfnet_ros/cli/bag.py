@@ -28,6 +28,7 @@ _INTERRUPTED = 130  # the exit status that a shell gives to Ctrl-C
 
 
 class Output(str, Enum):
+    DENSE = "dense"
     COLOR = "color"
     CONFIDENCE = "confidence"
     POINTS = "points"

@@ -30,7 +30,7 @@ def demo(
     from spfnet_ros.compiled import compile_kernels
     from spfnet_ros.evaluation.demo.picture import draw_demo
     from spfnet_ros.evaluation.demo.scene import load_demo_scene, score_demo
-    from spfnet_ros.ros.harness import CAMERA_RATE, live_node
+    from spfnet_ros.evaluation.harness import CAMERA_RATE, live_node
 
     out.mkdir(parents=True, exist_ok=True)
     compile_kernels()  # or the rate would be that of a first start

@@ -1,11 +1,8 @@
 """The entry point of `spfnet`. A robot that runs only the node lacks the commands' libraries."""
 
 import sys
-from importlib.metadata import version
 
-
-def version_line() -> str:
-    return f"spfnet {version('spfnet_ros')}"
+from spfnet_ros.cli.version import version_line
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ from spfnet_ros.cli.options import Force, Given, with_settings
 from spfnet_ros.cli.output import console
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.formats.output_files import check_output, write_whole
+from spfnet_ros.network.export import export_whole
 from spfnet_ros.network.registry import exportable, load_model
-from spfnet_ros.network.spfnet_d.export import export_whole
 from spfnet_ros.network.weights import find_weights
 
 _SCALE_HELP = "The output's focal length over the depth camera's. The file serves this one alone."

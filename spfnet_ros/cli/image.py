@@ -38,6 +38,7 @@ from spfnet_ros.settings import NodeSettings
 
 _PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg")
 _OUT_HELP = "Depth: .png for 16-bit millimetres, .tif or .npy for float metres."
+_DENSE_HELP = "Also write the network's depth at every pixel here, holes included. Not safe to map."
 _MAP_HELP = "For SPFNet's own weights: an image or NumPy array of {}, at the colour image's size."
 
 
@@ -49,6 +50,7 @@ def image(
     out: Annotated[Path, typer.Option("--out", "-o", help=_OUT_HELP)],
     color_info: ColorInfo = None,
     depth_info: DepthInfo = None,
+    dense: Annotated[Path | None, typer.Option(help=_DENSE_HELP)] = None,
     preview: Annotated[Path | None, typer.Option(help="Also draw before and after here.")] = None,
     ply: Annotated[Path | None, typer.Option(help="Also write coloured points here.")] = None,
     normal_map: Annotated[Path | None, typer.Option(help=_MAP_HELP.format("normals"))] = None,
@@ -58,7 +60,12 @@ def image(
     """Enhance one depth image. Without CameraInfo, the two images must show the same view."""
     settings = frame_settings(given)
     inputs = [path for path in (color, depth, normal_map, semantic_map) if path]
-    outputs = [(out, DEPTH_SUFFIXES), (preview, _PREVIEW_SUFFIXES), (ply, (".ply",))]
+    outputs = [
+        (out, DEPTH_SUFFIXES),
+        (dense, DEPTH_SUFFIXES),
+        (preview, _PREVIEW_SUFFIXES),
+        (ply, (".ply",)),
+    ]
     _check_outputs([(path, ends) for path, ends in outputs if path], inputs, force)
     if ply and not color_info:
         raise InputError("--ply needs the camera's focal length: give --color-info")
@@ -86,6 +93,8 @@ def image(
         raise InputError(f"{depth}: {explain_empty_result(sensor, settings)}")
     stored = _as_stored(result.depth, out)
     files = {out: encode_depth(result.depth, out.suffix)}
+    if dense:
+        files[dense] = encode_depth(_as_stored(result.dense, dense), dense.suffix)
     if preview:
         from spfnet_ros.evaluation.preview import draw_preview  # matplotlib is slow to import
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from spfnet_ros.allocator import importing, keep_freed_memory
-from spfnet_ros.cli.entry import version_line
+from spfnet_ros.cli.version import version_line
 from spfnet_ros.errors import SpfnetError
 
 COMMANDS = {  # by name: the module and function in this package, and a line for the list

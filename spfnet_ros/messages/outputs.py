@@ -22,6 +22,7 @@ OUTPUTS = {
     "depth/camera_info": "CameraInfo",
     "color/camera_info": "CameraInfo",
     "depth/image": "Image",
+    "dense/image": "Image",
     "color/image": "Image",
     "confidence/image": "Image",
     "points": "PointCloud2",
@@ -29,7 +30,7 @@ OUTPUTS = {
     "free_space": "PointCloud2",
 }
 COSTMAP_OUTPUTS = "obstacles", "free_space"
-OPTIONAL_OUTPUTS = "color/image", "confidence/image", "points", *COSTMAP_OUTPUTS
+OPTIONAL_OUTPUTS = "dense/image", "color/image", "confidence/image", "points", *COSTMAP_OUTPUTS
 
 _FLOAT32 = 7  # in sensor_msgs/PointField
 
@@ -51,6 +52,7 @@ class MessageBuilder:
             "depth/camera_info": lambda: info,
             "color/camera_info": lambda: info,
             "depth/image": lambda: self.image(header, _depth_pixels(result, encoding), encoding),
+            "dense/image": lambda: self.image(header, _encoded(result.dense, encoding), encoding),
             "color/image": lambda: self.image(header, result.color, "rgb8"),
             "confidence/image": lambda: self.image(header, result.confidence, "32FC1"),
             "points": lambda: self.cloud(
@@ -136,6 +138,10 @@ def in_whole_blocks(result: Result, frame: MessageFrame) -> Result:
     planes = {name: x for name, x in vars(result).items() if isinstance(x, np.ndarray)}
     cut: dict[str, Any] = {name: x[:height, :width].copy() for name, x in planes.items()}
     return replace(result, camera=result.camera.cropped((width, height)), **cut)
+
+
+def _encoded(depth: Array, encoding: str) -> Array:
+    return to_millimetres(depth) if encoding == "16UC1" else depth
 
 
 def _depth_pixels(result: Result, encoding: str) -> Array:

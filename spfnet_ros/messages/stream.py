@@ -32,8 +32,9 @@ class MessageStream(Stream):
         frame, color_fault = self.decoder.decode(messages)
         decoded = time.perf_counter()
         self.pipeline.adjust(messages.settings)
-        frame, result = self._enhance(frame._replace(maps=maps), messages.pair.depth.stamp / 1e9)
-        self._calibration = frame.calibration
+        frame, result = self.process_frame(
+            frame._replace(maps=maps), messages.pair.depth.stamp / 1e9
+        )
         return Enhanced(
             frame, result, color_fault, decoded - started, time.perf_counter() - decoded
         )

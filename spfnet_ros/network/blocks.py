@@ -1,9 +1,14 @@
 """Convolution blocks shared by the parts of the network."""
 
+from typing import Annotated
+
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from spfnet_ros.arrays import Array
+
+Channels = Annotated[int, Field(ge=1, le=512)]
 
 BRANCH_WEIGHT = 0.25  # at full weight, training finds it easiest to silence the deep branches
 

@@ -12,30 +12,21 @@ from spfnet_ros.network.model import Estimate, Question
 from spfnet_ros.network.papers.frozen_models import MapMaker
 from spfnet_ros.network.predictor import Predictor
 from spfnet_ros.network.registry import load_model
-from spfnet_ros.network.spfnet_d import compiled
 from spfnet_ros.network.weights import find_weights
 from spfnet_ros.runtime import plans
 from spfnet_ros.runtime.backend import Backend
-from spfnet_ros.runtime.background import BackgroundCompiler
-from spfnet_ros.runtime.jit import kernels_in
+from spfnet_ros.runtime.engines import Plan
 from spfnet_ros.settings import Settings
 
 
 class Network:
-    def __init__(self, settings: Settings, waits_for_kernels: bool) -> None:
-        """Unless it waits, torch stands in for the twin while another process compiles that."""
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.weights_path = find_weights(settings.weights)
         self.model = load_model(self.weights_path)
         self.descriptor = descriptor = self.model.descriptor
         plans.check_request(settings, descriptor.name, descriptor.is_exportable)
-        self.backend = Backend(settings, descriptor.is_exportable, self._start)
-        # A GPU may fail later, and the robot must not be blind while the twin compiles.
-        is_in_a_hurry = not waits_for_kernels or self.backend.plan.uses_gpu
-        self._has_twin = settings.compiled_kernels and descriptor.is_exportable
-        self._compiler = None
-        if self._has_twin and is_in_a_hurry:
-            self._compiler = BackgroundCompiler(compiled.__name__)
+        self.backend = Backend(settings, descriptor.runs_on_engines, self._start)
         self._map_makers: dict[torch.device, MapMaker] = {}
 
     @property
@@ -44,16 +35,8 @@ class Network:
 
     @property
     def kernels(self) -> str:
-        """What makes the network's input and decodes its output: compiled, compiling or torch."""
-        if not self._has_twin or self.backend.plan.device.type != "cpu":
-            return "torch"
-        return "compiling" if self._compiler and self._compiler.is_busy else "compiled"
-
-    def warm_up(self) -> None:
-        """Load the twin's kernels, unless they are still being compiled."""
-        if self.kernels == "compiled":
-            for kernel in kernels_in(compiled.__name__):
-                kernel.load()
+        """Whether a library has compiled the graph, or torch runs it."""
+        return "torch" if self.backend.plan.engine == "torch" else "compiled"
 
     def prior_maps(
         self,
@@ -77,9 +60,9 @@ class Network:
         return planes
 
     @torch.inference_mode()
-    def __call__(self, question: Question, on_stage_done: Callable[[str], None]) -> Estimate:
+    def __call__(self, question: Question) -> Estimate:
         def answer(predictor: Predictor) -> Estimate:
-            estimate = predictor(question, self.kernels == "compiled", on_stage_done)
+            estimate = predictor(question)
             if not np.isfinite(estimate.depth.max() + estimate.confidence.max()):
                 raise NotFiniteError(
                     "the network gave values that are not finite. Try precision full, or other "
@@ -89,9 +72,9 @@ class Network:
 
         return self.backend.run(answer)
 
-    def _start(self, plan: plans.Plan) -> Predictor:
+    def _start(self, plan: Plan) -> Predictor:
         predictor = Predictor(self.model, plan)
         if plan.uses_gpu:
-            exact = Predictor(self.model, plans.Plan("torch", plans.CPU, False, False))
+            exact = Predictor(self.model, Plan("torch", plans.CPU, False, False))
             startup_check.require_match(predictor, exact)
         return predictor

@@ -4,10 +4,13 @@ from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from spfnet_ros.arrays import Array, Color, Depth, Scale
 
 CONFIDENCE_TOLERANCE = 0.02  # confidence is the chance of being within this share of the truth
+CELL = 4  # our models' finest features stand for CELL x CELL pixels
+LARGEST_SCALE = 3 * CELL  # output pixels for each sensor pixel, in `Images`
 
 DepthRange = tuple[float, ...]
 """The metres that a model reads as 0 and 1. Empty stands for each frame's own extremes."""
@@ -20,7 +23,8 @@ class Descriptor(NamedTuple):
     scale: int | None = None  # the one scale that its layers are built for; None serves any
     needs_maps: bool = False  # of normals and segments
     needs_speckles: bool = False  # unfiltered, it gets every reading, as its authors score it
-    is_exportable: bool = False  # to ONNX, which every engine but torch needs
+    is_exportable: bool = False  # to ONNX
+    runs_on_engines: bool = False  # other than torch: one ONNX graph serves every scale
     depth_range: DepthRange | None = None  # None if it does not scale depth to run from 0 to 1
 
     def describe(self, given_range: DepthRange) -> str:
@@ -40,6 +44,7 @@ class Question(NamedTuple):
     scale: Scale
     maps: Array | None = None  # HxWx4 from 0 to 1: normals, then segments
     depth_range: DepthRange = ()  # overrides the model's own
+    has_zones: bool = False  # a sensor pixel is so wide that a thing may fill just one
 
 
 class Estimate(NamedTuple):
@@ -47,7 +52,6 @@ class Estimate(NamedTuple):
 
     depth: Array  # metres
     confidence: Array
-    presence: Array | None = None  # log odds that a measured thing covers the pixel
 
 
 class ModelInput(NamedTuple):
@@ -58,28 +62,70 @@ class ModelInput(NamedTuple):
     scale: Scale
     maps: Tensor | None = None
     depth_range: DepthRange = ()
+    has_zones: bool = False
+
+
+class Images(NamedTuple):
+    """A batch of questions, as training and the engines pose them."""
+
+    color: Tensor  # Nx3xHxW uint8
+    sensor: Tensor  # Nx1xHxW metres: the reading that covers each pixel, or 0 or NaN
+    scale: Tensor  # Nx2x1x1, along x and y
+    has_zones: Tensor  # Nx1x1x1, as 0 or 1
 
 
 class Prediction(NamedTuple):
-    """H and W may be padded on the right and at the bottom."""
+    """Nx1xHxW planes. H and W may be padded on the right and at the bottom."""
 
-    log_depth: Tensor  # Nx1xHxW, log metres
-    log_error: Tensor  # Nx1xHxW, log of the scale of log_depth's error
-    presence: Tensor | None = None  # Nx1xHxW log odds that a measured thing covers the pixel
-
-    def confidence(self) -> Tensor:
-        """The chance of an error within CONFIDENCE_TOLERANCE.
-
-        The formula is Laplace's law. The layer head is trained on this chance itself, so it holds
-        at edges too, where errors follow no such law.
-        """
-        return 1 - torch.exp(-CONFIDENCE_TOLERANCE * torch.exp(-self.log_error))
+    depth: Tensor  # metres
+    confidence: Tensor  # the chance of an error within CONFIDENCE_TOLERANCE
 
     def as_estimate(self, height: int, width: int) -> dict[str, Tensor]:
         """The fields of an `Estimate`, without the batch axes and the padding."""
-        planes = self.log_depth.exp(), self.confidence(), self.presence
-        named = zip(Estimate._fields, planes, strict=True)
-        return {name: x[0, 0, :height, :width].contiguous() for name, x in named if x is not None}
+        return {name: x[0, 0, :height, :width].contiguous() for name, x in self._asdict().items()}
+
+
+class Regression(NamedTuple):
+    """The answer of a model that predicts its own error. Both are Nx1xHxW."""
+
+    log_depth: Tensor
+    log_error: Tensor  # log of the scale of log_depth's error
+
+    def prediction(self) -> Prediction:
+        """The confidence follows Laplace's law."""
+        rate = CONFIDENCE_TOLERANCE * torch.exp(-self.log_error)
+        return Prediction(self.log_depth.exp(), 1 - torch.exp(-rate))
+
+
+class Choices(NamedTuple):
+    """The answer of a model that chooses a surface. N x 16 x H/4 x W/4 each, in log metres."""
+
+    own: Tensor  # the interpolated reading, corrected
+    near: Tensor
+    far: Tensor
+    layered: Tensor  # log odds of a layer against `own`
+    farness: Tensor  # log odds of the far layer against the near one
+    log_depth: Tensor  # what is chosen
+    odds: Tensor  # log odds that it is right
+
+    def prediction(self) -> Prediction:
+        planes = self.log_depth.exp(), self.odds.sigmoid()
+        return Prediction(*(functional.pixel_shuffle(plane, CELL) for plane in planes))
+
+
+class Priors(NamedTuple):
+    """One tensor for each scene prior, in the order in which they are embedded."""
+
+    normal: Tensor
+    semantic: Tensor
+    rgb: Tensor
+
+
+class Encoded(NamedTuple):
+    """What the layers of a trainable model give."""
+
+    head: Tensor
+    priors: Priors | None  # as first encoded, for distillation
 
 
 class Model(Protocol):

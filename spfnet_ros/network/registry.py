@@ -1,9 +1,8 @@
 """Every model that a weight file can hold. The file alone chooses."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from pydantic import ValidationError
@@ -14,7 +13,6 @@ from spfnet_ros.network.papers import names
 from spfnet_ros.network.papers.base import PaperModel
 from spfnet_ros.network.papers.dornet import Dornet
 from spfnet_ros.network.papers.spfnet import Spfnet
-from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.tensor_files import Tensors, fill, read_tensors
 from spfnet_ros.network.weights import network_from
 
@@ -47,14 +45,8 @@ def load_model(path: Path) -> Model:
     )
 
 
-def copy_to(model: Model, device: torch.device) -> Model:
-    """The original stays on the CPU, which can then take over from a GPU that fails."""
-    module: Any = deepcopy(model)
-    return module.to(device, memory_format=torch.channels_last)
-
-
-def exportable(model: Model) -> SpfnetD:
-    if not isinstance(model, SpfnetD):
+def exportable(model: Model) -> Model:
+    if not model.descriptor.is_exportable:
         name = model.descriptor.name
         raise WeightsError(f"only the real-time model can be exported, and this is {name}")
     return model

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+SIZE_MULTIPLE = 16  # our models' coarsest features stand for 16 x 16 pixels
 _MOST_HALVINGS = 13  # bring 8192 pixels to one
 
 
@@ -89,6 +90,15 @@ def box_blur(image: Tensor, size: tuple[float, float]) -> Tensor:
             total += image.narrow(axis, offset, length)
         image = total.div_(side)
     return image
+
+
+def padded_to_whole_blocks(image: Tensor, side: int = SIZE_MULTIPLE) -> Tensor:
+    """Repeat the last column and row of an NxCxHxW image."""
+    # No negative number goes into the remainder, on which ONNX engines disagree.
+    below, right = (side - 1 - (extent - 1) % side for extent in image.shape[2:])
+    if not is_exporting() and not (below or right):
+        return image
+    return functional.pad(image, (0, right, 0, below), "replicate")
 
 
 def block_mean(image: Tensor, side: int) -> Tensor:

@@ -11,16 +11,22 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from spfnet_ros.errors import WeightsError, describe
 from spfnet_ros.formats.output_files import write_whole
+from spfnet_ros.network.earlier.network import EarlierArchitecture, EarlierSpfnetD
 from spfnet_ros.network.papers.distilled import FullArchitecture, FullSpfnetD
 from spfnet_ros.network.spfnet_d.network import Architecture, InputRanges, SpfnetD
 from spfnet_ros.network.tensor_files import Tensors, fill, read_tensors
 
 DEFAULT_WEIGHTS = Path(__file__).parent.parent / "weights" / "spfnet_d.safetensors"
 _SHIPPED = {"": DEFAULT_WEIGHTS, "bicubic": DEFAULT_WEIGHTS.with_stem("bicubic")}
-FORMAT_VERSIONS = "1", "2"  # 2 adds the layer head
+FORMAT_VERSIONS = "1", "2", "3"  # 2 adds the layer head, and 3 the model spfnet_d_dense
 
-Trainable = SpfnetD | FullSpfnetD
-AnyArchitecture = Architecture | FullArchitecture
+Trainable = SpfnetD | EarlierSpfnetD | FullSpfnetD
+AnyArchitecture = Architecture | EarlierArchitecture | FullArchitecture
+_ARCHITECTURES: dict[str, type[AnyArchitecture]] = {
+    "spfnet_d_dense": Architecture,
+    "spfnet_d": EarlierArchitecture,
+    "spfnet_d_full": FullArchitecture,
+}
 
 
 class Provenance(BaseModel):
@@ -32,7 +38,7 @@ class Provenance(BaseModel):
 
 
 class _Metadata(BaseModel):
-    model: Literal["spfnet_d", "spfnet_d_full"]
+    model: Literal["spfnet_d_dense", "spfnet_d", "spfnet_d_full"]
     architecture: str
     provenance: str
     sha256: str
@@ -47,6 +53,8 @@ def find_weights(name: str) -> Path:
 def build_network(architecture: AnyArchitecture) -> Trainable:
     if isinstance(architecture, FullArchitecture):
         return FullSpfnetD(architecture)
+    if isinstance(architecture, EarlierArchitecture):
+        return EarlierSpfnetD(architecture)
     return SpfnetD(architecture)
 
 
@@ -78,12 +86,11 @@ def network_from(
     if version not in FORMAT_VERSIONS:
         raise WeightsError(
             f"{path} has format version {version}; this release reads versions "
-            + " and ".join(FORMAT_VERSIONS)
+            + ", ".join(FORMAT_VERSIONS)
         )
     try:
         header = _Metadata.model_validate(metadata)
-        kind = Architecture if header.model == "spfnet_d" else FullArchitecture
-        architecture = kind.model_validate_json(header.architecture)
+        architecture = _ARCHITECTURES[header.model].model_validate_json(header.architecture)
         provenance = Provenance.model_validate_json(header.provenance)
         input_ranges = TypeAdapter(InputRanges).validate_json(header.input_ranges)
     except ValidationError as error:

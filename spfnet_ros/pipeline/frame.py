@@ -20,7 +20,6 @@ from spfnet_ros.arrays import (
 from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.geometry.correction import Correction
-from spfnet_ros.guard.latch import Latch
 from spfnet_ros.view.earlier_color import EarlierColor
 
 
@@ -36,16 +35,16 @@ class Frame(NamedTuple):
     correction: Correction = Correction()  # what a `Stream` has learned of the calibration
     # What a `Stream` keeps of earlier frames.
     earlier_color: EarlierColor | None = None  # if this one has none of its own
-    latch: Latch | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
     depth: Depth  # HxW float32 metres along the colour camera's axis, NaN where unknown
-    confidence: Array  # HxW float32 from 0 to 1; 0 where depth is unknown
+    dense: Depth  # the network's answer at every pixel in the sensor's view; not safe to map
+    confidence: Array  # HxW float32 from 0 to 1, of `dense`; 0 where that is unknown
     color: Color  # HxWx3 uint8 RGB, rectified; plain grey unless `has_color`
     camera: Camera | None  # the pinhole of these images; None when no calibration was given
-    overruled: int  # pixels where the network contradicted the sensor, and was replaced or masked
+    overruled: int  # pixels that the network was sure of, and the sensor contradicted
     has_color: bool
     # HxW bool. `depth` is NaN wherever one of the first two is set.
     too_near: Array  # something is there, nearer than `min_range` or than the sensor can measure

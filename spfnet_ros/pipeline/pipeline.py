@@ -10,14 +10,11 @@ import cv2
 import numpy as np
 import torch
 
-from spfnet_ros.arrays import Array, Color, PriorMaps
+from spfnet_ros.arrays import Array, Color, Depth, PriorMaps
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.cameras import Calibration
-from spfnet_ros.guard.dark_things import keep_doubtful_holes_open, keep_new_holes_open
-from spfnet_ros.guard.guard import SENSOR_CONFIDENCE, guard
-from spfnet_ros.guard.planes import Planes, unmarked, within_range
 from spfnet_ros.network.inference import Network
-from spfnet_ros.network.model import Question
+from spfnet_ros.network.model import Estimate, Question
 from spfnet_ros.pipeline.frame import (
     Frame,
     Result,
@@ -26,10 +23,13 @@ from spfnet_ros.pipeline.frame import (
     one_view,
     require_one_view,
 )
+from spfnet_ros.pipeline.guard import guard
+from spfnet_ros.pipeline.planes import Planes
 from spfnet_ros.runtime.backend import refuse_forked_process
 from spfnet_ros.runtime.jit import kernels_in
-from spfnet_ros.sensor.surfaces import MIXED
-from spfnet_ros.sensor.survey import survey
+from spfnet_ros.sensor.borders import inside
+from spfnet_ros.sensor.costmap import without_mixed_pixels
+from spfnet_ros.sensor.speckles import finite_readings, without_speckles
 from spfnet_ros.settings import Settings
 from spfnet_ros.view.shifting import warp_color
 from spfnet_ros.view.view import View
@@ -39,15 +39,17 @@ class Pipeline:
     """Enhances single frames. No result depends on the frames before it."""
 
     def __init__(self, settings: Settings | None = None, *, waits_for_kernels: bool = True) -> None:
-        """Without `waits_for_kernels`, a first start gives its first result sooner."""
+        """Without `waits_for_kernels`, the first frame loads the view's and the guard's kernels."""
         refuse_forked_process()
         self.settings = settings = settings or Settings()
         if settings.threads:
             torch.set_num_threads(settings.threads)
             cv2.setNumThreads(settings.threads)
-        self.network = Network(settings, waits_for_kernels)
+        self.network = Network(settings)
         self.on_stage_done: Callable[[str], None] = lambda stage: None  # for `spfnet bench`
         self._view: View | None = None
+        if waits_for_kernels:
+            _load_kernels("view", "pipeline")
 
     def process(
         self,
@@ -80,72 +82,59 @@ class Pipeline:
         guide = view.footprint.cropped(color) if is_guided else blank_color(view.footprint.size)
         done("rectify")
 
-        # The sensor's readings are judged at their own size, and carried into the colour's view.
-        # Sightlines name the sensor pixel that each output pixel sees.
-        keeps_speckles = self.network.descriptor.needs_speckles and not settings.filter
-        sensor = survey(frame.depth, view.limits, keeps_speckles)
+        # The readings are carried into the colour's view. Sightlines name the sensor pixel that
+        # each output pixel sees.
+        sensor = finite_readings(frame.depth)
+        if settings.filter or not self.network.descriptor.needs_speckles:
+            sensor = without_speckles(sensor, view.limits.trusts_lone_readings)
+        if settings.filter:  # these become marks, and must not spread into the holes beside them
+            sensor[sensor < settings.min_range] = np.nan
         done("sensor")
-        sightlines = view.trace(sensor)
-        measured = sightlines.depth(sensor.depth)
+        sightlines = view.trace(inside(sensor), frame.depth)
+        measured = sightlines.depth(inside(sensor))
         if frame.earlier_color:
-            guide, is_guided = frame.earlier_color.as_guide(view, sightlines, measured), True
+            guide = frame.earlier_color.as_guide(view, sightlines, measured)
         done("register")
 
         # The network gives every pixel a depth and a confidence. Only this step may use a GPU.
         maps = self.network.prior_maps(
             frame.maps, frame.color, lambda raw: view.footprint.cropped(into_view(raw)), done
         )
-        question = Question(guide, measured, view.scale, maps, settings.network_range)
-        estimate = self.network(question, done)
+        has_zones = view.limits.trusts_lone_readings
+        question = Question(guide, measured, view.scale, maps, settings.network_range, has_zones)
+        dense, confidence = _in_view(self.network(question), measured, view)
         done("network")
 
         # The guard keeps what is sure, and was seen by the sensor. All else becomes unknown.
         if settings.filter:
-            source = sightlines.source
-            # This changes `sensor`: a hole that may be a small dark thing is no longer filled.
-            keep_doubtful_holes_open(sensor, guide if is_guided else None, measured, source, view)
-            if frame.earlier_color:
-                keep_new_holes_open(sensor, frame.earlier_color.had_reading)
-            depth, confidence, overruled = guard(
-                estimate, sensor, sightlines, guide, view, settings.min_confidence
-            )
-            if frame.latch:
-                frame.latch.withhold(depth, confidence, source, settings.min_confidence)
-            planes = within_range(depth, confidence, measured, frame.depth, source, settings)
+            is_sure = confidence >= settings.min_confidence
+            depth, overruled = guard(dense, is_sure, measured, view.scale, view.limits.max_hole)
+            planes = Planes.of(depth, dense, confidence, measured)
+            planes = planes.within_range(frame.depth, sightlines, settings)
+            planes = planes.completed(settings) if settings.complete else planes
         else:
-            # The network's whole answer, unless the sensor saw nothing or holes are completed.
-            is_measured = ~np.isnan(measured)
-            is_kept = is_measured if settings.complete else is_measured.any()
-            depth, overruled = np.where(is_kept, estimate.depth, np.float32(np.nan)), 0
-            planes = unmarked(depth, estimate.confidence, measured)
-        planes = planes.padded(view.footprint)
-        if settings.complete:
-            planes = planes.completed(
-                color if frame.correction.uses_color else np.zeros_like(color)
-            )
+            planes, overruled = Planes.of(dense.copy(), dense, confidence, measured), 0
+        result = _result(frame, view, planes, color, overruled)
         done("guard")
-
-        return replace(_result(frame, view, planes, color, overruled), color_shift=color_shift)
+        return replace(result, color_shift=color_shift)
 
     def register(self, depth: Array, calibration: Calibration) -> Result:
         """Bring the sensor's own depth into the output's view, with no colour and no network.
 
-        With `filter`, mixed pixels are left out. No hole is filled.
+        With `filter`, it has the readings that the costmap would mark. No hole is filled.
         """
-        frame = checked_frame(None, depth, calibration)
+        frame, settings = checked_frame(None, depth, calibration), self.settings
         view = self._view_for(frame)
-        sensor = survey(frame.depth, view.limits)
-        sightlines = view.trace(sensor)
-        measured = sightlines.depth(sensor.depth)
-        confidence = np.full_like(measured, SENSOR_CONFIDENCE)
-        if self.settings.filter:
-            sensor.anchor.put(sensor.small_holes.pixels, np.nan)
-            sensor.anchor[sensor.kind & MIXED > 0] = np.nan
-            depth, source = sightlines.depth(sensor.anchor), sightlines.source
-            planes = within_range(depth, confidence, measured, frame.depth, source, self.settings)
-        else:
-            planes = unmarked(measured, confidence, measured)
-        return _result(frame, view, planes.padded(view.footprint), blank_color(view.camera.size), 0)
+        sensor = without_speckles(finite_readings(frame.depth), view.limits.trusts_lone_readings)
+        if settings.filter and not view.limits.trusts_mixed_readings:
+            sensor = without_mixed_pixels(sensor)
+        sightlines = view.trace(inside(sensor), frame.depth)
+        measured = sightlines.depth(inside(sensor))
+        just_sure = np.isfinite(measured) * np.float32(settings.min_confidence)
+        planes = Planes.of(measured, measured.copy(), just_sure, measured)
+        if settings.filter:
+            planes = planes.within_range(frame.depth, sightlines, settings)
+        return _result(frame, view, planes, blank_color(view.camera.size), 0)
 
     def adjust(self, settings: Settings) -> None:
         """Use `settings` from the next frame on. Those in `ENGINE_SETTINGS` cannot change."""
@@ -155,10 +144,7 @@ class Pipeline:
 
     def warm_up(self) -> None:
         """Load the kernels, which would otherwise delay the first frame."""
-        for package in ("sensor", "view", "guard"):
-            for kernel in kernels_in(f"spfnet_ros.{package}"):
-                kernel.load()
-        self.network.warm_up()
+        _load_kernels("sensor", "view", "pipeline")
         if self.network.descriptor.needs_maps:  # so that missing ones stop a node at its start
             self.process(
                 blank_color((128, 96)), np.ones((24, 32), np.float32), one_view((128, 96), (32, 24))
@@ -180,7 +166,23 @@ class Pipeline:
         return view
 
 
+def _load_kernels(*packages: str) -> None:
+    for package in packages:
+        for kernel in kernels_in(f"spfnet_ros.{package}"):
+            kernel.load()
+
+
+def _in_view(estimate: Estimate, measured: Depth, view: View) -> Estimate:
+    """The network has no answer for a frame with no reading, nor where the sensor cannot look."""
+    is_hole = np.isnan(measured)
+    is_blind = is_hole if is_hole.all() else is_hole & view.is_outside()
+    if not is_blind.any():
+        return estimate
+    depth = np.where(is_blind, np.float32(np.nan), estimate.depth)
+    return Estimate(depth, estimate.confidence * ~is_blind)
+
+
 def _result(frame: Frame, view: View, planes: Planes, color: Color, overruled: int) -> Result:
     camera = view.camera if frame.is_calibrated else None
     facts = {"color": color, "camera": camera, "overruled": overruled, "has_color": frame.has_color}
-    return Result(**planes._asdict(), **facts)  # type: ignore[arg-type]
+    return Result(**planes.padded(view.footprint)._asdict(), **facts)  # type: ignore[arg-type]

@@ -73,11 +73,11 @@ class Stream:
         else:
             frame = checked_frame(blank_color(last.size), depth, calibration, maps)
             frame = frame._replace(has_color=False)
-        self._calibration = calibration
-        return self._enhance(frame, stamp)[1]
+        return self.process_frame(frame, stamp)[1]
 
-    def _enhance(self, frame: Frame, stamp: float | None) -> tuple[Frame, Result]:
-        """Also return the frame with the correction that it got."""
+    def process_frame(self, frame: Frame, stamp: float | None) -> tuple[Frame, Result]:
+        """Every frame comes in here. It is returned too, with the correction that it got."""
+        self._calibration = frame.calibration if frame.is_calibrated else None
         settings = self.pipeline.settings
         rig = settings.applied_to(frame.calibration)
         if not (self._odometer and self._followed and have_one_mapping(self._followed, rig)):

@@ -24,7 +24,7 @@ from spfnet_ros.settings import NodeSettings
 class Enhancer:
     def __init__(self, settings: NodeSettings, publishers: Publishers, ledger: Ledger) -> None:
         self._publishers, self._ledger = publishers, ledger
-        self.stream = MessageStream(settings, waits_for_kernels=False)
+        self.stream = MessageStream(settings)
         self.stream.pipeline.warm_up()
         ledger.network = self.stream.pipeline.network
         self._last_size: Size | None = None

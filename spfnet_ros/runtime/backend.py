@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from spfnet_ros.errors import DeviceError, InputError, WeightsError
 from spfnet_ros.runtime import plans
 from spfnet_ros.runtime.device import choose_device
-from spfnet_ros.runtime.plans import Plan
+from spfnet_ros.runtime.engines import Plan
 from spfnet_ros.settings import Settings
 
 _Started = TypeVar("_Started")
@@ -18,15 +18,15 @@ _processes_with_threads: set[int] = set()
 
 class Backend(Generic[_Started]):
     def __init__(
-        self, settings: Settings, is_exportable: bool, start: Callable[[Plan], _Started]
+        self, settings: Settings, runs_on_engines: bool, start: Callable[[Plan], _Started]
     ) -> None:
         """`start` makes the network ready to run by a plan. On a GPU, it also checks it."""
-        self._start, self._cpu_plan = start, plans.cpu_plan(settings, is_exportable)
+        self._start, self._cpu_plan = start, plans.cpu_plan(settings, runs_on_engines)
         self._device = choose_device("cpu" if settings.engine == "openvino" else settings.device)
         self.warning = self._device.warning  # torch cannot use this machine's GPU
         self.fallback = ""  # why the GPU was given up
         self.has_lost_gpu = False  # that happened after it had passed its check
-        self.plan = plans.gpu_plan(settings, self._device.device, is_exportable) or self._cpu_plan
+        self.plan = plans.gpu_plan(settings, self._device.device, runs_on_engines) or self._cpu_plan
         try:
             self.started = start(self.plan)
         except Exception as error:

@@ -8,10 +8,7 @@ from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
-
-from spfnet_ros.arrays import Array
 
 _LEAST_PIXELS = 40_000  # in a band; fewer are done before another thread has woken
 _STRIP_PIXELS = 140_000
@@ -78,18 +75,6 @@ def with_overlap(first: int, end: int, overlap: int) -> tuple[slice, slice]:
     """A band with `overlap` more rows on each side, and the band's own rows within that."""
     start = max(first - overlap, 0)
     return slice(start, end + overlap), slice(first - start, end - start)
-
-
-def windowed(function: Callable[[Array], Array], image: Array, reach: int) -> Array:
-    """`function(image)`, for one that keeps the image's type and looks up to `reach` rows away."""
-    result = np.empty_like(image)
-
-    def work(first: int, end: int) -> None:
-        wide, own = with_overlap(first, end, reach)
-        result[first:end] = function(image[wide])[own]
-
-    in_bands(work, *image.shape)
-    return result
 
 
 def _offer(work: Callable[[], None]) -> "Future[None]":

@@ -1,32 +1,33 @@
-"""An engine runs a network's layers: in torch, or from an ONNX export in another library."""
+"""An engine is a library other than torch, which runs the network's whole graph from ONNX."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from spfnet_ros.runtime.plans import Plan
+
+class Plan(NamedTuple):
+    engine: str
+    device: torch.device  # of the tensors that go in and come out
+    uses_gpu: bool  # ONNX Runtime can reach a GPU that torch cannot
+    allows_half: bool  # convolutions may run in 16 bits
+    uses_graph: bool = False  # one CUDA graph holds all that the GPU does
+    is_fused: bool = False  # by torch.compile
+    allows_int8: bool = False  # the wide convolutions may run in 8 bits
+
+    def __str__(self) -> str:
+        return f"{'fused ' * self.is_fused}{self.engine} on the {'GPU' if self.uses_gpu else 'CPU'}"
 
 
 class Engine(ABC):
-    description: str  # its name and precision
+    name: str
 
     @abstractmethod
-    def __call__(self, *inputs: Tensor) -> Tensor:
-        """Tensors are NxCxhxw float32, all of one size. The result is valid until the next call."""
-
-
-def start_onnx_engine(model: bytes, plan: Plan) -> Engine:
-    """The libraries are optional, and slow to import."""
-    if plan.engine == "openvino":
-        from spfnet_ros.runtime.openvino_engine import OpenVinoEngine
-
-        return OpenVinoEngine(model, plan.allows_half)
-    from spfnet_ros.runtime.onnx_runtime import OnnxRuntimeEngine
-
-    return OnnxRuntimeEngine(model, plan)
+    def __call__(self, *inputs: Tensor) -> list[Tensor]:
+        """Each output is new, float32, and of the second input's shape."""
 
 
 @contextmanager

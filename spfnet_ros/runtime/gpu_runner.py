@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.runtime.plans import Plan
+from spfnet_ros.runtime.engines import Plan
 
 TensorFunction = Callable[..., dict[str, Tensor]]
 """Takes its tensors as keyword arguments."""

@@ -25,9 +25,6 @@ from spfnet_ros.runtime import kernel_cache
 Floats1 = Annotated[Array, numba.float32[::1]]
 Floats = Annotated[Array, numba.float32[:, ::1]]
 Floats3 = Annotated[Array, numba.float32[:, :, ::1]]
-Bytes1 = Annotated[Array, numba.uint8[::1]]
-Bytes = Annotated[Array, numba.uint8[:, ::1]]
-Bytes3 = Annotated[Array, numba.uint8[:, :, ::1]]
 Ints1 = Annotated[Array, numba.int32[::1]]
 Ints = Annotated[Array, numba.int32[:, ::1]]
 

@@ -18,7 +18,14 @@ from pathlib import Path
 from llvmlite import binding
 
 _PACKAGE = Path(__file__).parent.parent
-_SOURCES = "runtime", "sensor", "view", "guard", "network", "simulation"  # those with kernels
+_SOURCES = (
+    "runtime",
+    "sensor",
+    "view",
+    "pipeline",
+    "network",
+    "simulation",
+)  # those with kernels or graphs
 
 
 def cache_home() -> Path:

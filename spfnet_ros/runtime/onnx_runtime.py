@@ -10,9 +10,8 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.errors import DeviceError
-from spfnet_ros.runtime.engines import Engine
+from spfnet_ros.runtime.engines import Engine, Plan
 from spfnet_ros.runtime.kernel_cache import cache_home
-from spfnet_ros.runtime.plans import Plan
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # its official builds report to Microsoft by default
 import onnxruntime
@@ -54,23 +53,22 @@ class OnnxRuntimeEngine(Engine):
         self._session = open_session(model, providers)
         if provider not in self._session.get_providers():  # it falls back with a mere warning
             raise DeviceError(f"ONNX Runtime could not start {provider}: its message is above")
-        name = provider.removesuffix("ExecutionProvider")
-        self.description = f"onnxruntime {name}, float32"
+        self.name = f"onnxruntime {provider.removesuffix('ExecutionProvider')}"
 
-    def __call__(self, *inputs: Tensor) -> Tensor:
+    def __call__(self, *inputs: Tensor) -> list[Tensor]:
         inputs = tuple(tensor.contiguous() for tensor in inputs)
-        (output,), (count, _, *size) = self._session.get_outputs(), inputs[0].shape
-        head = inputs[0].new_empty((count, output.shape[1], *size))
-        binding = self._session.io_binding()
+        binding, outputs = self._session.io_binding(), []
         for slot, tensor in zip(self._session.get_inputs(), inputs, strict=True):
             binding.bind_input(slot.name, *_place(tensor))
-        binding.bind_output(output.name, *_place(head))
-        if head.is_cuda:
-            torch.cuda.current_stream(head.device).synchronize()  # the session has its own stream
+        for slot in self._session.get_outputs():
+            outputs.append(torch.empty_like(inputs[1]))
+            binding.bind_output(slot.name, *_place(outputs[-1]))
+        if inputs[0].is_cuda:  # the session has its own stream
+            torch.cuda.current_stream(inputs[0].device).synchronize()
         self._session.run_with_iobinding(binding)
-        return head
+        return outputs
 
 
 def _place(tensor: Tensor) -> tuple[Any, ...]:
-    device = tensor.device
-    return device.type, device.index or 0, np.float32, tuple(tensor.shape), tensor.data_ptr()
+    device, dtype = tensor.device, np.uint8 if tensor.dtype == torch.uint8 else np.float32
+    return device.type, device.index or 0, dtype, tuple(tensor.shape), tensor.data_ptr()

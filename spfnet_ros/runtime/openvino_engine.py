@@ -13,18 +13,19 @@ from spfnet_ros.runtime.engines import Engine
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 
-# Cells. A model for one size takes a third less time, but a third of a second to compile.
-_LEAST_WORTH_COMPILING = 10_000
+# Pixels. A model for one size takes a third less time, but a third of a second to compile.
+_LEAST_WORTH_COMPILING = 160_000
 
 
 class OpenVinoEngine(Engine):
-    def __init__(self, model: bytes, is_half: bool) -> None:
-        self.description = f"openvino, {'bfloat16' if is_half else 'float32'}"
-        self._build = model, "bf16" if is_half else "f32", torch.get_num_threads()
+    name = "openvino"
+
+    def __init__(self, model: bytes) -> None:
+        self._build = model, torch.get_num_threads()
         self._request: Any = None
         self._shapes: tuple[torch.Size, ...] = ()
 
-    def __call__(self, *inputs: Tensor) -> Tensor:
+    def __call__(self, *inputs: Tensor) -> list[Tensor]:
         if (shapes := tuple(tensor.shape for tensor in inputs)) != self._shapes:
             self._request, self._shapes = None, ()  # two at once would double the memory
             is_small = shapes[0][2:].numel() < _LEAST_WORTH_COMPILING
@@ -33,22 +34,22 @@ class OpenVinoEngine(Engine):
             compiled = _for_any_size(*self._build) if is_small else _compile(*self._build, shapes)
             self._request, self._shapes = compiled.create_infer_request(), shapes
         arrays = [tensor.contiguous().numpy() for tensor in inputs]
-        outputs = self._request.infer(arrays, share_inputs=True, share_outputs=True)
-        return torch.from_numpy(outputs[0])
+        outputs = self._request.infer(arrays, share_inputs=True)
+        return [torch.from_numpy(output) for output in outputs.values()]
 
 
 @lru_cache(maxsize=2)
-def _for_any_size(onnx: bytes, precision: str, threads: int) -> Any:
-    return _compile(onnx, precision, threads, ())
+def _for_any_size(onnx: bytes, threads: int) -> Any:
+    return _compile(onnx, threads, ())
 
 
-def _compile(onnx: bytes, precision: str, threads: int, shapes: tuple[torch.Size, ...]) -> Any:
+def _compile(onnx: bytes, threads: int, shapes: tuple[torch.Size, ...]) -> Any:
     core = openvino.Core()
     model = core.read_model(onnx)
     if shapes:
         model = _fixed(model, [list(shape) for shape in shapes])
     options = {
-        "INFERENCE_PRECISION_HINT": precision,
+        "INFERENCE_PRECISION_HINT": "f32",  # it would take depth itself into 16 bits
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_CPU_PINNING": False,  # the mapper shares these cores
     }

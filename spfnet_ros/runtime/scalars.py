@@ -10,12 +10,6 @@ from spfnet_ros.runtime.jit import inline
 
 INF, NAN = math.inf, math.nan
 
-_LN_2 = math.log(2)
-_LN_2_HIGH = 0.693359375  # has so few bits that its product with an exponent is exact
-_LN_2_LOW = _LN_2 - _LN_2_HIGH
-_ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest integer in the lowest bits
-_LARGEST_EXPONENT = 60.0  # products of such powers are never denormal, which would be slow
-
 
 @inline
 def at(image: Array, y: int, x: int) -> Any:
@@ -54,28 +48,6 @@ def higher(value: float, other: float) -> float:
 @inline
 def clamp(value: float, low: float, high: float) -> float:
     return lower(higher(value, low), high)
-
-
-@inline
-def lerp(start: float, end: float, share: float) -> float:
-    return start + share * (end - start)
-
-
-@inline
-def exp(value: float) -> Any:
-    """A power of two, times the Taylor series of what is left. Right to 2e-7."""
-    value = clamp(value, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
-    rounded = np.float32(value * (1.0 / _LN_2) + _ROUNDER)
-    twos = rounded - _ROUNDER
-    rest = value - twos * _LN_2_HIGH - twos * _LN_2_LOW
-    series = 1 / 24 + rest * (1 / 120 + rest * (1 / 720))
-    series = 1.0 + rest * (1.0 + rest * (1 / 2 + rest * (1 / 6 + rest * series)))
-    return series * np.int32((rounded.view(np.int32) + 127) << 23).view(np.float32)
-
-
-@inline
-def sigmoid(odds: float) -> float:
-    return 1.0 / (1.0 + exp(-odds))
 
 
 @inline

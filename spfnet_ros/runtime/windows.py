@@ -19,10 +19,17 @@ def window_max(image: Array, radius: tuple[int, int]) -> Array:
     return cv2.dilate(image, _rectangle(radius))
 
 
-def window_any(mask: Array, radius: tuple[int, int]) -> Array:
-    """Not zero where any of the window is set. Unlike `window_max`, a wide one takes no longer."""
-    size = 2 * radius[0] + 1, 2 * radius[1] + 1
-    return cv2.boxFilter(mask, -1, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
+def fits_a_window(mask: Array, width: int, height: int) -> Array:
+    """The parts of a bool mask that such a window fits into. It goes on beyond the image."""
+
+    def any_within(image: Array, anchor: tuple[int, int]) -> Array:
+        """Unlike `window_max`, a wide window takes no longer."""
+        size, border = (width, height), cv2.BORDER_CONSTANT
+        return cv2.boxFilter(image, -1, size, anchor=anchor, normalize=False, borderType=border)
+
+    rest = cv2.copyMakeBorder((~mask).view(np.uint8), height, 0, width, 0, cv2.BORDER_CONSTANT)
+    is_first_corner = (any_within(rest, (0, 0)) == 0).view(np.uint8)
+    return np.asarray(any_within(is_first_corner, (width - 1, height - 1))[height:, width:] > 0)
 
 
 def box_blur(image: Array, size: tuple[float, float], out: Array | None = None) -> Array:

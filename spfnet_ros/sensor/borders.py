@@ -11,7 +11,7 @@ from spfnet_ros.arrays import Array
 from spfnet_ros.runtime.jit import part
 from spfnet_ros.runtime.scalars import places_of
 
-BORDER = 10  # pixels: the longest look is along a steady slope
+BORDER = 10  # pixels: the longest look is over three readings, each past two dropouts
 
 
 def bordered(image: Array, outside: float) -> Array:

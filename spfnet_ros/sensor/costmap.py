@@ -39,7 +39,7 @@ def costmap_clouds(readings: Readings, camera: Camera, settings: Settings) -> Co
     possible = without_speckles(finite_readings(readings), keeps_near_ones=True)
     marks = possible if limits.trusts_lone_readings else without_speckles(possible, False)
     if not limits.trusts_mixed_readings:
-        marks = _smoothed(_unmixed(marks))
+        marks = _smoothed(without_mixed_pixels(marks))
     # A reading that was too doubtful to mark may still be a thin thing, so no ray goes past it.
     ray_ends = np.where(np.isnan(marks), possible, marks)
     marks, ray_ends = inside(marks), inside(ray_ends)
@@ -55,7 +55,8 @@ def load_costmap_kernels() -> None:
     costmap_clouds(np.ones((1, 1), np.float32), Camera(1, 1, 100, 100, 0, 0), Settings())
 
 
-def _unmixed(depth: Array) -> Array:
+def without_mixed_pixels(depth: Array) -> Array:
+    """Both planes are bordered."""
     kept = depth.copy()
     _remove_mixed_pixels(depth.ravel(), depth.shape[1], kept.ravel())
     return kept

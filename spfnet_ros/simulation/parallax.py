@@ -8,7 +8,6 @@ from spfnet_ros.arrays import GREY, Depth, Size, size_of
 from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.runtime.windows import window_max
-from spfnet_ros.sensor.survey import survey
 from spfnet_ros.settings import WIDEST_OUTPUT, Settings
 from spfnet_ros.simulation.tof import TofSensor
 from spfnet_ros.view.registration import Registration
@@ -49,8 +48,7 @@ def measure_from_aside(
         aside, cx=aside.cx + calibration_error[0], cy=aside.cy + calibration_error[1]
     )
     view = View(Calibration(color, believed.resized(size), sensor_to_color), _SETTINGS)
-    surveyed = survey(reading, view.limits)
-    return view.trace(surveyed).depth(surveyed.depth)
+    return view.trace(reading, reading).depth(reading)
 
 
 def _moved(scene: Scene, registration: Registration) -> Scene:

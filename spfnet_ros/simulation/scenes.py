@@ -15,7 +15,8 @@ _DECAL_SHARE = 0.15  # shapes that show in colour alone
 _CAMOUFLAGE_SHARE = 0.07  # shapes that show in depth alone
 _LOOKALIKE_SHARE = 0.25  # shapes of the same paint as the last, told apart by their shading
 _RIM_SHARE = 0.3  # shapes with a frame or a side face of another paint
-_FLOOR_SHARE = 0.1  # scenes whose background meets a floor that is seen at a grazing angle
+_FLOOR_SHARE = 0.15  # scenes whose background meets a floor that is seen at a grazing angle
+_PLAIN_SHARE = 0.08  # scenes of flat paints on flat things
 _BLACK_SHARE = 0.1  # shapes that return no light, in a scene that has voids
 
 
@@ -26,19 +27,29 @@ def generate_scene(
     *,
     soft: bool = False,
     voids: bool = False,
-) -> Scene:
+) -> tuple[Scene, Array]:
     """Stack shapes from far to near. `photo` gives a side x side picture to texture one with.
 
     With `soft`, depth is blended across outlines as colour is. With `voids`, the background and
-    some shapes return no light, and their depth is +inf.
+    some shapes return no light, which the mask beside the scene marks.
     """
-    log_depth = np.log(np.float32(random.uniform(2, 8))) + _surface(side, random)
+    is_plain = random.random() < _PLAIN_SHARE
+
+    def new_paint() -> Color:
+        if is_plain:
+            return np.full((side, side, 3), random.integers(256, size=3), np.uint8)
+        return random_texture(photo(), random)
+
+    def new_surface() -> Array:
+        return _surface(side, random) * (not is_plain or random.random() < 0.3)
+
+    log_depth = np.log(np.float32(random.uniform(2, 8))) + new_surface()
     if random.random() < _FLOOR_SHARE:
         log_depth = np.minimum(log_depth, _floor(side, float(log_depth.mean()), random))
-    color = paint = random_texture(photo(), random)
+    color = paint = new_paint()
     is_void = np.full((side, side), voids and random.random() < 0.75)
     largest_step, shadow = log_uniform(random, 0.09, 1.3), random.uniform(-0.3, 0.5)
-    for _ in range(random.integers(2, 11)):
+    for _ in range(random.integers(1, random.choice([6, 11]))):
         coverage = random_shape(side, random)
         inside = coverage > 127
         if not inside.any():
@@ -46,10 +57,12 @@ def generate_scene(
         alpha, kind = coverage * np.float32(1 / 255), random.random()
         halo = cv2.blur(alpha, (2 * int(log_uniform(random, 2, 12)) + 1,) * 2)
         if kind > _DECAL_SHARE:
-            surface = _surface(side, random)
-            if random.random() < 0.4:  # a rounded body falls away toward its outline
+            surface = new_surface()
+            if (
+                not is_plain and random.random() < 0.4
+            ):  # a rounded body falls away toward its outline
                 surface += log_uniform(random, 0.01, 0.3) * largest_step * 4 * (1 - halo) ** 2
-            elif random.random() < 0.25:  # a box shows a side face, which recedes steeply
+            elif not is_plain and random.random() < 0.25:  # a box's side face recedes steeply
                 surface += log_uniform(random, 0.01, 0.15) * _side_face(alpha, random)
             step = largest_step * random.uniform(0.02, 1)
             surface += max(float(log_depth[inside].mean()) - step, -1.5) - surface[inside].mean()
@@ -59,7 +72,7 @@ def generate_scene(
                 is_void[alpha > 0.5] = random.random() < _BLACK_SHARE
         if kind < 1 - _CAMOUFLAGE_SHARE:
             if random.random() > _LOOKALIKE_SHARE:
-                paint = random_texture(photo(), random)
+                paint = new_paint()
             else:
                 paint = cv2.convertScaleAbs(paint[::-1], alpha=random.uniform(0.75, 1.25))
             coat = _with_rim(paint, coverage, random) if random.random() < _RIM_SHARE else paint
@@ -67,7 +80,7 @@ def generate_scene(
             if shadow > 0 and kind > _DECAL_SHARE:
                 darkness = shadow * np.abs(halo - alpha * random.uniform(0.8, 1))
                 color = cv2.blendLinear(np.zeros_like(color), color, darkness, 1 - darkness)
-    return Scene(color, np.where(is_void, np.float32(np.inf), np.exp(log_depth)))
+    return Scene(color, np.exp(log_depth)), is_void
 
 
 def _floor(side: int, wall: float, random: np.random.Generator) -> Array:

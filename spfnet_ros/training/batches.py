@@ -43,7 +43,8 @@ def batches_from(
             kept[number] = batch.mapped(lambda plane: plane.to(process.device, copy=True))
             kept.pop(number - memory - 1, None)
         chosen = newest - use * _LAG if newest >= use * _LAG else newest // (use + 1)
-        yield kept[chosen].mapped(partial(torch.flip, dims=_MIRRORS[use]))
+        batch = kept[chosen].mapped(partial(torch.flip, dims=_MIRRORS[use]))
+        yield batch._replace(color=batch.color.roll(use, 1))  # other hues, too
 
 
 def _single_threaded(_worker: int) -> None:

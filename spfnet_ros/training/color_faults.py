@@ -14,7 +14,7 @@ def spoil_color(color: Color, random: np.random.Generator) -> Color:
         color = cv2.GaussianBlur(color, (0, 0), log_uniform(random, 0.4, 1.6))
     elif lens < 0.47:
         color = cv2.filter2D(color, -1, _motion(random))
-    if random.random() < 0.25:
+    if random.random() < 0.12:
         gains = log_uniform(random, 0.15, 1) * random.uniform(0.8, 1.2, 3)
         color = cv2.transform(color, np.diag(gains))
     if random.random() < 0.3:

@@ -7,9 +7,10 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
 
 from spfnet_ros.errors import InputError, describe
-from spfnet_ros.network.inputs import SIZE_MULTIPLE
+from spfnet_ros.network.earlier.network import EarlierArchitecture
 from spfnet_ros.network.papers.distilled import FullArchitecture
 from spfnet_ros.network.spfnet_d.network import Architecture
+from spfnet_ros.network.tensor_ops import SIZE_MULTIPLE
 from spfnet_ros.network.weights import AnyArchitecture
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
@@ -27,7 +28,9 @@ def _model_of(architecture: Any) -> Any:
 
 
 _Architecture = Annotated[
-    Annotated[Architecture, Tag("spfnet_d")] | Annotated[FullArchitecture, Tag("spfnet_d_full")],
+    Annotated[Architecture, Tag("spfnet_d_dense")]
+    | Annotated[EarlierArchitecture, Tag("spfnet_d")]
+    | Annotated[FullArchitecture, Tag("spfnet_d_full")],
     Discriminator(_model_of),
 ]
 
@@ -60,7 +63,7 @@ class TrainingConfig(BaseModel):
     precision: Precision = "auto"
     compile: bool = False
     data_credit: str = ""
-    architecture: _Architecture = Architecture(head="layers")
+    architecture: _Architecture = Architecture()
 
     @property
     def fixed_scale(self) -> int | None:
@@ -80,7 +83,7 @@ class TrainingConfig(BaseModel):
 
 def _can_start(wanted: AnyArchitecture, trained: AnyArchitecture) -> bool:
     """Weights keep their meaning with a newer head, and with priors on another grid."""
-    if isinstance(wanted, Architecture) and isinstance(trained, Architecture):
+    if isinstance(wanted, EarlierArchitecture) and isinstance(trained, EarlierArchitecture):
         head = "layers" if wanted.head == "layers" else trained.head
         trained = trained.model_copy(update={"head": head, "coarse_priors": wanted.coarse_priors})
     return wanted == trained

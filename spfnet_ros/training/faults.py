@@ -1,6 +1,5 @@
 """Spoil a clean scene in a random way, so that one network serves sensors it has never seen."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import torch
 
 from spfnet_ros.arrays import Array, Color, Depth, Size, size_of
 from spfnet_ros.datasets.examples import Scene
+from spfnet_ros.network.model import LARGEST_SCALE
 from spfnet_ros.network.tensor_ops import window_any, window_max, window_min
 from spfnet_ros.simulation.outlines import Stray
 from spfnet_ros.simulation.parallax import measure_from_aside
@@ -17,6 +17,8 @@ from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
 from spfnet_ros.training.color_faults import spoil_color
+from spfnet_ros.training.holes import random_cracks, random_holes
+from spfnet_ros.training.small_things import with_lines, with_spots, with_wild_readings
 
 _EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge
 
@@ -26,16 +28,23 @@ class Observation(NamedTuple):
 
     color: Color
     sensor: Depth  # each pixel holds the reading of the sensor pixel that covers it
-    truth: Depth  # +inf where nothing returns light
-    stray: float = math.nan  # of the sensor's outlines from the colour's: RMS, in sensor pixels
+    truth: Depth
+
+
+class Quirks(NamedTuple):
+    """What sets one simulated ToF camera apart."""
+
+    is_rough: bool  # it misplaces its outlines, as real ones do
+    rings: bool  # its readings overshoot at edges in brightness
+    has_zones: bool  # a thing may fill just one of its pixels
 
 
 def random_scale(random: np.random.Generator, *, bicubic: bool) -> float:
     if bicubic:
         return float(random.choice([4, 8, 16], p=[0.36, 0.33, 0.31]))
-    if random.random() < 0.5:
-        return float(random.choice([1, 2, 4, 8, 16], p=[0.11, 0.13, 0.44, 0.28, 0.04]))
-    return log_uniform(random, 1, 12)
+    if random.random() < 0.4:
+        return float(random.choice([1, 2, 4, 5, 8], p=[0.17, 0.08, 0.45, 0.15, 0.15]))
+    return log_uniform(random, 1, 6 if random.random() < 0.55 else LARGEST_SCALE)
 
 
 def observe_bicubic(scene: Scene, size: Size, random: np.random.Generator) -> Observation:
@@ -53,26 +62,48 @@ def observe_bicubic(scene: Scene, size: Size, random: np.random.Generator) -> Ob
 
 
 def observe_tof(
-    scene: Scene, size: Size, random: np.random.Generator, *, rough: bool, rings: bool = False
+    scene: Scene, is_void: Array, size: Size, quirks: Quirks, random: np.random.Generator
 ) -> Observation:
-    """A `rough` sensor misplaces its outlines, as real ones do."""
+    """`is_void` marks what returns no light."""
+    readings = _measured(scene, is_void, size, quirks, random)
+    if random.random() < 0.1:
+        scene, readings = with_lines(scene, readings, size, random)
+    if quirks.has_zones and random.random() < 0.7:
+        scene, readings = with_spots(scene, readings, size, random, is_black=False)
+    if random.random() < 0.08:
+        scene, readings = with_spots(scene, readings, size, random, is_black=True)
+    if not quirks.has_zones and random.random() < 0.08:
+        readings = with_wild_readings(readings, size, random)
+    is_fine = len(readings) <= 2 * size[1]
+    if random.random() < (0.45 if is_fine else 0.15):
+        readings = np.where(random_holes(scene, size, random), np.float32(np.nan), readings)
+    if random.random() < (0.35 if is_fine else 0.02):
+        readings = np.where(random_cracks(size_of(readings), random), np.float32(np.nan), readings)
+    return Observation(spoil_color(scene.color, random), readings, scene.depth)
+
+
+def _measured(
+    scene: Scene, is_void: Array, size: Size, quirks: Quirks, random: np.random.Generator
+) -> Depth:
     kind, full = random.random(), size_of(scene.depth)
-    stray = _random_stray(random) if rough else Stray()
-    believed = stray.apply(scene, full[0] / size[0], random) if rough else scene
-    sensor = _random_sensor(random, rough=rough)
-    if rings:
+    believed = Scene(scene.color, np.where(is_void, np.float32(np.nan), scene.depth))
+    if quirks.is_rough:
+        believed = _random_stray(random).apply(believed, full[0] / size[0], random)
+    sensor = _random_sensor(random, rough=quirks.is_rough)
+    if quirks.rings:
         sensor = replace(sensor, ringing=log_uniform(random, 0.15, 0.9))
-    if kind < 0.04:
-        exact = np.where(np.isinf(believed.depth), np.float32(np.nan), believed.depth)
-        readings = resize_nearest(resize_nearest(exact, size), full)
-    elif kind < 0.22 and not np.isinf(scene.depth).any():
+    if quirks.has_zones and random.random() < 0.5:  # it reports the strongest target of each
+        sensor = replace(sensor, mixes=False)
+    if kind > 0.94:  # as in a simulator
+        sensor = TofSensor(noise=0, dropouts=0, falloff=sensor.falloff)
+    if kind < 0.05:
+        return resize_nearest(resize_nearest(believed.depth, size), full)
+    if kind < (0.11 if quirks.is_rough else 0.5) and not is_void.any():
         angle = (0, np.pi / 2, random.uniform(0, np.pi))[random.integers(3)]
-        reach = log_uniform(random, 3, 60) * np.nanquantile(scene.depth[::4, ::4], 0.1)
+        reach = log_uniform(random, 2, 40) * np.nanquantile(scene.depth[::4, ::4], 0.1)
         parallax = reach * np.cos(angle), reach * np.sin(angle)
-        readings = measure_from_aside(believed, sensor, size, random, parallax=parallax)
-    else:
-        readings = resize_nearest(sensor.measure(believed, size, random), full)
-    return Observation(spoil_color(scene.color, random), readings, scene.depth, stray.rms)
+        return measure_from_aside(believed, sensor, size, random, parallax=parallax)
+    return resize_nearest(sensor.measure(believed, size, random), full)
 
 
 def near_edges(depth: Depth, reach: int) -> Array:
@@ -93,10 +124,10 @@ def sharpen_edges(depth: Depth) -> Depth:
 
 
 def _random_stray(random: np.random.Generator) -> Stray:
-    severity = random.uniform(0.25, 1.25)
-    shift_x, shift_y = np.clip(random.normal(0, 0.55 * severity, 2), -1.5, 1.5).tolist()
+    severity = random.uniform(0.4, 1.5)
+    shift_x, shift_y = np.clip(random.normal(0, 0.6 * severity, 2), -1.8, 1.8).tolist()
     return Stray(
-        growth=severity * random.uniform(-0.35, 1.1) * (random.random() < 0.85),
+        growth=severity * random.uniform(-0.35, 1.0) * (random.random() < 0.85),
         shift=(shift_x, shift_y),
         waviness=severity * random.uniform(0.05, 0.55),
         wavelength=log_uniform(random, 2.5, 12),
@@ -110,11 +141,11 @@ def _random_sensor(random: np.random.Generator, *, rough: bool) -> TofSensor:
 
     widest_blur = 1.3 if rough and random.random() < 0.25 else 0.75
     return TofSensor(
-        noise=sometimes(log_uniform(random, 0.0015, 0.018), 0.96, 0.92),
+        noise=sometimes(log_uniform(random, 0.001, 0.022), 0.94, 0.9),
         dropouts=sometimes(log_uniform(random, 0.005, 0.1), 0.8, 0.55),
         edge_dropouts=log_uniform(random, 1, 40),
         falloff=(0, 1, 2, 2, 2, 2)[random.integers(6)],
-        blur=sometimes(random.uniform(0.1, widest_blur), 0.08, 0.45),
+        blur=sometimes(random.uniform(0.1, widest_blur), 0.35, 0.5),
         saturation=sometimes(log_uniform(random, 0.01, 0.2), 0.1, 0.1),
         multipath=sometimes(log_uniform(random, 0.001, 0.006), 0.06, 0.06),
         mixes=not sometimes(1, 0.04, 0.25),

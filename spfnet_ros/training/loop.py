@@ -11,9 +11,10 @@ from torch.utils.data import DataLoader
 
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.formats.output_files import write_whole
+from spfnet_ros.network.earlier.network import EarlierArchitecture, EarlierSpfnetD
+from spfnet_ros.network.earlier.upgrade import rebuilt_as
 from spfnet_ros.network.spfnet_d.int8 import measure_ranges
-from spfnet_ros.network.spfnet_d.network import Architecture, SpfnetD
-from spfnet_ros.network.spfnet_d.upgrade import rebuilt_as
+from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.weights import Provenance, Trainable, build_network, save_weights
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.training.batches import batches_from
@@ -54,8 +55,9 @@ class Trainer:
 
         torch.manual_seed(config.seed)
         self._network = start[0].train() if start else build_network(config.architecture)
-        if isinstance(self._network, SpfnetD) and isinstance(config.architecture, Architecture):
-            self._network = rebuilt_as(config.architecture, self._network)
+        wanted = config.architecture
+        if isinstance(self._network, EarlierSpfnetD) and isinstance(wanted, EarlierArchitecture):
+            self._network = rebuilt_as(wanted, self._network)
         self._objective = Objective(
             self._network, config.distillation, config.compile, config.flying_cost
         )
@@ -118,11 +120,8 @@ class Trainer:
         self.history.append(record)
         # The checkpoint comes last: a run that resumes from it counts on the other files.
         if self.step > 0 and record is self.best():
-            if (
-                isinstance(network := self._network, SpfnetD)
-                and network.architecture.head != "step"
-            ):
-                samples = (batch.planes for batch in self._validation)
+            if isinstance(network := self._network, SpfnetD):
+                samples = (batch.images for batch in self._validation)
                 network.input_ranges = measure_ranges(network, samples)
             save_weights(self._network, self._provenance(record), self.weights_path)
             draw_samples(self._network, self._validation[0], self._out / "samples.png")
@@ -160,8 +159,8 @@ class Trainer:
         checkpoint = Checkpoint.load(self._checkpoint_path)
         if checkpoint.history[-1].step == 0:  # nothing to resume, and nothing to lose
             return None
-        if starts_from_shipped and checkpoint.started_from in _ancestors(self._started_from):
-            # An upgrade has replaced the weights that this run started from.
+        if starts_from_shipped and self._started_from and checkpoint.started_from:
+            # An upgrade may have replaced the weights that this run started from.
             architecture = {"architecture": checkpoint.config.architecture}
             self._config = self._config.model_copy(update=architecture)
             self._started_from = checkpoint.started_from
@@ -174,11 +173,6 @@ class Trainer:
     def _other_run(self, difference: str) -> InputError:
         path = self._checkpoint_path
         return InputError(f"{path} is from a run with {difference}: use another folder")
-
-
-def _ancestors(provenance: dict[str, Any] | None) -> Iterator[object]:
-    while provenance := (provenance or {}).get("started_from"):
-        yield provenance
 
 
 def _dtype_for(config: TrainingConfig, device: torch.device) -> torch.dtype:

@@ -1,18 +1,18 @@
 """What training minimises: equation 10, with a reconstruction term made for mixed samples."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv
-from spfnet_ros.network.model import Prediction
-from spfnet_ros.network.spfnet_d import layer_head
+from spfnet_ros.network.model import Choices, Regression
+from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.weights import Trainable
+from spfnet_ros.training.choice_loss import choice_loss
 from spfnet_ros.training.feature_cache import COMPONENTS
-from spfnet_ros.training.layer_loss import layer_loss, stray_loss
 from spfnet_ros.training.samples import Sample
 
 # In log depth. They keep nearly flat samples from ruling the batch.
@@ -29,7 +29,6 @@ class Errors(NamedTuple):
 
     mae: Tensor
     rmse: Tensor
-    loss: Tensor
 
 
 class Objective(nn.Module):
@@ -50,13 +49,18 @@ class Objective(nn.Module):
         )
         # Only the work on single pixels gains: compiling the convolutions too takes minutes.
         self._pixel_loss = torch.compile(pixel_loss, dynamic=False) if compiled else pixel_loss
+        self._prepare: Callable[..., Any] = network.prepare
+        if compiled and isinstance(network, SpfnetD):
+            self._prepare = torch.compile(network.prepare, dynamic=False)
 
     def forward(self, batch: Sample) -> Tensor:
-        head, priors, stray = self.network.encode(batch.planes, batch.told_stray)
-        loss = self._pixel_loss(self.network.decode, head, batch, self._flying_cost)
-        if stray is not None:
-            loss = loss + stray_loss(stray, batch)
-        if self._distillation:
+        in_float32 = torch.autocast(batch.sensor.device.type, enabled=False)
+        with in_float32:
+            planes = self._prepare(batch.images)
+        head, priors = self.network.encode(planes)
+        with in_float32:
+            loss = self._pixel_loss(self.network.decode, head, planes, batch, self._flying_cost)
+        if self._distillation and priors:
             students = [self.adapters[0](priors.normal), self.adapters[1](priors.semantic)]
             student = torch.cat(students, 1).float()
             teacher = functional.adaptive_avg_pool2d(batch.teacher, student.shape[-1])
@@ -67,12 +71,23 @@ class Objective(nn.Module):
 
 
 def pixel_loss(
-    decode: Callable[..., Prediction], head: Tensor, batch: Sample, flying_cost: float
+    decode: Callable[..., Choices | Regression],
+    head: Tensor,
+    planes: Any,
+    batch: Sample,
+    flying_cost: float,
 ) -> Tensor:
     """One value per sample, by the loss that suits the head."""
-    if head.shape[1] == layer_head.PLANES:
-        return layer_loss(layer_head.choices(head, batch.planes), batch, flying_cost)
-    return measure_errors(decode(head, batch.planes), batch).loss
+    answer = decode(head, planes)
+    if isinstance(answer, Choices):
+        return choice_loss(answer, batch, flying_cost)
+    mae, rmse = measure_errors(answer.log_depth, batch)
+    # Laplace's negative log-likelihood. It teaches the predicted error: depth is held fixed.
+    error = (answer.log_depth.detach() - batch.truth.nan_to_num()).abs()
+    surprise = (error + 1e-4).log() - answer.log_error
+    likelihood = _mean(_bounded_exp(surprise) - surprise, batch)
+    share = torch.where(batch.is_bicubic.flatten(), _RMSE_SHARE_IF_BICUBIC, _RMSE_SHARE)
+    return torch.lerp(mae, rmse, share) + _LIKELIHOOD_WEIGHT * likelihood
 
 
 def channel_divergence(student: Tensor, teacher: Tensor) -> Tensor:
@@ -88,22 +103,15 @@ def channel_divergence(student: Tensor, teacher: Tensor) -> Tensor:
     return (log_teacher.exp() * (log_teacher - log_student)).sum(2).mean(1)
 
 
-def measure_errors(prediction: Prediction, batch: Sample) -> Errors:
-    known, truth = ~batch.truth.isnan(), batch.truth.nan_to_num()
-    count = known.sum(_PIXELS).clamp(min=1)
+def measure_errors(log_depth: Tensor, batch: Sample) -> Errors:
+    error, plain = ((x - batch.truth.nan_to_num()).abs() for x in (log_depth, batch.plain))
+    mae = _mean(error, batch) / (_mean(plain, batch) + _MAE_FLOOR)
+    rmse = (_mean(error**2, batch) + 1e-10).sqrt() / (_mean(plain**2, batch).sqrt() + _RMSE_FLOOR)
+    return Errors(mae, rmse)
 
-    def mean(image: Tensor) -> Tensor:
-        return (image * known).sum(_PIXELS) / count
 
-    error = (prediction.log_depth - truth).abs()
-    plain_error = (batch.planes.smooth - truth).abs()
-    mae = mean(error) / (mean(plain_error) + _MAE_FLOOR)
-    rmse = (mean(error**2) + 1e-10).sqrt() / (mean(plain_error**2).sqrt() + _RMSE_FLOOR)
-    # Laplace's negative log-likelihood. It teaches the predicted error: depth is held fixed.
-    surprise = (error.detach() + 1e-4).log() - prediction.log_error
-    likelihood = mean(_bounded_exp(surprise) - surprise)
-    share = torch.where(batch.is_bicubic.flatten(), _RMSE_SHARE_IF_BICUBIC, _RMSE_SHARE)
-    return Errors(mae, rmse, torch.lerp(mae, rmse, share) + _LIKELIHOOD_WEIGHT * likelihood)
+def _mean(image: Tensor, batch: Sample) -> Tensor:
+    return (image * batch.weight).sum(_PIXELS) / batch.weight.sum(_PIXELS).clamp(min=1)
 
 
 def _bounded_exp(value: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Muon (Jordan et al., 2024), with the step size of Liu et al. (2025) that matches AdamW's.
 
-torch's own works in bfloat16, which takes a CPU without it ten times as long. This one keeps the
-same state, so it resumes checkpoints that torch's wrote.
+torch's own always works in bfloat16, which takes a CPU without it ten times as long. This one keeps
+the same state, so it resumes checkpoints that torch's wrote.
 """
 
 import math
@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+
+from spfnet_ros.runtime.device import has_fast_bfloat16
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ, _ITERATIONS = (3.4445, -4.775, 2.0315), 5
@@ -39,6 +41,8 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
         return _orthogonalised(matrix.T).T
     linear, cubic, quintic = _NEWTON_SCHULZ
     matrix = matrix / matrix.norm().clamp(min=1e-7)
+    if matrix.is_cuda or has_fast_bfloat16():
+        matrix = matrix.bfloat16()
     for _ in range(_ITERATIONS):
         gram = matrix @ matrix.T
         polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)

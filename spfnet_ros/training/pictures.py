@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -41,10 +42,11 @@ def draw_curves(history: Sequence[Milestone], path: Path) -> None:
 @torch.no_grad()
 def draw_samples(network: Trainable, batch: Sample, path: Path) -> None:
     batch = batch.mapped(lambda plane: plane[:_SHOWN])
-    prediction = network(batch.planes)
-    planes = (batch.planes.sensor(), prediction.log_depth, batch.truth, prediction.confidence())
+    planes: Any = network.prepare(batch.images)
+    prediction = network.decode(network.encode(planes).head, planes).prediction()
+    planes = batch.sensor.log(), prediction.depth.log(), batch.truth, prediction.confidence
     sensors, outputs, truths, confidences = (plane[:, 0].cpu().numpy() for plane in planes)
-    colors = batch.planes.color().permute(0, 2, 3, 1).cpu().numpy()
+    colors = batch.color.permute(0, 2, 3, 1).cpu().numpy()
 
     figure = Figure(figsize=(1.5 * len(colors) + 0.3, 1.5 * len(_ROWS)))
     grid = figure.subplots(len(_ROWS), len(colors), squeeze=False)

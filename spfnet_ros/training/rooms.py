@@ -41,8 +41,8 @@ class RoomSupply:
         return self._open[slot][1]
 
 
-def crop_of(room: Room, side: int, random: Generator, *, voids: bool) -> tuple[Scene, Array]:
-    """With `voids`, black things and the far part return no light, and their depth is +inf."""
+def crop_of(room: Room, side: int, random: Generator, *, voids: bool) -> tuple[Scene, Array, Array]:
+    """Also give what returns no light, and the true priors. `voids` are black or far things."""
     focal_length, centre = log_uniform(random, *_FOCAL_LENGTHS), (side - 1) / 2
     camera = Camera(side, side, focal_length, focal_length, centre, centre)
     while True:
@@ -52,14 +52,14 @@ def crop_of(room: Room, side: int, random: Generator, *, voids: bool) -> tuple[S
         if preview.min() > _TOO_CLOSE and (has_edge or random.random() < _KEPT_WITHOUT_EDGE):
             break
     seen = render(room, camera, pose)
-    depth = seen.depth
+    depth, is_void = seen.depth, np.zeros((side, side), bool)
     if voids:
         is_far = depth > np.median(depth) * log_uniform(random, 0.9, 1.5)
         # By whole pieces, since the limit of a sensor's range is no outline that colour shows.
         far_share = np.bincount(seen.objects.ravel(), is_far.ravel())
         is_far = (2 * far_share > np.bincount(seen.objects.ravel()))[seen.objects]
-        depth = np.where(seen.is_black | is_far, np.float32(np.inf), depth)
-    return Scene(seen.color, depth), _true_priors(seen)
+        is_void = seen.is_black | is_far
+    return seen.scene, is_void, _true_priors(seen)
 
 
 def as_teacher(priors: Array, cells: int) -> Array:

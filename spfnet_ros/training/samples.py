@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from spfnet_ros.arrays import Array, Color, size_of
+from spfnet_ros.arrays import Array, Color, Depth, size_of
 from spfnet_ros.datasets.examples import Example, Scene
-from spfnet_ros.network.inputs import NetworkInput, prepare
-from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE
+from spfnet_ros.network.model import Images
+from spfnet_ros.network.papers.distilled import PRIOR_STRIDE
+from spfnet_ros.runtime.windows import box_blur, window_max, window_min
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.simulation.rooms.room import Room
@@ -22,30 +23,40 @@ from spfnet_ros.simulation.scenes import generate_scene
 from spfnet_ros.training import faults
 from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.crops import Window, pick_window
-from spfnet_ros.training.faults import Observation
+from spfnet_ros.training.faults import Observation, Quirks
 from spfnet_ros.training.feature_cache import COMPONENTS
 from spfnet_ros.training.rooms import RoomSupply, as_teacher, crop_of
-from spfnet_ros.training.targets import nearest_bulk, targets
 
 LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor reads mostly holes
 
-_VOID_SHARE = 0.18  # of generated ToF scenes: their background is out of range
+_VOID_SHARE = 0.12  # of generated ToF scenes: their background is out of range
 _BLANK_SHARE, _UNRELATED_SHARE = 0.06, 0.03  # of colour images
-_TOLD_SHARE, _TOLD_ERROR = 0.7, 0.1  # how often, and how well, the network is told the stray
+_ZONED_SHARE = 0.03, 0.2  # of simulated ToF sensors with a scale up to 6, and with a larger one
+_ENLARGED_SHARE = 0.15  # of those with a scale up to 4: a driver has enlarged their depth
+_NARROW = 3.0  # sensor pixels: a thing that is narrower has hardly a clean reading
+_REACH, _FAR_WEIGHT = 4.0, 0.1  # sensor pixels into a hole; how much the pixels beyond count
 
 
 class Sample(NamedTuple):
-    planes: NetworkInput
+    """The first four are `Images`, without the batch axis."""
+
+    color: Tensor
+    sensor: Tensor
+    scale: Tensor
+    has_zones: Tensor
     truth: Tensor  # 1xHxW log metres, NaN where unknown
+    plain: Tensor  # 1xHxW log metres: the readings interpolated, by whose error the loss is scaled
+    bulk: Tensor  # 1xHxW log metres: the truth without its narrow things
+    weight: Tensor  # 1xHxW: how much each pixel counts
     teacher: Tensor  # 2 COMPONENTS x H/8 x W/8; zero where there is none
     is_bicubic: Tensor  # bool, 1x1x1
-    presence: Tensor  # 1xHxW: 1 where a measured thing covers the pixel, 0 where none, or NaN
-    stray: Tensor  # 1x1x1, as `StrayEstimate` defines it; NaN where unknown
-    told_stray: Tensor  # 1x1x1: the same with some error, or NaN to leave it to the network
-    bulk: Tensor  # 1xHxW log metres. What lies well before it is a narrow thing.
+
+    @property
+    def images(self) -> Images:
+        return Images(*self[:4])
 
     def mapped(self, change: Callable[[Tensor], Tensor]) -> "Sample":
-        return Sample(NetworkInput(*map(change, self.planes)), *map(change, self[1:]))
+        return Sample(*map(change, self))
 
 
 class _Draft(NamedTuple):
@@ -55,6 +66,8 @@ class _Draft(NamedTuple):
     scale: float
     window: Window | None
     priors: Array | None = None  # the true ones of a room, for each pixel
+    has_zones: bool = False
+    is_enlarged: bool = False  # the network is told a scale of 1
 
 
 class Samples(Dataset[Sample]):
@@ -88,14 +101,12 @@ class Samples(Dataset[Sample]):
         top = left = min(round(draft.scale), side - crop)
         if not (is_bicubic or config.fixed_scale) and random.random() < 0.4:
             top, left = random.integers(0, side - crop + 1, 2).tolist()
-        images = [image[top : top + crop, left : left + crop] for image in draft.seen[:3]]
-        stray, color_kind = math.sqrt(draft.seen.stray), random.random()
+        images = [image[top : top + crop, left : left + crop] for image in draft.seen]
+        color_kind = random.random()
         is_related = color_kind > _BLANK_SHARE + _UNRELATED_SHARE
         if not is_related:
             blank = np.full_like(images[0], random.choice([128, int(random.integers(256))]))
             images[0] = blank if color_kind < _BLANK_SHARE else self._photo(crop, random)
-        is_told = is_related and random.random() < _TOLD_SHARE
-        told = abs(stray + random.normal(0, _TOLD_ERROR)) if is_told else math.nan
         cells = crop // PRIOR_STRIDE
         teacher: Array = np.zeros((cells, cells, 2 * COMPONENTS), np.float32)
         if self._features and draft.window and is_related:
@@ -106,24 +117,22 @@ class Samples(Dataset[Sample]):
             teacher = as_teacher(draft.priors[top : top + crop, left : left + crop], cells)
 
         turns, step = int(random.integers(4)), int(random.choice([1, -1]))
-        color, sensor, truth, taught = (
-            torch.from_numpy(np.rot90(image, turns)[::step].copy()) for image in (*images, teacher)
+        color, sensor, truth, teacher = (
+            np.rot90(x, turns)[::step].copy() for x in (*images, teacher)
         )
-        log_depth, presence = targets(truth, sensor, draft.scale)
-        planes = NetworkInput(*(plane[0] for plane in prepare(color, sensor, (draft.scale,) * 2)))
-        flag, true_stray, told_stray = (
-            torch.full((1, 1, 1), value) for value in (is_bicubic, stray, told)
-        )
-        bulk, taught = nearest_bulk(truth, draft.scale), taught.permute(2, 0, 1)
+        plain, distance = _interpolated(sensor, draft.scale)
+        weight = np.where(distance < _REACH * max(draft.scale, 2), 1, _FAR_WEIGHT) * (truth > 0)
         return Sample(
-            planes,
-            log_depth[None],
-            taught,
-            flag,
-            presence[None],
-            true_stray,
-            told_stray,
-            bulk[None],
+            torch.from_numpy(color).permute(2, 0, 1),
+            torch.from_numpy(sensor)[None],
+            torch.full((2, 1, 1), 1.0 if draft.is_enlarged else max(draft.scale, 1.0)),
+            torch.full((1, 1, 1), float(draft.has_zones)),
+            torch.from_numpy(np.log(truth)).float()[None],
+            torch.from_numpy(plain)[None],
+            torch.from_numpy(_without_narrow_things(truth, draft.scale))[None],
+            torch.from_numpy(weight).float()[None],
+            torch.from_numpy(teacher).permute(2, 0, 1),
+            torch.full((1, 1, 1), is_bicubic),
         )
 
     def _real(self, frame: Example, random: np.random.Generator) -> _Draft:
@@ -152,16 +161,17 @@ class Samples(Dataset[Sample]):
         if number is None:
             voids = not bicubic and random.random() < _VOID_SHARE
             if room:
-                scene, priors = crop_of(room, side, random, voids=voids)
+                scene, is_void, priors = crop_of(room, side, random, voids=voids)
             else:
                 photo = partial(self._photo, side, random)
-                scene = generate_scene(side, photo, random, soft=bicubic, voids=voids)
+                scene, is_void = generate_scene(side, photo, random, soft=bicubic, voids=voids)
             if bicubic and random.random() < 0.6:
                 blurred = cv2.GaussianBlur(scene.depth, (0, 0), random.uniform(0.3, 0.9))
                 scene = Scene(scene.color, blurred)
         else:
             color, depth = self._frames[number].scene
             zoom = 1 if bicubic and random.random() < 0.5 else log_uniform(random, 1, 2.2)
+            is_void = np.zeros((side, side), bool)
             window = pick_window(depth, round(side * zoom), random)
             color = cv2.resize(window.of(color), (side, side), interpolation=cv2.INTER_AREA)
             if bicubic:
@@ -176,16 +186,41 @@ class Samples(Dataset[Sample]):
         if bicubic:
             seen = faults.observe_bicubic(scene, size, random)
             return _Draft(seen, side / sensor_side, window, priors)
-        is_rough = random.random() < self._config.rough_share
-        rings = self._config.ringing_share > 0 and random.random() < self._config.ringing_share
-        seen = faults.observe_tof(scene, size, random, rough=is_rough, rings=rings)
+        quirks = Quirks(
+            is_rough=random.random() < self._config.rough_share,
+            rings=random.random() < self._config.ringing_share,
+            has_zones=random.random() < _ZONED_SHARE[scale > 6],
+        )
+        seen = faults.observe_tof(scene, is_void, size, quirks, random)
+        has_new_things = seen.truth is not scene.depth
         if window and self._config.edge_doubt:
             # Captured outlines miss the colour's by an unknown amount, so they teach nothing.
             doubtful = faults.near_edges(scene.depth, self._config.edge_doubt)
             seen = Observation(seen.color, seen.sensor, np.where(doubtful, np.nan, seen.truth))
-        return _Draft(seen, side / sensor_side, window, priors)
+        if has_new_things:  # no teacher has seen them
+            window = priors = None
+        is_enlarged = scale <= 4 and not quirks.has_zones and random.random() < _ENLARGED_SHARE
+        return _Draft(seen, side / sensor_side, window, priors, quirks.has_zones, is_enlarged)
 
     def _photo(self, side: int, random: np.random.Generator) -> Color:
         color = self._frames[int(random.integers(len(self._frames)))].scene.color
         window = Window.anywhere(size_of(color), round(side * log_uniform(random, 0.6, 3)), random)
         return cv2.resize(window.of(color), (side, side))
+
+
+def _without_narrow_things(truth: Depth, scale: float) -> Array:
+    radius = (math.ceil(_NARROW * scale / 2),) * 2
+    return window_min(
+        window_max(np.log(np.nan_to_num(truth, nan=1e-3), dtype="f4"), radius), radius
+    )
+
+
+def _interpolated(sensor: Depth, scale: float) -> tuple[Array, Array]:
+    """Log depth in which each hole has its nearest reading, and the distance to that in pixels."""
+    is_hole = np.isnan(sensor)
+    if is_hole.all():
+        return np.zeros_like(sensor), np.full_like(sensor, np.inf)
+    distance, number = cv2.distanceTransformWithLabels(
+        is_hole.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return box_blur(np.log(sensor[~is_hole])[number.astype(int) - 1], (scale, scale)), distance

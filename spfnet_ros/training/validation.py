@@ -1,6 +1,7 @@
 """Scores on samples that training never sees."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from pydantic import BaseModel
@@ -31,9 +32,11 @@ def validate(network: Trainable, batches: Sequence[Sample], flying_cost: float) 
     """In float32, as the node runs."""
     errors = []
     for batch in batches:
-        head = network.encode(batch.planes).head
-        plain = measure_errors(network.decode(head, batch.planes), batch)
-        errors.append(plain._replace(loss=pixel_loss(network.decode, head, batch, flying_cost)))
+        planes: Any = network.prepare(batch.images)
+        head = network.encode(planes).head
+        log_depth = network.decode(head, planes).prediction().depth.log()
+        loss = pixel_loss(network.decode, head, planes, batch, flying_cost)
+        errors.append((*measure_errors(log_depth, batch), loss))
     mae, rmse, loss = (torch.cat(values) for values in zip(*errors, strict=True))
     is_bicubic = torch.cat([batch.is_bicubic.flatten() for batch in batches])
     has_truth = torch.cat([batch.truth.isfinite().flatten(1).any(1) for batch in batches])

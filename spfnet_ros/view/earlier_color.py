@@ -17,7 +17,6 @@ class EarlierColor(NamedTuple):
     image: Color  # in the output's view, as it was published
     to_earlier: Array | None  # 4x4, in the depth camera's frame; None if that has not moved
     has_changed: Array  # uint8 at the sensor's size: the scene has changed here since
-    had_reading: Array  # bool at the sensor's size
 
     def as_guide(self, view: View, sightlines: Sightlines, measured: Depth) -> Color:
         """In the footprint. Where the scene has changed, it fades to the grey of no colour."""

@@ -14,13 +14,12 @@ def warp_color(color: Color, warp: Array) -> Color:
     return cv2.warpPerspective(color, warp, size_of(color), None, flags, cv2.BORDER_REPLICATE)
 
 
-def shifted(image: Array, shift: tuple[int, int], fill: float | None = None) -> Array:
-    """Move the contents right and down. The strip left bare takes `fill`, or repeats the border."""
+def shifted(image: Array, shift: tuple[int, int]) -> Array:
+    """Move the contents right and down. The strip left bare repeats the border."""
     if shift == (0, 0):
         return image
     width, height = size = size_of(image)
     right, down = np.clip(shift, np.subtract(1, size), np.subtract(size, 1)).tolist()
     top, bottom, left, far_side = (max(0, side) for side in (down, -down, right, -right))
     kept = image[bottom : height - top, far_side : width - left]
-    border = cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT
-    return cv2.copyMakeBorder(kept, top, bottom, left, far_side, border, value=(fill or 0,))
+    return cv2.copyMakeBorder(kept, top, bottom, left, far_side, cv2.BORDER_REPLICATE)

@@ -8,6 +8,7 @@ from spfnet_ros.arrays import Array, Depth
 from spfnet_ros.runtime.bands import in_bands
 from spfnet_ros.runtime.jit import Floats, Floats1, Ints, kernel
 from spfnet_ros.runtime.scalars import INF, NAN, as_float
+from spfnet_ros.sensor.speckles import LIKE_READINGS
 
 
 class Sightlines(NamedTuple):
@@ -27,7 +28,10 @@ class Sightlines(NamedTuple):
         return depth
 
     def thinned(self, factor: int, rank: Array) -> "Sightlines":
-        """Keep one line in each factor x factor block: lowest sensor `rank`, then most central."""
+        """Keep one line in each factor x factor block: the central one, unless another is nearer.
+
+        So a thin thing outlives the reduction. `rank` is a depth for every sensor pixel.
+        """
         shape = self.source.shape[0] // factor, self.source.shape[1] // factor
         kept = Sightlines(np.empty(shape, np.int32), np.empty(shape, np.float32), self.offset)
         ranks = np.append(rank, np.float32(INF))
@@ -65,7 +69,8 @@ def _thin(
                     row, column = factor * y + dy, factor * x + dx
                     off_x, off_y = dx - factor // 2, dy - factor // 2
                     off_centre = as_float(off_x * off_x + off_y * off_y) / area  # below 1
-                    score = rank[source[row, column]] + off_centre
+                    lead = LIKE_READINGS * (1.0 + off_centre) if off_centre else 0.0
+                    score = rank[source[row, column]] * (1.0 + lead)
                     if score < best:
                         best, best_row, best_column = score, row, column
             kept_source[y, x] = source[best_row, best_column]

@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from spfnet_ros.arrays import Array
+from spfnet_ros.arrays import Array, Depth, Readings
 from spfnet_ros.errors import CalibrationError
 from spfnet_ros.geometry.cameras import Calibration, scale_between
 from spfnet_ros.sensor.limits import limits_for
-from spfnet_ros.sensor.surfaces import JUMP, THIN
-from spfnet_ros.sensor.survey import Survey
 from spfnet_ros.settings import Settings
 from spfnet_ros.view.footprint import Footprint, find_footprint
 from spfnet_ros.view.rectification import ColorRectifier
@@ -21,7 +19,6 @@ _SCALE_LIMIT = 256  # far past any real pair of cameras
 _MOST_SIGHTLINES = 70_000_000
 _NEAR_BY = 0.3  # metres: about where depth cameras begin to report -inf
 _FAR_AWAY = 1000.0
-_SURFACE_RANK = 10_000  # beyond that of a thin thing at any depth
 
 BLOCK = 4  # pixels. RTAB-Map thins a depth image by this, and needs sides that divide by it.
 
@@ -32,6 +29,7 @@ class View:
     def __init__(self, calibration: Calibration, settings: Settings) -> None:
         self._cameras, self._settings = (calibration.color, calibration.depth), settings
         self.limits = limits_for(calibration.depth, settings.max_hole)
+        self._is_answered_everywhere = settings.complete or not settings.filter
         raw = calibration.color
         width = min(raw.width, settings.max_width)
         height = max(1, round(raw.height * width / raw.width))
@@ -62,7 +60,7 @@ class View:
         if np.array_equal(depth_to_color, self.depth_to_color):
             return
         sensor, footprint = self._cameras[1], Footprint.everything(self.camera.size)
-        if self._settings.filter:  # the dense answer covers the whole image
+        if not self._is_answered_everywhere:
             nearest = np.clip(self._settings.min_range, NEAREST_SURFACE, _NEAR_BY)
             footprint = find_footprint(sensor, self.camera, depth_to_color, nearest)
         if footprint == self.footprint:
@@ -74,28 +72,32 @@ class View:
                 traced = replace(traced, cx=traced.cx + 0.5, cy=traced.cy + 0.5)
             self._registration: Registration = Registration(sensor, traced, depth_to_color)
         self.depth_to_color, self.footprint = depth_to_color, footprint
+        self._is_outside: Array | None = None
 
-    def trace(self, sensor: Survey) -> Sightlines:
-        """Find the sensor pixel that each pixel of the footprint sees."""
-        too_near = sensor.readings < self._settings.min_range
-        too_far = sensor.readings > self._settings.max_range
+    def is_outside(self) -> Array:
+        """The pixels of the footprint at which the sensor would not see a distant wall.
+
+        There are none if the settings ask for an answer at every pixel.
+        """
+        if self._is_outside is None:
+            wall = np.full(self._cameras[1].size[::-1], _FAR_AWAY, np.float32)
+            is_unseen = self.trace(wall, wall).source == wall.size
+            self._is_outside = is_unseen & (not self._is_answered_everywhere)
+        return self._is_outside
+
+    def trace(self, depth: Depth, readings: Readings) -> Sightlines:
+        """Find the sensor pixel that each pixel of the footprint sees.
+
+        `depth` places the sensor's pixels, but for those whose `readings` are out of range.
+        """
+        too_near = readings < self._settings.min_range
+        too_far = readings > self._settings.max_range
         # An infinite reading has no parallax, and a very near one's would carry it out of the view.
-        marks, places = np.flatnonzero(too_near | too_far), sensor.place.copy()
-        places.put(marks, sensor.readings.take(marks).clip(_NEAR_BY, _FAR_AWAY))
+        marks, places = np.flatnonzero(too_near | too_far), depth.copy()
+        places.put(marks, readings.take(marks).clip(_NEAR_BY, _FAR_AWAY))
         sightlines = self._registration.trace(places)
         if self._oversampling == 1:
             return sightlines
-        return sightlines.thinned(self._oversampling, _rank(sensor, too_near, too_far))
-
-
-def _rank(sensor: Survey, too_near: Array, too_far: Array) -> Array:
-    """Rank the sensor pixels that share an output pixel: the lowest wins, in steps of at least 1.
-
-    First comes what is too near, then the nearest thin thing, so that both outlive the reduction.
-    Then come measured surfaces, then mixed pixels and holes, and last what is too far.
-    """
-    rank = np.isnan(sensor.anchor + sensor.depth) + np.float32(_SURFACE_RANK)
-    is_thin = sensor.kind & THIN > 0
-    rank[is_thin] = np.rint(np.log(sensor.anchor[is_thin]) / JUMP)
-    rank[too_far], rank[too_near] = _SURFACE_RANK + 2, -_SURFACE_RANK
-    return rank
+        # A hole comes after every surface, and before what is too far.
+        ranks = np.select([too_near, too_far], [0, 2 * _FAR_AWAY], np.fmin(depth, _FAR_AWAY))
+        return sightlines.thinned(self._oversampling, ranks.astype(np.float32))

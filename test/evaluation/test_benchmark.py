@@ -41,7 +41,7 @@ def test_every_figure_is_there(run, tmp_path):
         assert case["peak_memory_mb"] > 100
     once_a_frame = 1e-6  # the layers that read the whole frame's mean do not grow with it
     assert cases[2]["gflop"] == pytest.approx(4 * cases[0]["gflop"], abs=once_a_frame)
-    assert cases[0]["gflop"] == pytest.approx(4.7 / 50, rel=0.02)
+    assert cases[0]["gflop"] == pytest.approx(8.5 / 50, rel=0.02)
     live = found["live"]
     assert 0 < live["outside_pipeline_ms"] < live["publish_to_receive_ms"]["median"]
     assert live["decode_and_publish_ms"] > 0
@@ -67,10 +67,9 @@ def test_the_node_is_timed_under_load_with_raw_depth():
     [
         ("decode", "spfnet_ros.messages.decoding.as_depth"),
         ("rectify", "spfnet_ros.view.rectification.ColorRectifier.rectify"),
-        ("sensor", "spfnet_ros.pipeline.pipeline.survey"),
+        ("sensor", "spfnet_ros.pipeline.pipeline.without_speckles"),
         ("register", "spfnet_ros.view.view.View.trace"),
-        ("prepare", "spfnet_ros.network.spfnet_d.compiled.inputs.CellInput.fill"),
-        ("network", "spfnet_ros.network.spfnet_d.engine.TorchEngine.__call__"),
+        ("network", "spfnet_ros.network.spfnet_d.network.SpfnetD.forward"),
         ("guard", "spfnet_ros.pipeline.pipeline.guard"),
         ("message", "spfnet_ros.messages.outputs.MessageBuilder.outputs"),
     ],

@@ -2,10 +2,10 @@
 
 import pytest
 import torch
+from support.networks import as_images
 from torch.nn import functional
 
 from spfnet_ros.errors import DeviceError
-from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.spfnet_d.embedding import KernelGenerator, filter_per_pixel
 from spfnet_ros.network.spfnet_d.propagation import patch_similarity
 from spfnet_ros.network.weights import load_weights
@@ -17,9 +17,9 @@ def _seed():
     torch.manual_seed(0)
 
 
-def random_planes():
+def random_images():
     color = torch.randint(0, 256, (48, 64, 3), dtype=torch.uint8)
-    return prepare(color, 1 + torch.rand(48, 64), (4.0, 4.0))
+    return as_images(color, 1 + torch.rand(48, 64))
 
 
 def test_patch_similarity_is_equation_3():
@@ -41,21 +41,16 @@ def test_a_kernel_never_sums_to_more_than_one():
     assert kernels.abs().sum(1).max().item() == pytest.approx(1)
 
 
-def test_three_stages_embed_normal_then_semantic_then_rgb():
+def test_the_priors_are_embedded_as_normal_then_semantic_then_rgb():
     network, _ = load_weights()
-    encoders = network.normal_encoder, network.semantic_encoder, network.rgb_encoder
-    encoded, enhanced_from, enhanced, embedded = [], [], [], []
-    for encoder in encoders:
-        encoder.register_forward_hook(lambda _, __, output: encoded.append(output))
-    first = network.stages[0]
-    first.propagation.register_forward_pre_hook(lambda _, inputs: enhanced_from.extend(inputs[1]))
-    first.propagation.register_forward_hook(lambda _, __, output: enhanced.extend(output[0]))
-    for mutual_filter in first.embedding.filters:
+    stage, enhanced_from, enhanced, embedded = network.layers.priors, [], [], []
+    stage.propagation.register_forward_pre_hook(lambda _, inputs: enhanced_from.extend(inputs[1]))
+    stage.propagation.register_forward_hook(lambda _, __, output: enhanced.extend(output[0]))
+    for mutual_filter in stage.embedding.filters:
         mutual_filter.register_forward_pre_hook(lambda _, inputs: embedded.append(inputs[1]))
-    network(random_planes())
+    distilled = network.encode(network.prepare(random_images())).priors
 
-    assert len(network.stages) == 3
-    torch.testing.assert_close(enhanced_from, encoded, rtol=0, atol=0)
+    torch.testing.assert_close(enhanced_from, list(distilled), rtol=0, atol=0)
     assert list(map(id, embedded)) == list(map(id, enhanced))
 
 
@@ -64,10 +59,18 @@ def test_every_parameter_shapes_the_output():
     for name, value in network.named_parameters():
         if name.endswith("divisor"):  # a small one cancels out where a kernel is normalised
             value.data.fill_(9)
-    planes = random_planes()
-    head, _, stray = network.encode(planes)  # the estimate of the stray has a loss of its own
-    (sum(network.decode(head, planes)).square().sum() + stray.sum()).backward()
+    sum(network(random_images())).square().sum().backward()
     assert [name for name, value in network.named_parameters() if not value.grad.any()] == []
+
+
+@pytest.mark.parametrize(("scale", "gap"), [(2, 2), (4, 4), (8, 8), (1, 40)])
+def test_both_surfaces_are_on_offer_beside_an_edge_and_across_a_hole(scale, gap):
+    network, depth = load_weights()[0], torch.ones(48, 128)
+    depth[:, 40:], depth[:, 40 : 40 + gap] = 3, torch.nan
+    cells = network.prepare(as_images(torch.zeros(48, 128, 3).byte(), depth, float(scale)))
+    middle = (40 + gap // 2) // 4
+    assert cells.near[0, 0, :, : middle + 1].exp().max() == pytest.approx(1, abs=0.005)
+    assert cells.far[0, 0, :, middle:].exp().min() == pytest.approx(3, abs=0.015)
 
 
 @pytest.fixture

@@ -29,22 +29,24 @@ FAULTS = {
         "missing.*unexpected, such as module",
     ),
     "one key short": (
-        rewritten(lambda tensors: {k: v for k, v in tensors.items() if k != "head.bias"}),
-        "1 tensors missing, such as head.bias",
+        rewritten(lambda tensors: {k: v for k, v in tensors.items() if k != "layers.head.bias"}),
+        "1 tensors missing, such as layers.head.bias",
     ),
     "a head for another scale": (
-        rewritten(lambda tensors: tensors | {"head.bias": torch.zeros(256)}),
+        rewritten(lambda tensors: tensors | {"layers.head.bias": torch.zeros(256)}),
         "wrong shape.*head.bias",
     ),
     "not finite": (
-        rewritten(lambda tensors: tensors | {"head.bias": tensors["head.bias"] * torch.nan}),
+        rewritten(
+            lambda tensors: tensors | {"layers.head.bias": tensors["layers.head.bias"] * torch.nan}
+        ),
         "not finite",
     ),
     "other ranges": (rewritten(input_ranges="[[-1, 1]]"), "damaged"),
     "another width": (rewritten(architecture='{"fine": 16}'), "wrong shape"),
     "an unknown field": (rewritten(architecture='{"scale": 8}'), "scale"),
     "another model": (rewritten(model="other"), "model.*spfnet_d"),
-    "a later format": (rewritten(format_version="3"), "format version 3"),
+    "a later format": (rewritten(format_version="4"), "format version 4"),
     "someone else's file": (rewritten(format_version=None), "no format version"),
     "no provenance": (rewritten(provenance=None), "provenance"),
     "no steps": (rewritten(provenance='{"steps": 0}'), "untrained"),
@@ -72,7 +74,7 @@ def test_a_fresh_network_is_refused_whatever_its_provenance_claims(tmp_path):
 
 
 def test_the_file_alone_rebuilds_its_network(tmp_path):
-    network = SpfnetD(Architecture(fine=8, middle=12, coarse=16, prior=4, stages=2))
+    network = SpfnetD(Architecture(fine=8, middle=12, coarse=16, prior=4, blocks=1))
     torch.nn.init.normal_(network.head.weight)
     save_weights(network, Provenance(steps=3, note="x"), tmp_path / "w")
     loaded, provenance = load_weights(tmp_path / "w")

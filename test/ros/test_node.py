@@ -164,4 +164,5 @@ def test_the_rviz_config_receives_what_it_shows(bench, camera_qos):
 
     assert decode_depth(frame["Raw depth"]).shape == (30, 40)
     assert decode_depth(frame["Enhanced depth"]).shape == (120, 160)
+    assert decode_depth(frame["Dense depth"]).shape == (120, 160)
     assert frame["Enhanced points"].header.frame_id == manager["Global Options"]["Fixed Frame"]

@@ -82,7 +82,7 @@ def test_a_preset_says_nothing_of_another_kind_of_image(topic, rectified):
     [
         ({"camera": "kinect"}, "choose one of azure_kinect, ifm_o3r"),
         ({"params_file": "absent.yaml"}, "not found: absent.yaml"),
-        ({"params_file": ROOT / "docs" / "images" / "chair.png"}, "chair.png is not YAML"),
+        ({"params_file": ROOT / "docs" / "images" / "outlines.png"}, "outlines.png is not YAML"),
     ],
 )
 def test_a_bad_argument_is_refused(arguments, cause):

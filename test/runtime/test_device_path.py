@@ -91,17 +91,18 @@ class NoHostTensors(TorchDispatchMode):
 @pytest.mark.parametrize("weights", ["", "bicubic"])
 def test_the_network_never_waits_for_the_host(weights):
     """Meta tensors have no values, so whatever would read one on the host raises."""
-    predictor = Predictor(exact(weights=weights).network.model, Plan("torch", META, True, True))
+    plan = Plan("torch", META, True, allows_half=not weights)
+    predictor = Predictor(exact(weights=weights).network.model, plan)
     depth, color = torch.empty(150, 200, device=META), torch.empty(150, 200, 3, device=META).byte()
     with torch.no_grad(), NoHostTensors():
-        planes = predictor._in_torch((2.5, 2.5), (), color, depth)
+        planes = predictor._in_torch({"scale": (2.5, 2.5)}, color=color, sensor=depth)
     assert planes["depth"].shape == planes["confidence"].shape == depth.shape
     assert planes["depth"].dtype == torch.float32
 
 
 @pytest.mark.slow
 def test_the_network_is_one_graph_for_torch_compile():
-    answer = partial(exact().network.backend.started._in_torch, (2.5, 2.5), ())
+    answer = partial(exact().network.backend.started._in_torch, {"scale": (2.5, 2.5)})
     inputs = {"color": torch.tensor(blotchy_color(200, 150)), "sensor": 1 + torch.rand(150, 200)}
     with torch.inference_mode():
         traced = torch.compile(answer, fullgraph=True, dynamic=False, backend="aot_eager")

@@ -11,7 +11,7 @@ from support.scenes import Panel, capture, pinhole, transform
 from spfnet_ros import Calibration, Pipeline, Settings
 from spfnet_ros.errors import DeviceError, InputError
 from spfnet_ros.network import predictor
-from spfnet_ros.network.spfnet_d.engine import TorchEngine
+from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.runtime import device, gpu_runner, plans
 from spfnet_ros.runtime.engines import exact_float32
 
@@ -46,6 +46,10 @@ def raising(error):
         raise error
 
     return fail
+
+
+def times(factor):
+    return lambda _, encoded: encoded._replace(head=factor * encoded.head)
 
 
 def started(**settings):
@@ -90,20 +94,20 @@ def test_a_bad_graph_gives_way_to_the_cpu(is_on_gpu, monkeypatch, capture_graph,
     ("change", "cause"),
     [
         (raising(RuntimeError(NO_KERNELS)), "on the device"),
-        (lambda _, head: head * torch.nan, "pixels"),
-        (lambda _, head: 0 * head, "pixels"),
+        (times(torch.nan), "pixels"),
+        (times(0), "pixels"),
     ],
     ids=["no kernels", "NaN", "finite"],
 )
 def test_a_gpu_that_is_wrong_gives_way_to_the_cpu(spoil, change, cause):
-    spoil(TorchEngine, "__call__", change)
+    spoil(SpfnetD, "encode", change)
     assert_the_cpu_takes_over_at_the_start(cause, precision="full")
 
 
 def test_a_gpu_too_full_for_the_weights_gives_way_to_the_cpu(is_on_gpu, monkeypatch):
-    start, full = predictor.start_engine, raising(torch.cuda.OutOfMemoryError("out of memory"))
+    start, full = predictor.start_model, raising(torch.cuda.OutOfMemoryError("out of memory"))
     monkeypatch.setattr(
-        predictor, "start_engine", lambda m, p: (full if p.uses_gpu else start)(m, p)
+        predictor, "start_model", lambda m, p: (full if p.uses_gpu else start)(m, p)
     )
     assert_the_cpu_takes_over_at_the_start("out of memory")
 
@@ -136,9 +140,9 @@ def test_a_fault_in_mid_run_moves_to_the_cpu_and_loses_no_frame(
     if fault == "cannot capture":
         monkeypatch.setattr(gpu_runner, "capture_graph", raising(RuntimeError(fault)))
     elif fault == "not finite":
-        spoil(TorchEngine, "__call__", lambda _, head: head * torch.nan)
+        spoil(SpfnetD, "encode", times(torch.nan))
     else:
-        spoil(TorchEngine, "__call__", raising(RuntimeError(f"CUDA error: an {fault}")))
+        spoil(SpfnetD, "encode", raising(RuntimeError(f"CUDA error: an {fault}")))
     assert_sees(pipeline)
     assert (backend.plan.uses_gpu, backend.has_lost_gpu) == (False, True)
     assert fault in backend.fallback

@@ -7,22 +7,14 @@ import sys
 import threading
 from unittest.mock import Mock
 
-import numba
 import numpy as np
 import pytest
 from support.scenes import flat_color
 
-from spfnet_ros import Pipeline, Settings, SpfnetError
-from spfnet_ros.runtime import background, bands, jit, kernel_cache
-from spfnet_ros.runtime.scalars import exp
+from spfnet_ros import Pipeline, SpfnetError
+from spfnet_ros.runtime import bands, jit, kernel_cache
 
 FRAME = flat_color(64, 48), np.full((12, 16), 2, np.float32)
-
-
-def test_exp_is_right_to_float32_and_passes_nan_on():
-    apply = numba.njit(lambda values: [exp(value) for value in values])
-    values = np.append(np.linspace(-46, 46, 9999), np.nan).astype(np.float32)
-    np.testing.assert_allclose(apply(values), np.exp(values.astype(float)), rtol=3e-7)
 
 
 def test_an_error_on_any_thread_reaches_the_caller(monkeypatch):
@@ -81,27 +73,6 @@ def test_a_change_of_a_constant_elsewhere_takes_another_cache(monkeypatch, tmp_p
         source.write_text(f"JUMP = {jump}")
         digests.add(kernel_cache._digest.__wrapped__())
     assert len(digests) == 2
-
-
-def test_frames_flow_while_another_process_compiles_the_twin(monkeypatch):
-    compiler = Mock(**{"poll.return_value": None})
-    monkeypatch.setattr(kernel_cache, "has", lambda name: ".network." not in name)
-    monkeypatch.setattr(background.subprocess, "Popen", start := Mock(return_value=compiler))
-    pipeline = Pipeline(Settings(device="cpu", engine="torch"), waits_for_kernels=False)
-    for state in ("compiling", "compiled"):
-        assert pipeline.network.kernels == state
-        assert np.abs(pipeline.process(*FRAME).depth - 2).max() < 0.01
-        assert (pipeline.network.backend.started._cells.color.size > 0) == (state == "compiled")
-        compiler.poll.return_value = 0
-    start.assert_called_once()
-
-
-def test_the_compiler_ends_with_the_process_that_started_it(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    compiler = background.BackgroundCompiler("spfnet_ros.network")
-    assert compiler.is_busy
-    compiler._process.stdin.close()
-    assert compiler._process.wait(60) == 1
 
 
 def doubled(value: float):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spfnet_ros.network.spfnet_d.export import export_trunk, export_whole
+from spfnet_ros.network.export import export_graph, export_whole
 from spfnet_ros.network.weights import find_weights, load_weights
 
 onnx = pytest.importorskip("onnx")
@@ -12,11 +12,12 @@ FLOAT, NUMBER = {"FLOAT"}, {"FLOAT", "INT32", "INT64"}
 LISTED = {
     operator: types
     for operators, types in (
-        ("AveragePool Clip Conv Exp Log MaxPool Resize Sigmoid Softmax Sqrt Tanh", FLOAT),
+        ("AveragePool Clip Conv Exp GridSample Log MaxPool Pow Reciprocal", FLOAT),
+        ("Resize Sigmoid Softmax Sqrt Tanh", FLOAT),
         ("Abs Add DepthToSpace Div Greater IsNaN Less Max Min Mod Mul Neg Pad Sub", NUMBER),
-        ("ReduceMax ReduceMean ReduceMin ReduceSum", NUMBER),
+        ("Equal Range ReduceMax ReduceMean ReduceMin ReduceSum Relu", NUMBER),
         ("Concat Constant ConstantOfShape Gather Identity Reshape Shape Slice", {*NUMBER, "BOOL"}),
-        ("Split Squeeze Transpose Unsqueeze Where", {*NUMBER, "BOOL"}),
+        ("Expand Split Squeeze Transpose Unsqueeze Where", {*NUMBER, "BOOL"}),
         ("Cast", {*NUMBER, "BOOL", "UINT8"}),
         ("And Not Or", {"BOOL"}),
     )
@@ -24,9 +25,13 @@ LISTED = {
 }
 
 
+def at_scale_4(network):
+    return export_whole(network, (4, 4))
+
+
 @pytest.mark.parametrize(
     ("weights", "export"),
-    [("", export_trunk), ("bicubic", export_trunk), ("", lambda n: export_whole(n, (4, 4)))],
+    [("", export_graph), ("bicubic", at_scale_4), ("", at_scale_4)],
 )
 def test_every_operator_and_type_is_listed(weights, export):
     model = onnx.load_from_string(export(load_weights(find_weights(weights))[0]))
@@ -36,7 +41,11 @@ def test_every_operator_and_type_is_listed(weights, export):
     used = {
         (node.op_type, onnx.TensorProto.DataType.Name(types[name]))
         for node in graph.node
-        for name in (*node.input, *node.output[: node.op_type in ("Cast", "Constant")])
+        # The last input of Resize is a shape, and not data.
+        for name in (
+            *node.input[: 3 if node.op_type == "Resize" else None],
+            *node.output[: node.op_type in ("Cast", "Constant")],
+        )
         if name in types
     }
     assert {(op, kind) for op, kind in used if kind not in LISTED.get(op, ())} == set()

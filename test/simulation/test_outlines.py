@@ -2,13 +2,11 @@
 
 import numpy as np
 import pytest
-import torch
 from support.scenes import flat_color
 
 from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.simulation.outlines import Stray
 from spfnet_ros.simulation.tof import TofSensor
-from spfnet_ros.training.targets import targets
 
 
 def bar(background):
@@ -58,16 +56,6 @@ def test_a_sensor_may_snap_overshoot_or_drop_its_edge_pixels():
     np.testing.assert_array_equal(wild[:, :10], measured()[:, :10])
     assert np.flatnonzero(np.isnan(measured(edge_band=1)).all(axis=0)).tolist() == [10, 20]
     assert np.isnan(measured(edge_band=1, band_width=3)).sum() == 6 * 40
-
-
-@pytest.mark.parametrize("background", [3, np.inf])
-def test_a_thing_is_taught_as_present_up_to_its_true_outline(background):
-    truth = torch.from_numpy(bar(background).depth)
-    sensor = torch.full_like(truth, torch.nan)
-    sensor[:, 46:86] = 1  # its left rim is dropped, and its right is drawn fat before a shadow
-    log_depth, presence = targets(truth, sensor, 4)
-    assert presence[80].nonzero().flatten().tolist() == [*range(42, 82)]
-    assert log_depth[80].isfinite().nonzero().flatten().tolist() == [*range(42, 82)]
 
 
 def test_a_raw_sensor_rings_along_an_edge_in_brightness_and_nowhere_else():

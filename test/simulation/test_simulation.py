@@ -90,7 +90,9 @@ def test_parallax_shadows_one_side_and_calibration_error_shifts_the_edges(error)
 def test_generated_scenes_have_sharp_edges_thin_things_and_paint_on_flat_ground():
     def scenes(soft):
         return [
-            generate_scene(96, lambda: flat_color(96, 96), np.random.default_rng(seed), soft=soft)
+            generate_scene(96, lambda: flat_color(96, 96), np.random.default_rng(seed), soft=soft)[
+                0
+            ]
             for seed in range(40)
         ]
 
@@ -112,7 +114,7 @@ def test_generated_scenes_have_sharp_edges_thin_things_and_paint_on_flat_ground(
 
 def test_a_generated_scene_depends_on_its_seed_alone():
     first, again, other = (
-        generate_scene(64, lambda: blotchy_color(64, 64), np.random.default_rng(seed)).depth
+        generate_scene(64, lambda: blotchy_color(64, 64), np.random.default_rng(seed))[0].depth
         for seed in (1, 1, 2)
     )
     np.testing.assert_array_equal(first, again)

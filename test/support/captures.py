@@ -1,5 +1,9 @@
-import runpy
+import sys
 
 from support import ROOT
 
-write_capture = runpy.run_path(str(ROOT / "scripts" / "bag_captures.py"))["write_capture"]
+sys.path.append(str(ROOT / "scripts"))  # as Python does for a script that it runs
+
+from bag_captures import write_capture
+
+__all__ = ["write_capture"]

@@ -48,10 +48,10 @@ def pretend_to_have_a_gpu(monkeypatch):
         plan = gpu_plan(settings, torch.device("cuda"), is_exportable)
         return plan and plan._replace(device=CPU)
 
-    def predict_as_planned(self, question, uses_twin=False, *others):
+    def predict_as_planned(self, question):
         on_gpu.append(self._plan.uses_gpu)
         try:
-            return predict(self, question, uses_twin and not on_gpu[-1], *others)
+            return predict(self, question)
         finally:
             on_gpu.pop()
 

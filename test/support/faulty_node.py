@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from spfnet_ros.network.inference import Network
+from spfnet_ros.network.model import Prediction
 from spfnet_ros.network.predictor import Predictor
 from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.ros.enhancer import Enhancer
@@ -31,8 +32,10 @@ def sabotage(least_seconds):
             time.sleep(600 if wish == HANG else 1.5)
         if wish != NOT_FINITE:
             return answer(network, question, *others)
-        predictor, engine = network.backend.started, network.backend.started.engine
-        with patch.object(predictor, "engine", lambda *cells: engine(*cells) * torch.nan):
+        unknown = torch.full((1, 1, *question.sensor.shape), torch.nan)
+        with patch.object(
+            network.backend.started, "predict", lambda _: Prediction(unknown, unknown)
+        ):
             return answer(network, question, *others)
 
     def slow_process(pipeline, frame):

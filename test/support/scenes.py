@@ -133,3 +133,13 @@ def enlarged(image, width, height):
 
 def shrunk(mask, pixels):
     return cv2.erode(mask.astype(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)) > 0
+
+
+def measured(depth, seed=0):
+    noise = np.random.default_rng(seed).standard_normal(depth.shape)
+    return (depth * (1 + 0.005 * noise)).astype(np.float32)
+
+
+def in_footprints(mask, sensor_shape):
+    """For each sensor pixel, whether any output pixel that it covers is set."""
+    return cv2.resize(mask.astype(np.float32), sensor_shape[::-1], interpolation=cv2.INTER_AREA) > 0

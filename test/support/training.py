@@ -15,7 +15,14 @@ TINY = {
     "crop": 64,
     "workers": 0,
     "validation_samples": 8,
-    "architecture": {"fine": 16, "middle": 12, "coarse": 12, "prior": 4, "stages": 1},
+    "architecture": {
+        "model": "spfnet_d_dense",
+        "fine": 16,
+        "middle": 12,
+        "coarse": 12,
+        "prior": 4,
+        "blocks": 1,
+    },
 }
 
 needs_muon = pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")

@@ -67,7 +67,7 @@ def test_features_are_cropped_turned_and_mirrored_in_step_with_the_colour(monkey
     batch = default_collate([samples[index] for index in range(40)])
     is_taught = batch.teacher.flatten(1).any(1)  # blank and unrelated colour go without
     assert 30 < is_taught.sum() < 40
-    seen = functional.avg_pool2d(255 * batch.planes.color()[:, :2], 8)
+    seen = functional.avg_pool2d(batch.color[:, :2].float(), 8)
     assert (seen - batch.teacher[:, :2])[is_taught, :, 1:-1, 1:-1].abs().max() < 1  # pixels
 
 
@@ -78,8 +78,8 @@ def test_distillation_teaches_the_two_prior_encoders_from_captured_samples(gener
     samples = Samples([Example(Scene(*box_scene()))], config, 0, [features])
     network = SpfnetD(config.architecture)  # its head is zero, so depth's loss reaches no encoder
     Objective(network, distillation=1)(default_collate([samples[0], samples[1]])).backward()
-    encoders = network.normal_encoder, network.semantic_encoder, network.rgb_encoder
-    taught = [any(value.grad.any() for value in encoder.parameters()) for encoder in encoders]
+    of_each_prior = network.layers.priors.encode[-1].weight.grad.chunk(3)
+    taught = [bool(gradient.any()) for gradient in of_each_prior]
     assert taught == [generated_share == 0, generated_share == 0, False]
 
 

@@ -3,25 +3,23 @@
 import torch
 from support import ROOT
 
-from spfnet_ros.network.inputs import prepare
-from spfnet_ros.network.spfnet_d.layer_head import Choices
+from spfnet_ros.network.model import Choices
 from spfnet_ros.training.checkpoint import Checkpoint
+from spfnet_ros.training.choice_loss import choice_loss
 from spfnet_ros.training.config import TrainingConfig
-from spfnet_ros.training.layer_loss import layer_loss
 from spfnet_ros.training.samples import Sample
 
 
 def added_loss(metres):
     """By a cost of 10, if the network is sure of `metres` on a far wall's first two columns."""
-    depth = torch.ones(32, 32)
-    depth[:, 16:] = 3
-    truth, zero = depth.log()[None, None], torch.zeros(1, 1, 32, 32)
+    truth = torch.zeros(1, 1, 32, 32)
+    truth[..., 16:] = torch.tensor(3.0).log()
     answer = truth.clone()
     answer[..., 16:18] = torch.tensor(metres).log()
-    planes = prepare(torch.zeros(32, 32, 3, dtype=torch.uint8), depth, (4, 4))
-    sample = Sample(planes, truth, None, None, zero + 1, None, None, zero)
-    choices = Choices(answer, answer, answer, zero, zero, zero - 5, zero)
-    return (layer_loss(choices, sample, 10) - layer_loss(choices, sample, 1)).item()
+    answer = torch.pixel_unshuffle(answer, 4)
+    sample = Sample(*[None] * 4, truth, truth, truth, 0 * truth + 1, None, None)
+    choices = Choices(answer, answer, answer, 0 * answer, 0 * answer, answer, 0 * answer + 5)
+    return (choice_loss(choices, sample, 10) - choice_loss(choices, sample, 1)).item()
 
 
 def test_only_a_flying_point_costs_more():

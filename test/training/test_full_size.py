@@ -7,11 +7,11 @@ import pytest
 import torch
 from support import ROOT
 from support.datasets import box_scene, coarse
+from support.networks import as_images
 from support.training import needs_muon, write_recipe
 
 from spfnet_ros import Pipeline, Settings
 from spfnet_ros.errors import InputError
-from spfnet_ros.network.inputs import prepare
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
 from spfnet_ros.network.weights import build_network, load_weights
 from spfnet_ros.simulation.resampling import resize_nearest
@@ -60,7 +60,7 @@ def test_it_learns_and_the_pipeline_runs_it_as_it_was_trained(run, folder, tmp_p
     color, truth = box_scene()
     sensor = coarse(truth).astype(np.float32)
     enlarged = torch.from_numpy(resize_nearest(sensor, (128, 96)))
-    as_trained = trained(prepare(torch.from_numpy(color), enlarged, (4, 4))).log_depth.exp()
+    as_trained = trained.encode(as_images(color, enlarged)).head[:, :1].exp()
     found = Pipeline(Settings(weights=weights, filter=False)).process(color, sensor).depth
     np.testing.assert_allclose(found, as_trained[0, 0].detach(), rtol=1e-4)
 

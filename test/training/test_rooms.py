@@ -8,9 +8,9 @@ from support import ROOT
 from support.training import TINY, needs_muon, write_recipe
 
 from spfnet_ros import Pipeline, Settings
-from spfnet_ros.network.inputs import prepare
-from spfnet_ros.network.spfnet_d.upgrade import rebuilt_as
-from spfnet_ros.network.weights import build_network, load_weights
+from spfnet_ros.network.earlier.upgrade import rebuilt_as
+from spfnet_ros.network.model import ModelInput
+from spfnet_ros.network.weights import build_network, find_weights, load_weights
 from spfnet_ros.training import data
 from spfnet_ros.training.config import TrainingConfig, read_config
 from spfnet_ros.training.samples import Samples
@@ -22,16 +22,17 @@ def _few_pictures(monkeypatch):
 
 
 @needs_muon
-@pytest.mark.parametrize("name", ["train_large", "train_bicubic_large"])
-def test_a_recipe_for_a_gpu_needs_no_data_and_resumes(run, tmp_path, monkeypatch, name):
+@pytest.mark.parametrize(("name", "size"), [("train_large", 3.9e6), ("train_bicubic_large", 4.6e6)])
+def test_a_recipe_for_a_gpu_needs_no_data_and_resumes(run, tmp_path, monkeypatch, name, size):
     monkeypatch.setattr("spfnet_ros.training.loop.draw_curves", lambda *_: None)
     monkeypatch.setattr("spfnet_ros.training.loop.draw_samples", lambda *_: None)
     file = ROOT / "config" / f"{name}.yaml"
     parameters = build_network(read_config(file).architecture).parameters()
-    assert sum(each.numel() for each in parameters) == pytest.approx(4.6e6, rel=0.05)
+    assert sum(each.numel() for each in parameters) == pytest.approx(size, rel=0.05)
 
     recipe = yaml.safe_load(file.read_text())
-    small = TINY | {"architecture": recipe["architecture"] | TINY["architecture"]}
+    narrow = {name: TINY["architecture"][name] for name in ("fine", "middle", "coarse", "prior")}
+    small = TINY | {"architecture": recipe["architecture"] | narrow}
     recipe = write_recipe(tmp_path, **recipe | small | {"steps": 2, "compile": False})
     assert "from step 0 of 2" in run("train", "--config", recipe, "--out", "run").out
     assert "from step 2 of 2" in run("train", "--config", recipe, "--out", "run").out
@@ -58,11 +59,11 @@ def test_a_room_sample_depends_on_its_number_alone_and_teaches_where_things_end(
 
 
 def test_weights_carry_over_to_priors_on_another_grid():
-    trained, _ = load_weights()
+    trained, _ = load_weights(find_weights("bicubic"))
     grid = {"coarse_priors": not trained.architecture.coarse_priors}
     moved = rebuilt_as(trained.architecture.model_copy(update=grid), trained)
     depth = torch.ones(64, 64)
     depth[:, 32:] = 3
-    planes = prepare(torch.zeros(64, 64, 3, dtype=torch.uint8), depth, (4, 4))
+    inputs = ModelInput(torch.zeros(64, 64, 3, dtype=torch.uint8), depth, (4, 4))
     assert moved.architecture != trained.architecture
-    assert (moved(planes).log_depth - trained(planes).log_depth).abs().median() < 0.002
+    assert (moved.predict(inputs).depth / trained.predict(inputs).depth - 1).abs().median() < 0.002

@@ -18,10 +18,8 @@ from support.training import TINY, needs_muon, tiny_trainer, write_recipe
 from spfnet_ros import Pipeline, Settings
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.network.spfnet_d.network import Architecture
-from spfnet_ros.network.spfnet_d.upgrade import rebuilt_as
-from spfnet_ros.network.weights import Provenance, find_weights, load_weights, save_weights
+from spfnet_ros.network.weights import find_weights, load_weights
 from spfnet_ros.training.config import TrainingConfig, read_config
-from spfnet_ros.training.loop import _ancestors
 
 pytestmark = needs_muon
 
@@ -36,7 +34,6 @@ def test_the_shipped_recipes_are_those_that_the_shipped_weights_record():
         load_weights(find_weights(name))[1].model_dump() for name in ("", "bicubic")
     )
     assert TrainingConfig(**default["config"]) == read_config(ROOT / "config" / "train.yaml")
-    assert list(_ancestors(default))[-1] == bicubic
     recorded = TrainingConfig(**bicubic["config"], rough_share=0)
     assert recorded == read_config(ROOT / "config" / "train_bicubic.yaml")
 
@@ -205,9 +202,7 @@ def test_a_bad_recipe_names_its_fault(tmp_path, text, cause):
 def test_a_fine_tuning_resumes_after_an_upgrade_has_replaced_the_shipped_weights(
     run, folder, tmp_path
 ):
-    shipped, provenance = load_weights()
-    earlier = rebuilt_as(shipped.architecture.model_copy(update={"coarse_priors": False}), shipped)
-    save_weights(earlier, Provenance(**provenance.started_from), tmp_path / "earlier.safetensors")
+    shutil.copy(ROOT / "test/stored/format_2/weights.safetensors", tmp_path / "earlier.safetensors")
     fields = {name: TINY[name] for name in TINY if name != "architecture"}
     command = "train", folder, "--out", "run", "--config", write_recipe(tmp_path, **fields, steps=1)
     run(*command, "--weights", "earlier.safetensors")

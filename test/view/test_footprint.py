@@ -19,21 +19,19 @@ def sensor_frame():
     return depth
 
 
-@pytest.mark.parametrize("compiled_kernels", [True, False])
 @pytest.mark.parametrize("complete", [False, True])
-def test_leaving_out_the_margins_changes_no_output(monkeypatch, compiled_kernels, complete):
-    settings = Settings(compiled_kernels=compiled_kernels, complete=complete)
+def test_leaving_out_the_margins_changes_no_output(monkeypatch, complete):
+    settings = Settings(complete=complete)
     frame = blotchy_color(331, 250), sensor_frame(), RIG
     found = (narrow := Pipeline(settings)).process(*frame)
-    assert np.prod(narrow._view.footprint.size) < 0.5 * found.depth.size
+    assert (np.prod(narrow._view.footprint.size) < 0.5 * found.depth.size) != complete
     monkeypatch.setattr(view, "find_footprint", lambda *_: Footprint.everything((331, 250)))
     expected = Pipeline(settings).process(*frame)
     assert min(expected.too_near.sum(), expected.too_far.sum()) > 300
     np.testing.assert_array_equal(found.too_near, expected.too_near)
     assert (found.too_far != expected.too_far).sum() < 10  # the network moves outlines over them
     assert np.isnan(found.depth[:, :40]).mean() == (0 if complete else 1)
-    without_guesses = (np.where(r.confidence > 0, r.depth, np.nan) for r in (found, expected))
-    assert np.isclose(*without_guesses, rtol=0.003, equal_nan=True).mean() > 0.995
+    assert np.isclose(found.depth, expected.depth, rtol=0.003, equal_nan=True).mean() > 0.995
     assert np.isclose(found.confidence, expected.confidence, atol=0.05).mean() > 0.99
     assert (found.filled == expected.filled).mean() > 0.995
 

@@ -7,8 +7,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from spfnet_ros.arrays import Scale, Size
-from spfnet_ros.network.spfnet_d.engine import TorchEngine
-from spfnet_ros.network.spfnet_d.network import SpfnetD, decode
+from spfnet_ros.network.engine import start_model
+from spfnet_ros.network.model import Model, ModelInput
+from spfnet_ros.runtime.engines import Plan
 
 
 class GpuCounts(NamedTuple):
@@ -29,12 +30,14 @@ class _Counter(TorchDispatchMode):
 
 
 @torch.no_grad()
-def count_gpu_work(network: SpfnetD, size: Size, scale: Scale) -> GpuCounts:
+def count_gpu_work(network: Model, size: Size, scale: Scale) -> GpuCounts:
     """Of the torch engine in float16, on tensors with no values. `size` is the footprint's."""
-    engine, (width, height) = TorchEngine(network, torch.device("meta"), torch.float16), size
+    started, (width, height) = (
+        start_model(network, Plan("torch", torch.device("meta"), True, True)),
+        size,
+    )
     color = torch.empty(height, width, 3, dtype=torch.uint8, device="meta")
     sensor = torch.empty(height, width, device="meta")
     with _Counter() as counter:  # type: ignore[no-untyped-call]
-        planes = network.prepare(color, sensor, scale)
-        decode(engine(*planes.for_trunk()), planes).as_estimate(height, width)
+        started.predict(ModelInput(color, sensor, scale)).as_estimate(height, width)
     return GpuCounts(counter.operations, counter.moved / 1e9)

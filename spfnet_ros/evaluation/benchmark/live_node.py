@@ -11,8 +11,8 @@ from spfnet_ros.arrays import Array, to_metres
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.timing import Times, seconds_for
+from spfnet_ros.evaluation.harness import CAMERA_RATE, NodeHarness, image_message, live_node
 from spfnet_ros.geometry.transforms import matrix_to_pose
-from spfnet_ros.ros.harness import CAMERA_RATE, NodeHarness, image_message, live_node
 
 _STREAMING = 3.0  # seconds
 _REPORT_LIMIT = 30.0  # seconds to wait for the node's diagnostics

@@ -21,12 +21,12 @@ from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
 from spfnet_ros.messages.pairing import Arrival, Pair
 from spfnet_ros.messages.rig import MessageFrame, SensorFrame
 from spfnet_ros.messages.stream import MessageStream
+from spfnet_ros.network.engine import start_model
 from spfnet_ros.network.model import Model, ModelInput
-from spfnet_ros.network.registry import copy_to
-from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.pipeline.frame import Result
 from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.progress import Track
+from spfnet_ros.runtime.engines import Plan
 from spfnet_ros.settings import NodeSettings
 from spfnet_ros.view.view import View
 
@@ -120,7 +120,7 @@ def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> d
     gpu_memory = torch.cuda.max_memory_reserved(device) if device.type == "cuda" else None
     peak = peak_memory()  # before the counts, whose imports a node does not have
     counts, view = None, View(case.calibration, settings)
-    if isinstance(model := pipeline.network.model, SpfnetD):
+    if (model := pipeline.network.model).descriptor.runs_on_engines:
         counts = count_gpu_work(model, view.footprint.size, view.scale)
     return {
         "size": size_of(result.depth),
@@ -154,8 +154,8 @@ def _time_costmap(frame: MessageFrame, count: int) -> Times:
 
 def count_operations(model: Model, height: int, width: int) -> int:
     """Count the convolutions' operations, with a multiply-add as two, on tensors with no values."""
-    model = copy_to(model, torch.device("meta"))
+    started = start_model(model, Plan("torch", torch.device("meta"), False, False))
     with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
         color, depth = torch.empty(height, width, 3, dtype=torch.uint8), torch.empty(height, width)
-        model.predict(ModelInput(color, depth, (1, 1), torch.empty(height, width, 4)))
+        started.predict(ModelInput(color, depth, (1, 1), torch.empty(height, width, 4)))
     return counter.get_total_flops()

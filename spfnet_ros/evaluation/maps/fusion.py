@@ -24,7 +24,6 @@ except ImportError as error:
 _TRUNCATION = 4.0  # voxels
 _BLOCK = 8  # voxels along a block's edge
 _ALLOCATION_STRIDE = 4  # Open3D looks at every fourth pixel for blocks, and fails if it finds none
-_LEAST_WEIGHT = 0.5  # one sighting makes a surface, as it makes an obstacle
 
 
 class Mesh:
@@ -42,10 +41,17 @@ class Mesh:
 
     def seen_from(self, camera: Camera, camera_to_world: Array) -> tuple[Array, Array]:
         """For each pixel, the triangle that it sees or -1, and its normal in the camera's frame."""
-        rays = self._scene.create_rays_pinhole(*_as_tensors(camera, camera_to_world), *camera.size)
-        hits = self._scene.cast_rays(rays)
+        hits = self._cast(camera, camera_to_world)
         triangles = hits["primitive_ids"].numpy().view(np.int32)
         return triangles, hits["primitive_normals"].numpy() @ camera_to_world[:3, :3]
+
+    def depth_from(self, camera: Camera, camera_to_world: Array) -> Array:
+        """Metres along the optical axis, and +inf where the camera sees no triangle."""
+        return np.asarray(self._cast(camera, camera_to_world)["t_hit"].numpy())
+
+    def _cast(self, camera: Camera, camera_to_world: Array) -> Any:
+        rays = self._scene.create_rays_pinhole(*_as_tensors(camera, camera_to_world), *camera.size)
+        return self._scene.cast_rays(rays)
 
     def write(self, path: Path) -> None:
         write_whole(path, mesh_as_ply(self._vertices, self._triangles))
@@ -78,10 +84,11 @@ class Volume:
         view = image, *camera, 1.0, self._reach, _TRUNCATION
         self._grid.integrate(self._grid.compute_unique_block_coordinates(*view), *view)
 
-    def mesh(self) -> Mesh:
+    def mesh(self, least_sightings: int = 1) -> Mesh:
+        """By default one sighting makes a surface, as it makes an obstacle."""
         if not self._grid.hashmap().size():
             return Mesh(np.empty((0, 3), np.float32), np.empty((0, 3), np.int32))
-        mesh = self._grid.extract_triangle_mesh(_LEAST_WEIGHT)
+        mesh = self._grid.extract_triangle_mesh(least_sightings - 0.5)
         return Mesh(mesh.vertex.positions.numpy(), mesh.triangle.indices.numpy())
 
 

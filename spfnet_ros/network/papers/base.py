@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from spfnet_ros.arrays import Scale
-from spfnet_ros.network.model import DepthRange, Descriptor, ModelInput, Prediction
+from spfnet_ros.network.model import DepthRange, Descriptor, ModelInput, Prediction, Regression
 from spfnet_ros.network.tensor_ops import window_max, window_min
 
 _LEAST_SPAN = 1e-3  # so that a constant image divides by something
@@ -56,4 +56,4 @@ def judged_by_slope(metres: Tensor) -> Prediction:
     """For models that predict no error: it is taken as what a slip of half a pixel would cost."""
     log_depth = metres.clamp(min=_NEAREST).log()
     across_two_pixels = window_max(log_depth, (1, 1)) - window_min(log_depth, (1, 1))
-    return Prediction(log_depth, torch.log(across_two_pixels / 4 + _LEAST_ERROR))
+    return Regression(log_depth, torch.log(across_two_pixels / 4 + _LEAST_ERROR)).prediction()

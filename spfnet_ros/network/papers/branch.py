@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv
+from spfnet_ros.network.model import Priors
 from spfnet_ros.network.papers.blocks import Group, enlargement_by, stem
 from spfnet_ros.network.papers.stage import REDUCTION, FullSizeStage, for_each_prior, through
-from spfnet_ros.network.spfnet_d.propagation import Priors
 from spfnet_ros.network.tensor_ops import block_mean, fill_holes
 
 LEAST_FULL_WIDTH = 4 * REDUCTION  # narrower, the attention of a full model would have no channel

@@ -6,14 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from spfnet_ros.network.blocks import conv
-from spfnet_ros.network.inputs import NetworkInput
-from spfnet_ros.network.model import Descriptor, Prediction
+from spfnet_ros.network.model import Descriptor, Encoded, Images, Prediction, Priors, Regression
 from spfnet_ros.network.papers.base import PaperInput, PaperModel
 from spfnet_ros.network.papers.blocks import enlargement_by, reduction_by, stem
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
-from spfnet_ros.network.spfnet_d.network import PRIOR_STRIDE, Encoded
-from spfnet_ros.network.spfnet_d.propagation import Priors
 from spfnet_ros.network.tensor_ops import box_blur
+
+PRIOR_STRIDE = 8  # output pixels for each of a prior's features, and of a teacher's
 
 _CONTRAST_WINDOW = 3, 3  # sensor pixels
 _CONTRAST_FLOOR = 3e-3  # log depth. Below it, the input shows how faint the relief is.
@@ -60,19 +59,20 @@ class FullSpfnetD(PaperModel):
     def head(self) -> nn.Conv2d:
         return self.branch.head
 
-    def forward(self, planes: NetworkInput) -> Prediction:
-        return self.decode(self.encode(planes)[0], planes)
-
     def predict_batch(self, batch: PaperInput) -> Prediction:
-        return Prediction(*self._run(batch.color, batch.sensor.log())[0].split(1, 1))
-
-    def encode(self, planes: NetworkInput, stray: Tensor | None = None) -> Encoded:
-        """Both planes of the prediction, and for distillation the priors as first encoded."""
-        return Encoded(*self._run(planes.color(), planes.sensor()))
+        return Regression(*self._run(batch.color, batch.sensor.log())[0].split(1, 1)).prediction()
 
     @staticmethod
-    def decode(head: Tensor, planes: NetworkInput) -> Prediction:
-        return Prediction(*head.split(1, 1))
+    def prepare(images: Images) -> Images:
+        return images
+
+    def encode(self, images: Images) -> Encoded:
+        """Both planes of the prediction, and for distillation the priors as first encoded."""
+        return Encoded(*self._run(images.color / 255, images.sensor.log()))
+
+    @staticmethod
+    def decode(head: Tensor, images: Images) -> Regression:
+        return Regression(*head.split(1, 1))
 
     def _run(self, color: Tensor, log_sensor: Tensor) -> tuple[Tensor, Priors]:
         color, log_sensor = (self.branch.whole_blocks(x, PRIOR_STRIDE) for x in (color, log_sensor))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from spfnet_ros.arrays import Array, Color, PriorMaps
 from spfnet_ros.errors import InputError
-from spfnet_ros.network.model import Descriptor, Prediction
+from spfnet_ros.network.model import Descriptor, Prediction, Priors
 from spfnet_ros.network.papers.base import (
     PaperInput,
     PaperModel,
@@ -19,7 +19,6 @@ from spfnet_ros.network.papers.base import (
 from spfnet_ros.network.papers.blocks import stem
 from spfnet_ros.network.papers.branch import BranchSize, DepthBranch
 from spfnet_ros.network.papers.stage import through
-from spfnet_ros.network.spfnet_d.propagation import Priors
 
 
 def map_planes(maps: PriorMaps, color: Color) -> Array:

@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from spfnet_ros.network.blocks import conv
+from spfnet_ros.network.model import Priors
 from spfnet_ros.network.papers.blocks import Group, enlargement_by, reduction_by
 from spfnet_ros.network.spfnet_d.embedding import filter_per_pixel
-from spfnet_ros.network.spfnet_d.propagation import Priors, similarity_weights
+from spfnet_ros.network.spfnet_d.propagation import similarity_weights
 
 REDUCTION = 4  # of channel attention, where it is least
 

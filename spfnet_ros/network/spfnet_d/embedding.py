@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv, fixed_conv
-from spfnet_ros.network.spfnet_d.propagation import Priors
+from spfnet_ros.network.model import Priors
 from spfnet_ros.network.tensor_ops import is_exporting
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from spfnet_ros.network.inputs import NetworkInput
+from spfnet_ros.network.model import Images, Prediction
 from spfnet_ros.network.spfnet_d.network import InputRanges, SpfnetD
 
 _LEAST_CHANNELS = 32  # narrower layers take too little time to gain
@@ -31,7 +31,7 @@ class _WideConvolutions(TorchFunctionMode):
 
 
 @torch.no_grad()
-def measure_ranges(network: SpfnetD, batches: Iterable[NetworkInput]) -> InputRanges:
+def measure_ranges(network: SpfnetD, batches: Iterable[Images]) -> InputRanges:
     found: list[list[Tensor]] = []
 
     def measure(features: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -39,16 +39,16 @@ def measure_ranges(network: SpfnetD, batches: Iterable[NetworkInput]) -> InputRa
         found[-1] += [values.topk(count, largest=is_top)[0][-1] for is_top in (False, True)]
         return features, weights
 
-    for planes in batches:
+    for images in batches:
         found.append([])
         with _WideConvolutions(measure):
-            network.encode(planes)
+            network(images)
     ends = torch.tensor(found).mean(0).view(-1, 2).tolist()
     return [(min(low, 0), max(high, 1e-3)) for low, high in ends]
 
 
-def rounded_trunk(network: SpfnetD, *cells: Tensor) -> Tensor:
-    """The head's values. In ONNX the roundings become the nodes that make an engine use int8."""
+def rounded_answer(network: SpfnetD, images: Images) -> Prediction:
+    """In ONNX the roundings become the nodes that make an engine use int8."""
     ranges = iter(network.input_ranges)
 
     def rounded(features: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -62,4 +62,4 @@ def rounded_trunk(network: SpfnetD, *cells: Tensor) -> Tensor:
         )
 
     with _WideConvolutions(rounded):
-        return network.trunk(*cells).head
+        return network.forward(images)

@@ -1,33 +1,30 @@
-"""SPFNet-D (Wang et al., IJCV 2026), sized for real time: no convolution runs at full size."""
+"""SPFNet-D (Wang et al., IJCV 2026), sized for real time: no convolution runs at full size.
 
-from typing import Annotated, Literal, NamedTuple, cast
+It is one graph. `cells.py` makes its input, `Layers` has all its weights, and `head.py` turns their
+output into depth. Only `Layers` may run in fewer than 32 bits.
+"""
+
+from typing import Literal
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
-from torch.nn import functional
 
-from spfnet_ros.arrays import Scale
-from spfnet_ros.network.blocks import Residual, activation, conv, enlarge
-from spfnet_ros.network.cues import CELL
-from spfnet_ros.network.inputs import (
-    COLOR_PLANES,
-    DEPTH_PLANES,
-    STEP_CELLS,
-    STEP_DETAIL,
-    STEP_PLANES,
-    NetworkInput,
-    prepare,
+from spfnet_ros.network.blocks import Channels, conv, enlarge
+from spfnet_ros.network.model import (
+    Choices,
+    Descriptor,
+    Encoded,
+    Images,
+    ModelInput,
+    Prediction,
+    Priors,
 )
-from spfnet_ros.network.model import Descriptor, ModelInput, Prediction
-from spfnet_ros.network.spfnet_d import layer_head, step_head
+from spfnet_ros.network.spfnet_d.cells import COLOR_FEATURES, FEATURES, TAPS, Cells, read_cells
 from spfnet_ros.network.spfnet_d.embedding import PriorEmbedding
-from spfnet_ros.network.spfnet_d.propagation import PriorPropagation, Priors
-from spfnet_ros.network.spfnet_d.stray import StrayEstimate
-
-PRIOR_STRIDE = 8  # output pixels for each of a stage's features, and of a teacher's
-
-_Channels = Annotated[int, Field(ge=1, le=512)]
+from spfnet_ros.network.spfnet_d.head import OUTPUTS, choices
+from spfnet_ros.network.spfnet_d.propagation import PriorPropagation
+from spfnet_ros.network.spfnet_d.sizing import at_working_size
 
 InputRanges = list[tuple[float, float]]
 """The least and greatest input of each wide convolution, in the order in which they run."""
@@ -38,174 +35,123 @@ class Architecture(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    model: Literal["spfnet_d"] = Field(default="spfnet_d", exclude=True)  # a recipe may say it
-    fine: _Channels = 32
-    middle: _Channels = 48
-    coarse: _Channels = 64
-    prior: _Channels = 8
-    stages: int = Field(default=3, ge=1, le=16)
-    plain_stages: int = Field(default=0, ge=0, le=16)  # after those, without APP and OPE
-    app_ope: bool = True  # False leaves each stage only its residual block
-    coarse_priors: bool = False  # the priors, APP and OPE at 1/16 size: a quarter of their work
-    head: Literal["step", "layers"] = "step"  # files of format 1 name none, and have the first
+    model: Literal["spfnet_d_dense"] = "spfnet_d_dense"
+    fine: Channels = 48
+    middle: Channels = 64
+    coarse: Channels = 80
+    prior: Channels = 8
+    blocks: int = Field(default=2, ge=1, le=16)  # at 1/16 size, and again at 1/8 on the way up
+    app_ope: bool = True  # False leaves the priors out
 
 
-class Encoded(NamedTuple):
-    head: Tensor  # the head's values for each cell
-    priors: Priors  # as first encoded, for distillation
-    stray: Tensor | None = None  # Nx1x1x1, where the network estimates it
+class Block(nn.Module):
+    """Its sum is not rectified, so no unit dies for good under Muon's large steps."""
 
-
-class RealTimeStage(nn.Module):
-    def __init__(self, architecture: Architecture, app_ope: bool) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        depth_channels, prior_channels = architecture.middle, architecture.prior
-        self._app_ope, self._coarse_priors = app_ope, architecture.coarse_priors
-        if self._app_ope:
-            self.propagation = PriorPropagation(depth_channels, prior_channels)
-            self.embedding = PriorEmbedding(depth_channels, prior_channels)
-        self.refine = Residual(depth_channels)
+        self.first, self.second = conv(channels, channels), conv(channels, channels)
 
-    def forward(self, depth: Tensor, priors: Priors) -> tuple[Tensor, Priors]:
-        if self._app_ope and self._coarse_priors:
-            coarse = functional.avg_pool2d(depth, 2)
-            embedded, priors = self._embed(coarse, priors)
-            depth = depth + _doubled(embedded - coarse)
-        elif self._app_ope:
-            depth, priors = self._embed(depth, priors)
-        return self.refine(depth), priors
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.second(self.first(features.relu()).relu())
 
-    def _embed(self, depth: Tensor, priors: Priors) -> tuple[Tensor, Priors]:
-        # With so few channels, plain float32 planes run twice as fast as the trunk's layout.
+
+class PriorStage(nn.Module):
+    """Encode the three priors from colour, weigh them (APP), and embed them into depth (OPE)."""
+
+    def __init__(self, depth: int, prior: int) -> None:
+        super().__init__()
+        width = 4 * prior
+        self.encode = nn.Sequential(
+            *(conv(COLOR_FEATURES, width, 1), nn.ReLU(), nn.AvgPool2d(2)),
+            *(conv(width, width, stride=2), nn.ReLU(), conv(width, len(Priors._fields) * prior)),
+        )
+        self.propagation, self.embedding = (
+            PriorPropagation(depth, prior),
+            PriorEmbedding(depth, prior),
+        )
+
+    def forward(self, depth: Tensor, color: Tensor) -> tuple[Tensor, Priors]:
+        encoded = self.encode(color)
+        # Products of energies would overflow 16 bits.
         with torch.autocast("cuda" if depth.is_cuda else "cpu", enabled=False):
-            planar, *planar_priors = (x.float().contiguous() for x in (depth, *priors))
-            planar, priors = self.embedding(
-                planar, *self.propagation(planar, Priors(*planar_priors))
-            )
-        return planar.to(depth.dtype, memory_format=torch.channels_last), priors
+            priors = Priors(*encoded.float().contiguous().chunk(len(Priors._fields), 1))
+            planar = depth.float().contiguous()
+            embedded, _ = self.embedding(planar, *self.propagation(planar, priors))
+        return embedded.to(depth.dtype, memory_format=torch.channels_last), priors
 
 
-def _doubled(features: Tensor) -> Tensor:
-    return functional.interpolate(features, scale_factor=2.0)
-
-
-def _prior_encoder(inputs: int, outputs: int) -> nn.Sequential:
-    """Colour features to a prior of half their size: the student side of equation 2."""
-    hidden = 2 * outputs
-    return nn.Sequential(
-        conv(inputs, hidden, stride=2),
-        activation(),
-        conv(hidden, hidden),
-        activation(),
-        conv(hidden, outputs),
-    )
-
-
-class SpfnetD(nn.Module):
-    descriptor = Descriptor("SPFNet-D", is_exportable=True)
+class Layers(nn.Module):
+    """A U-Net from 1/4 to 1/16 size, with the priors at its bottom."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.architecture = architecture
-        self.input_ranges: InputRanges = []  # without them, it never runs in 8 bits
         fine, middle, coarse = architecture.fine, architecture.middle, architecture.coarse
-        prior, has_layers = architecture.prior, architecture.head == "layers"
-        depth_planes = DEPTH_PLANES if has_layers else STEP_DETAIL * CELL**2 + STEP_CELLS
-        self._depth_planes = depth_planes
-        self.color_stem = nn.Sequential(conv(COLOR_PLANES, fine, 1), activation())
-        self.normal_encoder = _prior_encoder(fine, prior)
-        self.semantic_encoder = _prior_encoder(fine, prior)
-        self.rgb_encoder = conv(fine, prior, stride=2)
-        self.depth_stem = nn.Sequential(
-            conv(depth_planes + COLOR_PLANES, 2 * fine, 1),
-            activation(),
-            conv(2 * fine, fine, 1),
-        )
-        self.depth_shortcut = conv(depth_planes, fine, 1)  # undoing a blur is mostly linear
-        self.depth_block = Residual(fine)
-        self.reduce = conv(fine, middle, stride=2)
-        self.context = nn.Sequential(
-            conv(middle, coarse, stride=2),
-            Residual(coarse),
-            Residual(coarse),
-            enlarge(coarse, middle),
-        )
-        self.stray = StrayEstimate(middle) if has_layers else None
-        self.stages = nn.ModuleList(
-            RealTimeStage(architecture, architecture.app_ope and number < architecture.stages)
-            for number in range(architecture.stages + architecture.plain_stages)
-        )
-        self.enlarge = enlarge(middle + len(Priors._fields) * prior, fine)
-        self.refine = Residual(fine)
-        self.head_hidden = nn.Sequential(conv(2 * fine, 3 * fine, 1), activation())
-        self.head = conv(3 * fine, layer_head.PLANES if has_layers else step_head.PLANES, 1)
+
+        def blocks(channels: int) -> list[Block]:
+            return [Block(channels) for _ in range(architecture.blocks)]
+
+        self.stem = conv(FEATURES, 2 * fine, 1)
+        self.fine_in = nn.Sequential(conv(2 * fine, fine, 1), Block(fine))
+        self.middle_in = nn.Sequential(conv(fine, middle, stride=2), Block(middle))
+        self.coarse_in = conv(middle, coarse, stride=2)
+        self.priors = PriorStage(coarse, architecture.prior) if architecture.app_ope else None
+        self.coarse_out = nn.Sequential(*blocks(coarse), enlarge(coarse, middle))
+        self.middle_out = nn.Sequential(*blocks(middle), enlarge(middle, fine))
+        self.fine_out = Block(fine)
+        self.from_fine, self.from_stem = conv(fine, 3 * fine, 1), conv(2 * fine, 3 * fine, 1)
+        self.head = conv(3 * fine, OUTPUTS, 1)
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)  # training starts from plain interpolation
 
-    def forward(self, planes: NetworkInput) -> Prediction:
-        return decode(self.encode(planes)[0], planes)
+    def forward(self, features: Tensor) -> Encoded:
+        features = features.to(self.stem.weight.dtype, memory_format=torch.channels_last)
+        stem = self.stem(features).relu()
+        fine = self.fine_in(stem)
+        middle = self.middle_in(fine)
+        coarse, priors = self.coarse_in(middle), None
+        if self.priors:
+            coarse, priors = self.priors(coarse, features[:, :COLOR_FEATURES])
+        fine = self.fine_out(fine + self.middle_out(middle + self.coarse_out(coarse)))
+        head = self.head((self.from_fine(fine) + self.from_stem(stem)).relu())
+        return Encoded(head.float().contiguous(), priors)
 
-    def prepare(self, color: Tensor, sensor: Tensor, scale: Scale) -> NetworkInput:
-        return prepare(color, sensor, scale, for_steps=self.architecture.head == "step")
+
+class SpfnetD(nn.Module):
+    descriptor = Descriptor("SPFNet-D", is_exportable=True, runs_on_engines=True)
+    _star: Tensor
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture, self.layers = architecture, Layers(architecture)
+        self.input_ranges: InputRanges = []  # without them, it never runs in 8 bits
+        star = torch.tensor(TAPS, dtype=torch.float32).T[..., None, None].contiguous()
+        self.register_buffer("_star", star, persistent=False)
+
+    @property
+    def head(self) -> nn.Conv2d:
+        return self.layers.head
+
+    def convolve_in(self, dtype: torch.dtype) -> None:
+        """For inference. APP and OPE stay in float32, as they do in training."""
+        for layer in self.layers.children():
+            (layer.encode if isinstance(layer, PriorStage) else layer).to(dtype)
 
     def predict(self, inputs: ModelInput) -> Prediction:
-        return self.forward(self.prepare(*inputs[:3]))
+        return at_working_size(self, inputs)
 
-    def encode(self, planes: NetworkInput, stray: Tensor | None = None) -> Encoded:
-        """`stray` is for training: see `StrayEstimate`."""
-        encoded = self.trunk(*planes.for_trunk(), stray)
-        return encoded._replace(head=encoded.head.float().contiguous())
+    def forward(self, images: Images) -> Prediction:
+        """The graph that every engine runs."""
+        cells = self.prepare(images)
+        return self.decode(self.encode(cells).head, cells).prediction()
 
-    @staticmethod
-    def decode(head: Tensor, planes: NetworkInput) -> Prediction:
-        return decode(head, planes)
+    # Training takes the same three steps one by one.
 
-    def set_trunk_precision(self, dtype: torch.dtype) -> None:
-        """For inference. APP and OPE stay in float32, as they do in training."""
-        for module in self.children():
-            if module is not self.stages:
-                module.to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        for stage in self.stages:
-            stage.refine.to(dtype, memory_format=torch.channels_last)  # type: ignore
+    def prepare(self, images: Images) -> Cells:
+        return read_cells(images, self._star)
 
-    def trunk(self, color: Tensor, depth: Tensor, stray: Tensor | None = None) -> Encoded:
-        """All that has weights, and so all that an engine runs. Takes `NetworkInput.for_trunk`."""
-        if self.stray is None:
-            depth = torch.cat([depth[:, planes] for planes in STEP_PLANES], 1)
-        layout = {"dtype": self.head.weight.dtype, "memory_format": torch.channels_last}
-        color, depth = (planes.to(**layout) for planes in (color, depth))  # type: ignore[call-overload]
-        texture = self.color_stem(color)
-        if self.architecture.coarse_priors:
-            texture = functional.avg_pool2d(texture, 2)
-        priors = encoded = Priors(
-            self.normal_encoder(texture), self.semantic_encoder(texture), self.rgb_encoder(texture)
-        )
-        detail = self.depth_block(self._read_depth(color, depth))
-        depth = self.reduce(detail)
-        depth = depth + self.context(depth)
-        if self.stray is not None:
-            depth, stray = self.stray(depth, stray)
-        for stage in self.stages:
-            depth, priors = stage(depth, priors)
-        if self.architecture.coarse_priors:
-            priors = Priors(*map(_doubled, priors))
-        gathered = torch.cat([*priors, depth], 1).to(depth.dtype, memory_format=torch.channels_last)
-        features = self.refine(detail + self.enlarge(gathered))  # equation 1
-        head = self.head(self.head_hidden(torch.cat([features, detail], 1)))
-        return Encoded(head, encoded, None if self.stray is None else stray)
+    def encode(self, cells: Cells) -> Encoded:
+        encoded: Encoded = self.layers(cells.features)
+        return encoded
 
-    def _read_depth(self, color: Tensor, depth: Tensor) -> Tensor:
-        """The depth stem and its shortcut, without the copy that joining the inputs would take."""
-        widen = cast(nn.Conv2d, self.depth_stem[0])
-        for_depth, for_color = widen.weight.split([self._depth_planes, COLOR_PLANES], 1)
-        hidden = functional.conv2d(depth, for_depth, widen.bias)
-        hidden = hidden + functional.conv2d(color, for_color)
-        return self.depth_stem[1:](hidden) + self.depth_shortcut(depth)
-
-
-def decode(head: Tensor, planes: NetworkInput) -> Prediction:
-    """The number of planes tells which head gave them, whichever engine ran it."""
-    if int(head.shape[1]) == layer_head.PLANES:
-        return layer_head.decode(head, planes)
-    surfaces = planes.smooth, planes.near, planes.far
-    return step_head.decode(head, planes.texture, *surfaces, planes.contrast)
+    def decode(self, head: Tensor, cells: Cells) -> Choices:
+        return choices(head, cells, self._star)

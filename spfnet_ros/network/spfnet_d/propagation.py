@@ -1,24 +1,15 @@
 """All-in-one prior propagation (APP): section 3.2 of the SPFNet paper."""
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import conv, fixed_conv
+from spfnet_ros.network.model import Priors
 from spfnet_ros.network.tensor_ops import is_exporting
 
 ENERGY_FLOOR = 1e-8  # under the product of two patches' energies
-
-
-class Priors(NamedTuple):
-    """One tensor for each scene prior, in the order in which they are embedded."""
-
-    normal: Tensor
-    semantic: Tensor
-    rgb: Tensor
 
 
 def patch_similarity(prior: Tensor, depth: Tensor, floor: float = ENERGY_FLOOR) -> Tensor:

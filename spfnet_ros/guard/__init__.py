@@ -1,1 +1,0 @@
-"""From the network's answer to the depth that a map gets."""

@@ -1,0 +1,182 @@
+"""Turn colour and the sensor's readings into what the network reads, cell by cell.
+
+A cell is 4x4 pixels, and its pixels are 16 channels. Depth is in log metres, and relative to its
+surroundings. Small and large edges then look alike, and the scene's distance does not matter.
+"""
+
+from itertools import product
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from spfnet_ros.network.model import CELL, Images
+from spfnet_ros.network.tensor_ops import block_mean
+
+# Where a cell looks for the surfaces round it, in sensor pixels: a star with eight arms. An outline
+# that is two pixels off and blurred has its surface at three.
+TAPS = [
+    (x, y)
+    for x, y in product(range(-3, 4), repeat=2)
+    if x * x + y * y <= 9 and (x * y == 0 or abs(x) == abs(y))
+]
+COLOR_FEATURES = 3 * CELL**2 + 4
+FEATURES = COLOR_FEATURES + 3 * CELL**2 + 2 * len(TAPS) + 11
+
+# The weights were trained with these and with every number below, so they are part of the format.
+_LEAST_SPACING = 1.5  # pixels between taps, so that those of a fine sensor still span a cell
+_HALVINGS, _FADING = 5, 1 / 8  # of the pyramid that fills holes; the weight of each coarser level
+_NO_READING = 100.0  # log metres
+
+
+class Cells(NamedTuple):
+    """N x channels x H/4 x W/4, with the number of channels in brackets."""
+
+    features: Tensor  # (FEATURES) all that the layers read. Colour's come first.
+    texture: Tensor  # (3 x 16) colour about its local mean
+    far_color: Tensor  # (3) the direction in colour in which depth grows round here
+    smooth: Tensor  # (16) the readings interpolated, across holes too
+    steps: Tensor  # (16) each reading less `smooth`; 0 in holes
+    is_read: Tensor  # (16) 1 where there is a reading
+    contrast: Tensor  # (1) the local deviation of depth
+    taps: Tensor  # (len(TAPS)) the readings round the cell; its own level where there is none
+    is_tapped: Tensor  # (len(TAPS)) 1 where there is one
+    near: Tensor  # (1) the least of `taps`
+    far: Tensor  # (1) the greatest
+
+
+def read_cells(images: Images, star: Tensor) -> Cells:
+    """The images' sides must be whole cells. `star` is `TAPS` as 2 x len(TAPS) x 1 x 1."""
+    has_reading = images.sensor > 0  # false for NaN
+    measured = images.sensor.where(has_reading, 1.0).log()
+    readings, is_read = _by_cell(measured), _by_cell(has_reading.float())
+    level, gap = _filled(_mean(readings), _mean(is_read))
+    level = _without_stairs(level, images.scale)
+    smooth = _at_pixels(level)
+    steps = (readings - smooth) * is_read
+
+    # In a hole the taps spread out until they reach its rims.
+    spacing = torch.maximum(images.scale, (0.8 * gap).clamp(min=_LEAST_SPACING))
+    taps = _tapped(measured.where(has_reading, _NO_READING), spacing, star)
+    is_tapped = (taps < _NO_READING).float()
+    relief = (taps - level) * is_tapped
+    taps = level + relief
+    near, far = taps.amin(1, keepdim=True), taps.amax(1, keepdim=True)
+    roughness = _mean(steps * steps)
+    contrast = (_mean(relief * relief) + roughness + 1e-6).sqrt()
+
+    def side_of(depth: Tensor) -> Tensor:
+        """-1 on the near surface, 1 on the far one, and 0 if mixed, however high the edge is."""
+        return 0.04 / (0.04 + (far - depth).abs()) - 0.04 / (0.04 + (depth - near).abs())
+
+    color = _by_cell(images.color.float()).unflatten(1, (3, CELL**2))
+    cell_color = color.mean(2) / 255
+    mean_color = _local_mean(cell_color, (3, 3))
+    texture = (color / 255 - mean_color[:, :, None]).flatten(1, 2)
+    color_contrast = (_local_mean(_mean(texture * texture), (3, 3)) + 1e-4).sqrt()
+    texture = texture / color_contrast
+    far_color, farness = _color_of_depth(cell_color, level)
+
+    features = [
+        texture,
+        2 * mean_color - 1,
+        color_contrast.log() + 3,
+        2 * steps / contrast,
+        2 * side_of(readings) * is_read,
+        is_read - 1,
+        relief / contrast,
+        2 * side_of(taps) * is_tapped,
+        torch.cat([near - level, far - level], 1) / (2 * contrast),
+        contrast.log() / 2 + 2,
+        (roughness + 1e-8).log() / 4 + 3,
+        gap.log() / 2,
+        (_mean(images.scale) / 3).log().expand_as(level),
+        images.has_zones.expand_as(level),
+        2 * far_color,
+        farness,
+    ]
+    joined = torch.cat(features, 1).clamp(-4, 4)
+    return Cells(
+        joined, texture, far_color, smooth, steps, is_read, contrast, taps, is_tapped, near, far
+    )
+
+
+def _filled(total: Tensor, share: Tensor) -> tuple[Tensor, Tensor]:
+    """Each cell's mean reading, or that of the nearest ones; and about how many pixels away.
+
+    `share` is the part of a cell that has readings, and `total` their mean times that.
+    """
+    levels = [torch.cat([total, share], 1)]
+    for _ in range(_HALVINGS):
+        # Padded for odd sides. With `ceil_mode`, OpenVINO crashes once a side is down to 1.
+        levels.append(block_mean(functional.pad(levels[-1], (0, 1, 0, 1), "replicate"), 2))
+    wider = levels[-1].mean((2, 3), keepdim=True)
+    for finer in levels[:0:-1]:
+        wider = finer + _FADING * functional.interpolate(wider, finer.shape[2:], mode="bilinear")
+    wider = _FADING * functional.interpolate(wider, total.shape[2:], mode="bilinear")
+    wider_total, wider_share = wider[:, :1], wider[:, 1:] + 1e-14
+    level = (total + 1e-3 * wider_total) / (share + 1e-3 * wider_share)
+    return level, (share + wider_share) ** (-1 / 3)  # the weight falls to 1/8 at twice the distance
+
+
+def _without_stairs(level: Tensor, scale: Tensor) -> Tensor:
+    """A box of one sensor pixel's size interpolates linearly. It spans up to three cells."""
+    of_three = (1.5 * (1 - CELL / scale)).clamp(0, 1)
+    level = level + of_three[:, :1] * (_local_mean(level, (1, 3)) - level)
+    return level + of_three[:, 1:] * (_local_mean(level, (3, 1)) - level)
+
+
+def _at_pixels(level: Tensor) -> Tensor:
+    """Interpolate linearly between cells. To enlarge and regroup takes an engine longer."""
+    offsets = (torch.arange(CELL, device=level.device)[:, None, None] - (CELL - 1) / 2) / CELL
+    before, after = (-offsets).clamp(min=0), offsets.clamp(min=0)
+    own = 1 - before - after
+    wide = functional.pad(level, (1, 1, 1, 1), mode="replicate")
+    rows = (before * wide[..., :-2] + own * wide[..., 1:-1] + after * wide[..., 2:])[:, None]
+    before, own, after = before[:, None], own[:, None], after[:, None]
+    pixels = before * rows[..., :-2, :] + own * rows[..., 1:-1, :] + after * rows[..., 2:, :]
+    return pixels.flatten(1, 2)
+
+
+def _tapped(measured: Tensor, spacing: Tensor, star: Tensor) -> Tensor:
+    """The pixels at `TAPS` round each cell. `spacing` has their distance along x and y."""
+    places = []
+    for axis, offsets in enumerate(star):
+        along = 3 - axis
+        step = spacing[:, axis : axis + 1]
+        number = torch.arange(step.shape[along], device=step.device).float()
+        number = number[:, None] if axis else number
+        centre = CELL * number + 1.87  # not 2: engines disagree on a tie between two pixels
+        pixels = centre + step * offsets
+        places.append(pixels * (2 / measured.shape[along]) - 1)
+    grid = torch.stack(places, -1).flatten(1, 2)
+    taps = functional.grid_sample(measured, grid, "nearest", "border", align_corners=False)
+    return taps[:, 0].unflatten(1, (len(TAPS), -1))
+
+
+def _color_of_depth(color: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
+    """The local correlation of colour with depth, and how far a cell's own colour then looks.
+
+    Convolutions are slow to learn such products.
+    """
+    both = torch.cat([color, level], 1)
+    moments = torch.cat([both, both * level, _mean(color * color)], 1)
+    mean, with_level, energy = _local_mean(_local_mean(moments, (1, 7)), (7, 1)).split([4, 4, 1], 1)
+    covariance = with_level - mean * mean[:, 3:]
+    color_deviation = (energy - _mean(mean[:, :3] * mean[:, :3]) + 4e-4).sqrt()
+    correlation = covariance[:, :3] / (color_deviation * (covariance[:, 3:].abs() + 2e-4).sqrt())
+    return correlation, 2 * _mean(correlation * (color - mean[:, :3])) / color_deviation
+
+
+def _by_cell(pixels: Tensor) -> Tensor:
+    return functional.pixel_unshuffle(pixels, CELL)
+
+
+def _mean(channels: Tensor) -> Tensor:
+    return channels.mean(1, keepdim=True)
+
+
+def _local_mean(cells: Tensor, window: tuple[int, int]) -> Tensor:
+    padding = window[0] // 2, window[1] // 2
+    return functional.avg_pool2d(cells, window, 1, padding, count_include_pad=False)
