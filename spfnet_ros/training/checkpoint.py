@@ -26,7 +26,7 @@ class Milestone(BaseModel):
 class Checkpoint(BaseModel):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    format_version: Literal[1, 2] = 2  # 2 adds the layer head and its fields of the recipe
+    format_version: Literal[1, 2, 3] = 3  # as of weight files
     config: TrainingConfig
     data_digest: str
     started_from: dict[str, Any] | None  # the provenance of the weights being fine-tuned
@@ -34,12 +34,11 @@ class Checkpoint(BaseModel):
     objective: dict[str, torch.Tensor]
     optimiser: list[dict[str, Any]]
 
-    @field_validator("config")
+    @field_validator("config", mode="before")
     @classmethod
-    def _as_it_ran(cls, config: TrainingConfig) -> TrainingConfig:
-        """A run from before `flying_cost` counted all mistakes alike."""
-        is_older = "flying_cost" not in config.model_fields_set
-        return config.model_copy(update={"flying_cost": 1.0}) if is_older else config
+    def _as_it_ran(cls, config: Any) -> Any:
+        """A stored run from before `flying_cost` counted all mistakes alike."""
+        return {"flying_cost": 1.0} | config if isinstance(config, dict) else config
 
     def save(self, path: Path) -> None:
         contents = io.BytesIO()
