@@ -9,8 +9,7 @@ from spfnet_ros.runtime.jit import Floats1, kernel
 NOISE_STEP = 4.0  # deviations. Noise hardly ever makes a step this large.
 MOST_NOISE = 0.03  # share of depth. What looks like more may be a mesh or foliage.
 
-_WINDOW, _WIDE_WINDOW = (5, 5), (17, 17)  # pixels
-_MOST_ABOVE = 16  # times the typical noise. More is one outlier, which must excuse nothing.
+_WINDOW = 17, 17  # pixels: so wide that it has a value at edges too
 # Second differences along both axes cancel planes, soft ramps and upright edges (Immerkaer, CVIU
 # 1996). The whole mask has a norm of 1.
 _BEND = np.array([1, -2, 1]) / np.sqrt(6)
@@ -19,17 +18,12 @@ _SAMPLED = 20_000  # readings, for the typical noise
 _MEAN_ROOT = 0.822  # of the size of a normal variable. A mean of roots makes little of outliers.
 
 
-def find_noise(depth: Array) -> Array:
-    """The local deviation as a share of depth, from a plane of metres with NaN for unknown."""
-    bends = _roots_of_bends(depth)
-    return np.minimum(_noise_over(_WINDOW, *bends), _MOST_ABOVE * _noise_over(_WIDE_WINDOW, *bends))
-
-
 def typical_noise(readings: Readings) -> Array:
-    """As `find_noise`, but over so wide an area that it has a value at edges too."""
+    """The local deviation as a share of depth."""
     stride = max(1, round((readings.size / _SAMPLED) ** 0.5))
     bends = _roots_of_bends(np.ascontiguousarray(readings[::stride, ::stride]))
-    noise = _noise_over(_WIDE_WINDOW, *bends)
+    total, count = (cv2.blur(plane, _WINDOW) for plane in bends)
+    noise = np.square(total / (_MEAN_ROOT * count + np.float32(1e-3))).clip(max=MOST_NOISE)
     return cv2.resize(noise, size_of(readings), interpolation=cv2.INTER_NEAREST)
 
 
@@ -39,11 +33,6 @@ def _roots_of_bends(depth: Array) -> tuple[Array, Array]:
     ranges = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     _take_roots(depth.ravel(), ranges.ravel(), roots.ravel(), counts.ravel())
     return roots, counts
-
-
-def _noise_over(window: tuple[int, int], roots: Array, counts: Array) -> Array:
-    total, count = (cv2.blur(plane, window) for plane in (roots, counts))
-    return np.square(total / (_MEAN_ROOT * count + np.float32(1e-3))).clip(max=MOST_NOISE)
 
 
 @kernel

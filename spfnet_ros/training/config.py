@@ -81,14 +81,6 @@ class TrainingConfig(BaseModel):
         return [name for name, value in self if name not in free and value != getattr(other, name)]
 
 
-def _can_start(wanted: AnyArchitecture, trained: AnyArchitecture) -> bool:
-    """Weights keep their meaning with a newer head, and with priors on another grid."""
-    if isinstance(wanted, EarlierArchitecture) and isinstance(trained, EarlierArchitecture):
-        head = "layers" if wanted.head == "layers" else trained.head
-        trained = trained.model_copy(update={"head": head, "coarse_priors": wanted.coarse_priors})
-    return wanted == trained
-
-
 def read_config(path: Path | None, start: AnyArchitecture | None = None) -> TrainingConfig:
     """`start` is the architecture of the weights to fine-tune, if any."""
     defaults = {**FINE_TUNING, "architecture": start} if start else {}
@@ -102,7 +94,7 @@ def read_config(path: Path | None, start: AnyArchitecture | None = None) -> Trai
         config = TrainingConfig.model_validate(defaults | given)
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}") from error
-    if start and not _can_start(config.architecture, start):
+    if start and config.architecture != start:
         raise InputError(f"{path} has another architecture than the weights: leave it out")
     if config.fixed_scale and config.crop % config.fixed_scale:
         raise InputError(f"{path}: crop must be a multiple of the scale, {config.fixed_scale}")

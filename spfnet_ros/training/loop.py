@@ -11,8 +11,6 @@ from torch.utils.data import DataLoader
 
 from spfnet_ros.errors import InputError, NetworkError
 from spfnet_ros.formats.output_files import write_whole
-from spfnet_ros.network.earlier.network import EarlierArchitecture, EarlierSpfnetD
-from spfnet_ros.network.earlier.upgrade import rebuilt_as
 from spfnet_ros.network.spfnet_d.int8 import measure_ranges
 from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.weights import Provenance, Trainable, build_network, save_weights
@@ -55,9 +53,6 @@ class Trainer:
 
         torch.manual_seed(config.seed)
         self._network = start[0].train() if start else build_network(config.architecture)
-        wanted = config.architecture
-        if isinstance(self._network, EarlierSpfnetD) and isinstance(wanted, EarlierArchitecture):
-            self._network = rebuilt_as(wanted, self._network)
         self._objective = Objective(
             self._network, config.distillation, config.compile, config.flying_cost
         )

@@ -3,12 +3,9 @@
 import pytest
 import torch
 from support.networks import as_images
-from support.scenes import blotchy_color
 
-from spfnet_ros.network.earlier import layer_head, step_head
+from spfnet_ros.network.earlier import layer_head
 from spfnet_ros.network.earlier.inputs import prepare
-from spfnet_ros.network.earlier.network import EarlierArchitecture, EarlierSpfnetD
-from spfnet_ros.network.earlier.upgrade import with_layer_head
 
 
 def step(scale=4, color_edge=32):
@@ -31,15 +28,3 @@ def test_the_fit_to_colour_steps_at_the_colour_edge_and_not_at_the_sensors():
     fitted_depth = step(color_edge=29).detail[0, 4, 24]
     assert fitted_depth.diff().argmax() == 28
     assert fitted_depth[28] < 0 < fitted_depth[29]
-
-
-def test_a_step_heads_weights_keep_their_meaning_under_the_layer_head():
-    torch.manual_seed(0)
-    trained = EarlierSpfnetD(EarlierArchitecture(fine=4, middle=4, coarse=4, prior=2, stages=1))
-    torch.nn.init.normal_(trained.head.weight)
-    planes = trained.prepare(as_images(blotchy_color(64, 48), 1 + torch.rand(48, 64)))
-    before, after = (net.encode(planes).head for net in (trained, with_layer_head(trained)))
-    pixels = step_head.PIXEL_PLANES
-    torch.testing.assert_close(after[:, :pixels], before[:, :pixels])
-    cells = after[:, layer_head.PIXEL_PLANES :][:, : step_head.CELL_PLANES]
-    torch.testing.assert_close(cells, before[:, pixels:])

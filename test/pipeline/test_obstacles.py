@@ -45,9 +45,7 @@ def test_a_lone_reading_is_judged_by_the_angle_that_it_covers(pipeline, focal, i
 
 @pytest.mark.parametrize("reduction", [1.1, 2, 4, 7])
 @pytest.mark.parametrize("baseline", [0, 0.03])
-def test_a_one_pixel_pole_outlives_registration_of_depth_finer_than_the_output(
-    pipeline, reduction, baseline
-):
+def test_a_one_pixel_pole_outlives_a_reduction(pipeline, reduction, baseline):
     size = round(336 / reduction), round(56 / reduction)
     rig = Calibration(pinhole(336, 56).resized(size), pinhole(336, 56), transform((baseline, 0, 0)))
     sensor = np.full((56, 336), 3.0)

@@ -8,9 +8,7 @@ from support import ROOT
 from support.training import TINY, needs_muon, write_recipe
 
 from spfnet_ros import Pipeline, Settings
-from spfnet_ros.network.earlier.upgrade import rebuilt_as
-from spfnet_ros.network.model import ModelInput
-from spfnet_ros.network.weights import build_network, find_weights, load_weights
+from spfnet_ros.network.weights import build_network
 from spfnet_ros.training import data
 from spfnet_ros.training.config import TrainingConfig, read_config
 from spfnet_ros.training.samples import Samples
@@ -56,14 +54,3 @@ def test_a_room_sample_depends_on_its_number_alone_and_teaches_where_things_end(
         rows, columns = (steps[0].nonzero() // 8).T
         assert not sample.teacher.any() or (sample.teacher[-1, rows, columns] > 0).all()
     assert sum(bool(sample.teacher[-1].any()) for sample in samples) > 4
-
-
-def test_weights_carry_over_to_priors_on_another_grid():
-    trained, _ = load_weights(find_weights("bicubic"))
-    grid = {"coarse_priors": not trained.architecture.coarse_priors}
-    moved = rebuilt_as(trained.architecture.model_copy(update=grid), trained)
-    depth = torch.ones(64, 64)
-    depth[:, 32:] = 3
-    inputs = ModelInput(torch.zeros(64, 64, 3, dtype=torch.uint8), depth, (4, 4))
-    assert moved.architecture != trained.architecture
-    assert (moved.predict(inputs).depth / trained.predict(inputs).depth - 1).abs().median() < 0.002

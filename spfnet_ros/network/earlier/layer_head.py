@@ -20,8 +20,7 @@ from spfnet_ros.network.earlier.step_head import (
 )
 from spfnet_ros.network.model import CELL, CONFIDENCE_TOLERANCE, Choices
 
-# Each group starts with the step head's planes, so that its weights can be trained on. The planes
-# that are skipped below drew silhouettes against holes, which nothing reads.
+# The planes that are skipped below drew silhouettes against holes, which nothing reads.
 PIXEL_PLANES, _SHARED_PLANES, _LAYER_PLANES = 6 * CELL**2, 9, 6
 PLANES = PIXEL_PLANES + _SHARED_PLANES + _LAYER_PLANES
 _CELL_GROUPS = [3, 1, 3, 1, 1, 1, 1]  # the shared planes, then the two layers

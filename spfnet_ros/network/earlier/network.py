@@ -1,6 +1,6 @@
 """The real-time SPFNet-D of weight formats 1 and 2."""
 
-from typing import Literal, cast
+from typing import Literal
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field
@@ -105,7 +105,6 @@ class EarlierSpfnetD(nn.Module):
         fine, middle, coarse = architecture.fine, architecture.middle, architecture.coarse
         prior, has_layers = architecture.prior, architecture.head == "layers"
         depth_planes = DEPTH_PLANES if has_layers else STEP_DETAIL * CELL**2 + STEP_CELLS
-        self._depth_planes = depth_planes
         self.color_stem = nn.Sequential(conv(COLOR_PLANES, fine, 1), activation())
         self.normal_encoder = _prior_encoder(fine, prior)
         self.semantic_encoder = _prior_encoder(fine, prior)
@@ -167,7 +166,9 @@ class EarlierSpfnetD(nn.Module):
         priors = encoded = Priors(
             self.normal_encoder(texture), self.semantic_encoder(texture), self.rgb_encoder(texture)
         )
-        detail = self.depth_block(self._read_depth(color, depth))
+        detail = self.depth_block(
+            self.depth_stem(torch.cat([depth, color], 1)) + self.depth_shortcut(depth)
+        )
         depth = self.reduce(detail)
         depth = depth + self.context(depth)
         if self.stray is not None:
@@ -180,11 +181,3 @@ class EarlierSpfnetD(nn.Module):
         features = self.refine(detail + self.enlarge(gathered))  # equation 1
         head = self.head(self.head_hidden(torch.cat([features, detail], 1)))
         return Encoded(head.float().contiguous(), encoded)
-
-    def _read_depth(self, color: Tensor, depth: Tensor) -> Tensor:
-        """The depth stem and its shortcut, without the copy that joining the inputs would take."""
-        widen = cast(nn.Conv2d, self.depth_stem[0])
-        for_depth, for_color = widen.weight.split([self._depth_planes, COLOR_PLANES], 1)
-        hidden = functional.conv2d(depth, for_depth, widen.bias)
-        hidden = hidden + functional.conv2d(color, for_color)
-        return self.depth_stem[1:](hidden) + self.depth_shortcut(depth)
