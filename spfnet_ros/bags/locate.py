@@ -10,7 +10,11 @@ from spfnet_ros.errors import InputError
 METADATA = "metadata.yaml"
 
 _STORAGE = re.compile(r"(.*)\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE | re.DOTALL)
-_SPLIT = re.compile(r"(?:_?\d{4}(?:-\d\d){5})?_(\d+)$")  # ROS 1 may date each part
+# A part's number comes last, or in newer ROS 2 first. Both that and ROS 1 may date each part.
+_NUMBERED = (
+    re.compile(r"(?P<number>\d+)_(?P<name>.*)_\d{4}_\d\d_\d\d-\d\d_\d\d_\d\d"),
+    re.compile(r"(?P<name>.*?)(?:_?\d{4}(?:-\d\d){5})?_(?P<number>\d+)", re.DOTALL),
+)
 
 
 def storage_of(path: Path) -> str:
@@ -66,12 +70,14 @@ def _storage_files(folder: Path) -> list[Path]:
 def _parts_of_one_bag(folder: Path, files: list[Path]) -> list[Path]:
     if not files:
         raise InputError(f"{folder} holds no .mcap, .db3 or .bag file")
+    # The recorder deletes a part only once it has packed it, so the packed one may be half done.
+    files = [file for file in files if file.with_suffix("") not in files]
     names, numbers = set(), []
     for file in files:
         stem = _STORAGE.sub(r"\1", file.name)
-        split = _SPLIT.search(stem)
-        names.add((_SPLIT.sub("", stem), storage_of(file)))
-        numbers.append(int(split[1]) if split else -2)  # never next to a part's number
+        split = next(filter(None, (form.fullmatch(stem) for form in _NUMBERED)), None)
+        names.add((split["name"] if split else stem, storage_of(file)))
+        numbers.append(int(split["number"]) if split else -2)  # never next to a part's number
     first = min(numbers)
     if len(names) > 1 or sorted(numbers) != list(range(first, first + len(files))):
         raise InputError(

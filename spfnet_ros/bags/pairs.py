@@ -36,6 +36,18 @@ def _ends_apart(first: Sequence[int], second: Sequence[int]) -> int:
     return abs(min(first) - min(second)) + abs(max(first) - max(second))
 
 
+def repeated(images: Timeline) -> Array:
+    """For each image, whether another with its stamp was recorded at about the same time.
+
+    So it is if a simulator is reset while the recorder takes its time from that simulator.
+    """
+    stamps, arrivals = np.array(images.stamps, np.int64), np.array(images.arrivals, np.int64)
+    order, is_repeated = np.lexsort((arrivals, stamps)), np.zeros(len(stamps), bool)
+    is_twin = (np.diff(stamps[order]) == 0) & (np.diff(arrivals[order]) < _TICK * 1e9)
+    is_repeated[order[1:][is_twin]] = is_repeated[order[:-1][is_twin]] = True
+    return is_repeated
+
+
 def find_colors(
     colors: Timeline, depths: Timeline, settings: NodeSettings, lag: float = 0
 ) -> Array:

@@ -78,9 +78,15 @@ class Bag:
 def open_bag(path: Path) -> Iterator[Bag]:
     with ExitStack() as stack:
         parts = {}
-        for file in bag_files(path):
-            with _reading(file):
-                parts[file] = open_storage(file, stack)
+        for file in (files := bag_files(path)):
+            try:
+                with _reading(file):
+                    parts[file] = open_storage(file, stack)
+            except InputError as error:
+                # A killed recorder spoils its last part alone. A full disk here is another fault.
+                if not parts or file != files[-1] or isinstance(error.__cause__, OSError):
+                    raise
+                parts[file] = Storage(cut_off=f"so that none of it can be read ({error.__cause__})")
         yield Bag(path, parts)
 
 

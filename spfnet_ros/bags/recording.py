@@ -9,7 +9,7 @@ import numpy as np
 
 from spfnet_ros.bags.index import Index
 from spfnet_ros.bags.messages import TF, Record
-from spfnet_ros.bags.pairs import NO_IMAGE, find_colors, recording_lag
+from spfnet_ros.bags.pairs import NO_IMAGE, find_colors, recording_lag, repeated
 from spfnet_ros.bags.reader import Bag
 from spfnet_ros.bags.refusals import Refusals
 from spfnet_ros.bags.roles import Role
@@ -87,13 +87,20 @@ class Recording:
                 "is paired by its stamps. If the two clocks differ instead, fix that in the driver"
             )
         self.colors = find_colors(colors, depths, settings, lag)
+        has_twin = np.append(repeated(colors), False)[self.colors] & repeated(depths)
+        if has_twin.any():
+            self.colors[has_twin] = NO_IMAGE
+            self.notes.append(
+                f"{has_twin.sum()} depth image(s) get no colour, because their times repeat and "
+                "nothing tells whose is whose. If a simulator was reset, record each run alone"
+            )
         self.truths = np.full_like(self.colors, NO_IMAGE)
         if "truth" in self.sources:
             nearest, gaps = nearest_stamps(self.timelines["truth"], depths)
             self.truths = np.where(abs(gaps) <= settings.sync_tolerance, nearest, NO_IMAGE)
         self.paired: list[int] = np.flatnonzero(self.colors != NO_IMAGE).tolist()
         self.unpaired = len(self.colors) - len(self.paired)
-        if self.unpaired and colors.stamps:
+        if self.unpaired > has_twin.sum() and colors.stamps:
             why = explain_unpaired(colors, depths, settings)
             if not lag and abs(skew := clock_skew(colors, depths)) > LONGEST_PERIOD:
                 why += f". If the stamps are right, give --color-timeout {abs(skew) + 0.5:.1f}"
@@ -144,6 +151,7 @@ class Recording:
         """Make a rig that knows every CameraInfo of the bag, and each transform's first value."""
         rig = Rig(self.settings, tf_advice=TF_ADVICE)
         rig.transforms = self.first_transforms()
+        rig.has_stamps = any(self.timelines["depth"].stamps)
         for side in SIDES:
             if source := self.sources.get(side):
                 info_name = source.info or str(self._info_files[side])

@@ -1,47 +1,52 @@
-"""Tell from a topic's name and first image what it shows."""
+"""Tell from a topic's name and first image what it shows, and why."""
 
 import re
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from spfnet_ros.errors import InputError
-from spfnet_ros.messages.images import DEPTH_ENCODINGS, decode_depth, encoding_of
+from spfnet_ros.messages.images import DEPTH_ENCODINGS, decode_depth, encoding_of, is_readable
 from spfnet_ros.messages.topics import split_transport, words_of
 
 Role = Literal["color", "depth", "truth"]
 
-_INTENSITY = re.compile(r"ir\d?|infra(red)?\d?|amplitudes?|intensity|reflectivity|gr[ae]y(scale)?")
-_NOT_DEPTH = re.compile(f"{_INTENSITY.pattern}|confidence|disparity|noise|vis|snr|sigma|variance")
-_TRUTH = re.compile(r"gt|(ground)?truth")
+# What a word in a topic's name says. The last such word counts: /ir_camera/depth is depth, and
+# /depth_camera/ir is not.
+_MEANINGS = {
+    "depth": r"depth(map)?|distance|range|z",
+    "intensity": r"ir\d?|infra(red)?\d?|amp(litudes?)?|intensity|reflectivity|gr[ae]y(scale)?"
+    r"|ab|brightness",
+    "another measure": r"conf(idence)?|disparity|noise|snr|sigma|variance|phase|normals|vis",
+    "palette": r"colou?ri[sz]ed|colormap|heatmap|overlay",
+    "colour": r"colou?r|rgb",
+    "truth": r"gt|(ground)?truth",
+    "device": r"camera|cam|sensor",
+    "any image": r"image|img|raw|rect|data|tof",
+}
 
-_MEASURES = {"depth", "depthmap", "distance", "disparity", "range", "confidence", "normals"}
-_PALETTES = {"colorized", "colorised", "colourised", "colormap", "heatmap"}
-_COLORS = {"color", "colour", "rgb"}
-_DEVICES = {"camera", "cam", "sensor", "to"}  # as in depth_camera/image and rgb_to_depth/image
+
+class Finding(NamedTuple):
+    """One row of the table of a bag's images."""
+
+    shows: Literal["color", "depth", "truth", "intensity", "other"]
+    why: str
+    is_a_guess: bool = False
 
 
-def role_of(topic: str, image: Any) -> Role | None:
-    if not can_be_depth(image):
-        is_picture = topic.endswith("/compressedDepth") or _is_picture_of_depth(topic)
-        return None if is_picture else "color"
-    if any(map(_TRUTH.fullmatch, words_of(topic))):
-        return "truth"
-    return "depth" if quantity_of(topic) == "depth" else None
+def identify(topic: str, image: Any) -> Finding:
+    parts = [_meanings_in(part) for part in split_transport(topic)[0].split("/")]
+    if can_be_depth(image):
+        return _identify_measure(parts, encoding_of(image).lower())
+    finding = _identify_picture(parts)
+    if topic.endswith("/compressedDepth"):
+        return Finding("other", "its depth cannot be decoded")
+    if not is_readable(image):
+        return finding._replace(why="that encoding is not read")
+    return finding
 
 
 def is_intensity(topic: str) -> bool:
-    return bool(_INTENSITY.fullmatch(quantity_of(topic)))
-
-
-def is_named_depth(topic: str) -> bool:
-    return bool({"depth", "distance", "range", "z"}.intersection(words_of(topic)))
-
-
-def quantity_of(topic: str) -> str:
-    """What comes last counts: /ir_camera/depth is depth, and /depth_camera/ir is not."""
-    words = ("depth" if word == "distance" else word for word in words_of(topic))
-    telling = [word for word in words if word == "depth" or _NOT_DEPTH.fullmatch(word)]
-    return telling[-1] if telling else "depth"
+    return _last_quantity([_meanings_in(topic)])[0] == "intensity"
 
 
 def can_be_depth(image: Any) -> bool:
@@ -52,15 +57,47 @@ def can_be_depth(image: Any) -> bool:
     return False
 
 
-def _is_picture_of_depth(topic: str) -> bool:
-    """Whether 8-bit images were drawn from a measurement, like depth/image_color."""
-    parts = [set(words_of(part)) for part in split_transport(topic)[0].split("/")]
-    for number, words in enumerate(reversed(parts)):
-        is_device = words & _DEVICES and (number or "to" in words)
-        if words & _PALETTES or (words & _MEASURES and not is_device):
-            return True
-        # depth/image_color is a picture, but depth/color/image and depth/rgb are a camera's.
-        is_color = words & _COLORS and (number or words <= _COLORS)
-        if is_color or any(map(_INTENSITY.fullmatch, words)):
-            return False
-    return False
+_Words = list[tuple[str, str]]  # each with its meaning first, which is empty if it is not known
+
+
+def _meanings_in(name: str) -> _Words:
+    words = list(filter(None, words_of(name)))
+    if "to" in words[1:]:  # depth_to_color is made of depth, and rgb_to_depth of colour
+        words = words[: words.index("to", 1)]
+    known = _MEANINGS.items()
+    return [(next((m for m, names in known if re.fullmatch(names, w)), ""), w) for w in words]
+
+
+def _last_quantity(parts: list[_Words]) -> tuple[str, str]:
+    quantities = ("depth", "intensity", "another measure")
+    return [("", ""), *(each for part in parts for each in part if each[0] in quantities)][-1]
+
+
+def _identify_measure(parts: list[_Words], encoding: str) -> Finding:
+    """The image has 16 bits or more."""
+    if any(meaning == "truth" for part in parts for meaning, _ in part):
+        return Finding("truth", "it is named as ground truth")
+    meaning, word = _last_quantity(parts)
+    if meaning == "depth":
+        return Finding("depth", f"it is named as {word}")
+    if meaning:
+        return Finding("intensity" if meaning == "intensity" else "other", f"it is named as {word}")
+    if encoding == "mono16" and not all(meaning for meaning, _ in parts[-1]):
+        return Finding("intensity", "it is mono16, and named as something other than depth", True)
+    return Finding("depth", "its encoding can hold depth, but its name does not say so", True)
+
+
+def _identify_picture(parts: list[_Words]) -> Finding:
+    """depth/image_color is drawn from a measurement, but depth/color/image is a camera's."""
+    for number, part in enumerate(reversed(parts)):
+        meanings = {meaning for meaning, _ in part}
+        names_a_device = number > 0 and "device" in meanings
+        if "palette" in meanings or (
+            meanings & {"depth", "another measure"} and not names_a_device
+        ):
+            return Finding(
+                "other", "it is named as a measure, but 8 bits hold only a picture of one"
+            )
+        if "intensity" in meanings or ("colour" in meanings and (number or len(meanings) == 1)):
+            break
+    return Finding("color", "it is a picture")

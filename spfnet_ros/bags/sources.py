@@ -1,5 +1,6 @@
 """Find the colour, the depth, a ground truth, and their CameraInfo among a bag's topics."""
 
+import re
 import shlex
 from dataclasses import dataclass, field
 from itertools import islice
@@ -9,14 +10,7 @@ from typing import Any, NamedTuple
 from spfnet_ros.arrays import Size
 from spfnet_ros.bags.messages import CLOUD, COMPRESSED, IMAGE, INFO, TF
 from spfnet_ros.bags.reader import Bag
-from spfnet_ros.bags.roles import (
-    Role,
-    can_be_depth,
-    is_intensity,
-    is_named_depth,
-    quantity_of,
-    role_of,
-)
+from spfnet_ros.bags.roles import Role, can_be_depth, identify, is_intensity
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.transforms import frame_name
 from spfnet_ros.messages.camera_info import image_size_of
@@ -39,6 +33,8 @@ NO_COLOR = "none"  # as the colour topic
 TF_ADVICE = "Record it on /tf_static"
 WORDS: dict[Role, str] = {"color": "colour", "depth": "depth", "truth": "ground truth"}
 
+# Types that are read, or that are known to hold no image.
+_WITHOUT_IMAGES = re.compile(r"(sensor|std|geometry|nav|tf2|diagnostic|rosgraph)_msgs/|rcl_")
 _EARLY_INFOS = 8  # of a topic, among which each camera that shares it has one
 _ADVICE = "Choose the camera's own image before one that the driver aligned or rectified:"
 
@@ -85,15 +81,14 @@ def find_sources(
     if has_both and sources["color"].base == sources["depth"].base:
         finder.faults.append(f"{sources['depth'].image} is named both as colour and as depth")
     if finder.faults:
-        raise InputError("\n- ".join([f"{bag.path} cannot be used as it is:", *finder.faults]))
+        text = "\n- ".join([f"{bag.path} cannot be used as it is:", *finder.faults])
+        raise InputError(f"{text}\n{finder.table()}" if finder.lacks_an_image else text)
     return sources, finder.warnings
 
 
 def doubts_about(depth: BagSource) -> list[str]:
     if OUTPUT_PREFIX in depth.image:
         return [f"{depth.image} is the node's own output, not the camera's raw depth"]
-    if (word := quantity_of(depth.image)) != "depth":
-        return [f"{depth.image} is named as {word}, and is taken as depth along the optical axis"]
     return []
 
 
@@ -103,10 +98,12 @@ class _Finder:
         first = bag.first_messages(bag.named(IMAGE, COMPRESSED, INFO))
         self.infos = {name: first.pop(name) for name in bag.named(INFO) if name in first}
         self._images = dict(sorted(first.items()))
+        self._findings = {name: identify(name, image) for name, image in self._images.items()}
         self._clouds = [name for name in bag.named(CLOUD) if OUTPUT_PREFIX not in name]
         self._early_infos: dict[str, list[Any]] = {}
         self.faults: list[str] = []
         self.warnings: list[str] = []
+        self.lacks_an_image = False
 
     def source(self, role: Role) -> BagSource | None:
         may_be_absent = role == "color" and not self._needs_color
@@ -115,6 +112,15 @@ class _Finder:
             return None
         if not (image := self._image_topic(role)):
             return None
+        finding = self._findings[image]
+        if role == "depth" and finding.shows not in ("depth", "truth"):
+            self.warnings.append(
+                f"{image} is taken as depth along the optical axis, though {finding.why}"
+            )
+        elif finding.is_a_guess and role not in self._choices.images:
+            self.warnings.append(
+                f"{image} is taken as {WORDS[role]}. Confirm it with --{role}-topic. {self.table()}"
+            )
         frame = frame_name(self._images[image].header.frame_id)
         info = None if role in self._choices.info_files else self._info_topic(role, image)
         return BagSource(image, info, frame)
@@ -123,25 +129,42 @@ class _Finder:
         given = (name for other, name in self._choices.images.items() if other != role)
         taken = {split_transport(name.strip("/"))[0] for name in given}
         free = [name for name in self._images if split_transport(name.strip("/"))[0] not in taken]
-        names = [name for name in free if role_of(name, self._images[name]) == role]
+        names = [name for name in free if self._findings[name].shows == role]
         if role == "color" and all(OUTPUT_PREFIX in name for name in names):
             names += filter(self._is_own_intensity, free)
         for is_better in (
             lambda name: OUTPUT_PREFIX not in name,  # the node ran while this was recorded
             lambda name: encoding_of(self._images[name]) not in ("mono8", "8UC1"),
-            lambda name: role != "depth" or is_named_depth(name),
+            lambda name: not self._findings[name].is_a_guess,
             lambda name: not is_named_radial(name),
             lambda name: bool(self._fitting_infos(name)),
         ):
             names = list(filter(is_better, names)) or names  # type: ignore[no-untyped-call]
         return _best_transports(names)
 
+    def table(self) -> str:
+        """What each image is taken for and why, and the topics of types that may hold others."""
+        lines = []
+        for name, (shows, why, _) in self._findings.items():
+            what = {**WORDS, "other": "passed over"}.get(shows, shows)
+            lines.append(
+                f"{name} ({encoding_of(self._images[name]) or 'compressed'}): {what}; {why}"
+            )
+        lines += [
+            f"{name} ({topic.kind}): passed over; that type of message is not read"
+            for name, topic in sorted(self._bag.topics.items())
+            if not _WITHOUT_IMAGES.match(topic.kind)
+        ]
+        return "\n    ".join(["Its images:", *lines]) if lines else "It has no images"
+
     def _is_own_intensity(self, topic: str) -> bool:
         """Whether a depth camera took these images itself, so that they need no transform."""
-        depths = (image for name, image in self._images.items() if role_of(name, image) == "depth")
+        depths = (
+            image for name, image in self._images.items() if self._findings[name].shows == "depth"
+        )
         frame = self._images[topic].header.frame_id
         is_in_view = any(frame and image.header.frame_id == frame for image in depths)
-        return is_intensity(topic) and is_in_view
+        return self._findings[topic].shows == "intensity" and is_in_view
 
     def _explain_absent_color(self) -> str:
         """Return an empty text if there is a colour camera, or the user has named a part of one."""
@@ -151,7 +174,7 @@ class _Finder:
         if "color" in choices.images | choices.infos | choices.info_files:
             return ""
         if not (images := self.fitting("color")):
-            return f"the bag has no colour images{self._explain_video()}"
+            return f"the bag has no colour images{self._explain_video()}. {self.table()}"
         if any(self._fitting_infos(name) or info_beside(name) in self.infos for name in images):
             return ""
         return (
@@ -175,6 +198,7 @@ class _Finder:
             names, lack = self.fitting(role), f"it has no {WORDS[role]} image"
         if len(names) == 1:
             return names[0]
+        self.lacks_an_image = True
         alike = [n for n, m in self._images.items() if can_be_depth(m) == (role != "color")]
         if role == "color":
             alike += [n for n in self._images if is_intensity(n) and n not in alike]
@@ -187,7 +211,7 @@ class _Finder:
         elif alike:
             self._offer(f"{lack}. These could serve:", option, alike)
         else:
-            self.faults.append(f"{lack}. Its images: {', '.join(self._images) or 'none'}")
+            self.faults.append(lack)
         return None
 
     def _info_topic(self, role: Role, image: str) -> str | None:

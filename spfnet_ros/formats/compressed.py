@@ -45,7 +45,7 @@ def decode_color_file(contents: bytes) -> Color:
 
 
 def unpack_color(image_format: str, data: bytes) -> Color:
-    _check_claimed_size(data, LARGEST_COLOR)
+    check_claimed_size(data, LARGEST_COLOR)
     # OpenCV 4 would fill the rest of a cut JPEG with grey.
     if data.startswith(_JPEG) and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):
         raise InputError("it is cut off")
@@ -103,7 +103,7 @@ def _unpack_rvl(payload: bytes) -> Array:
     return decode_rvl(payload[_RVL_HEADER.size :], width * height).reshape(height, width)
 
 
-def _check_claimed_size(contents: bytes, largest: int) -> None:
+def check_claimed_size(contents: bytes, largest: int, must_tell: bool = True) -> None:
     """A few bytes can claim an image of any size. Pillow reads that without decoding it."""
     try:
         with _FILTERING_WARNINGS, warnings.catch_warnings():
@@ -112,12 +112,14 @@ def _check_claimed_size(contents: bytes, largest: int) -> None:
     except PIL.Image.DecompressionBombError as error:
         raise InputError(f"it is far past the limit of {largest} pixels a side") from error
     except (OSError, ValueError) as error:
+        if not must_tell:  # OpenCV reads some kinds of TIFF that Pillow does not
+            return
         raise InputError(UNREADABLE) from error
     check_size(size, largest)
 
 
 def _unpack_plane(contents: bytes) -> Array:
-    _check_claimed_size(contents, LARGEST_DEPTH)
+    check_claimed_size(contents, LARGEST_DEPTH)
     pixels = decode_file(contents)
     if pixels.ndim != 2 or pixels.dtype not in (np.uint16, np.float32):
         raise InputError("it holds an 8-bit or colour picture, not metric depth")

@@ -8,10 +8,24 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, Readings, from_sensor, to_millimetres
+from spfnet_ros.arrays import (
+    LARGEST_COLOR,
+    Array,
+    Color,
+    Depth,
+    PriorMaps,
+    Readings,
+    from_sensor,
+    to_millimetres,
+)
 from spfnet_ros.errors import InputError, prefix_errors
 from spfnet_ros.formats.color_encodings import to_rgb
-from spfnet_ros.formats.compressed import UNREADABLE, decode_color_file, decode_file
+from spfnet_ros.formats.compressed import (
+    UNREADABLE,
+    check_claimed_size,
+    decode_color_file,
+    decode_file,
+)
 from spfnet_ros.formats.tiff import without_orientation
 
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
@@ -22,7 +36,7 @@ _WANTED = "Give 16-bit or floating-point depth, as the camera's driver or SDK sa
 def read_color(path: Path) -> Color:
     with prefix_errors(path):
         if not _is_numpy(path):
-            return decode_color_file(path.read_bytes())
+            return decode_color_file(_of_a_usable_size(path))
         pixels = np.atleast_3d(_load_array(path))
         if pixels.shape[2:] == (1,) and pixels.dtype.kind in "iuf":
             return to_rgb(pixels, "mono8")  # or intensity of any depth
@@ -34,7 +48,7 @@ def read_color(path: Path) -> Color:
 def read_depth(path: Path, unit: float = 0, offset: float = 0) -> Readings:
     """`unit` and `offset` are as `from_sensor` takes them."""
     with prefix_errors(path):
-        pixels = _load_array(path) if _is_numpy(path) else decode_file(path.read_bytes())
+        pixels = _load_array(path) if _is_numpy(path) else decode_file(_of_a_usable_size(path))
         if pixels.ndim == 3 and pixels.shape[2] in (3, 4):
             if not all(np.array_equal(pixels[..., 0], pixels[..., n], True) for n in (1, 2)):
                 raise InputError(f"it is a colour or colourised picture, not depth. {_WANTED}")
@@ -73,6 +87,11 @@ def encode_depth(depth: Depth, suffix: str) -> bytes:
         return file.getvalue()
     pixels = to_millimetres(depth) if suffix.lower() == ".png" else depth
     return cv2.imencode(suffix, pixels)[1].tobytes()
+
+
+def _of_a_usable_size(path: Path) -> bytes:
+    check_claimed_size(contents := path.read_bytes(), LARGEST_COLOR, must_tell=False)
+    return contents
 
 
 def _is_numpy(path: Path) -> bool:

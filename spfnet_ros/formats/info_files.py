@@ -1,15 +1,16 @@
 """CameraInfo from the YAML of camera_calibration, a topic echo, RTAB-Map or Kalibr."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
 from pydantic import (
-    AfterValidator,
     AliasChoices,
     AliasPath,
     BaseModel,
+    BeforeValidator,
     Field,
     ValidationError,
     model_validator,
@@ -21,21 +22,24 @@ _NO_K, _NO_P = [0.0] * 9, [0.0] * 12
 _KALIBR_CAMERA = re.compile(r"cam\d+")
 # OpenCV, and so RTAB-Map, opens its files with a directive that is not valid YAML.
 _OPENCV_DIRECTIVE = re.compile(rb"%YAML:[\d.]+")
-_COEFFICIENT = re.compile(r"[kps]_?[1-6]", re.IGNORECASE)
+_LOSS_NOTICE = re.compile(
+    rb"^A message was lost.*\n(?:[ \t]+total count.*\n)*", re.MULTILINE
+)  # an echo's
 _UNDERSTOOD = re.compile(
-    r"header|(image_)?(width|height)|(distortion|camera)_model|camera_name|[kprKPR]|binning_[xy]"
-    r"|roi|(camera|projection|rectification)_matrix|local_transform"
+    r"header|(image_)?(width|height)|(distortion|camera)_model|camera_name|[dkprDKPR]|binning_[xy]"
+    r"|roi|(camera|projection|rectification)_matrix|local_transform|distortion_coefficients"
 )
 
 
-def _without_decimal_commas(distortion: list[float]) -> list[float]:
-    """YAML reads 0,12 in a list as two numbers. No real lens has whole numbers alone."""
-    if any(distortion) and all(value % 1 == 0 for value in distortion):
-        raise ValueError("it has only whole numbers. Write decimals with a point, not a comma")
+def _without_decimal_commas(distortion: Any) -> Any:
+    """YAML reads 0,12 in a list as two whole numbers. In a real lens, only 0 is whole."""
+    for first, second in pairwise(distortion if isinstance(distortion, list) else ()):
+        if re.fullmatch(r"[-+]?\d+,\d*[1-9]\d*([eE][-+]?\d+)?", f"{first},{second}"):
+            raise ValueError(f"it has {first},{second}. Write decimals with a point, not a comma")
     return distortion
 
 
-_Distortion = Annotated[list[float], AfterValidator(_without_decimal_commas)]
+_Distortion = Annotated[list[float], BeforeValidator(_without_decimal_commas)]
 
 
 def _either(field: str, calibration_key: str, **limits: Any) -> Any:
@@ -80,13 +84,13 @@ class CameraInfo(BaseModel):
         info = validate(fields)
         if not info.model_fields_set & {"k", "p"}:
             raise ValueError("it has no k or camera_matrix")
-        # D may be absent, but one under another name must not pass for a lens without distortion.
-        has_lens = "d" in info.model_fields_set
+        # A model or a coefficient under another name would give a wrong lens in silence.
         for name in fields:
-            if _COEFFICIENT.fullmatch(name) or not (has_lens or _UNDERSTOOD.fullmatch(name)):
+            if not _UNDERSTOOD.fullmatch(name):
                 raise ValueError(
                     f"{name} is not understood. If it is distortion, rename {name} to d, as a "
-                    "list of k1 k2 p1 p2 k3. If the lens has none, add d: []"
+                    "list of k1 k2 p1 p2 k3. If it names the lens's model, rename it to "
+                    "distortion_model. Otherwise delete it"
                 )
         return info
 
@@ -112,8 +116,9 @@ def read_camera_info(path: Path) -> CameraInfo:
     file = path.with_name(name) if name and _KALIBR_CAMERA.fullmatch(camera) else path
     fault = f"{file} is not CameraInfo as camera_calibration or `ros2 topic echo` writes it"
     try:
+        text = _LOSS_NOTICE.sub(b"", file.read_bytes())
         # Every value is read as text, so that 1e-05 is a number and a frame named `on` is not.
-        documents = yaml.load_all(_OPENCV_DIRECTIVE.sub(b"", file.read_bytes()), yaml.BaseLoader)
+        documents = yaml.load_all(_OPENCV_DIRECTIVE.sub(b"", text), yaml.BaseLoader)
         fields: Any = next(filter(None, documents), {})
         if isinstance(fields, dict) and any(map(_KALIBR_CAMERA.fullmatch, fields)):
             fault = f"{file} is a Kalibr camchain that cannot be read"

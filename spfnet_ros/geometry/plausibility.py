@@ -8,6 +8,7 @@ _NARROWEST = 1.0  # degrees across
 _WIDEST_PINHOLE, _WIDEST_FISHEYE = 165.0, 360.0  # a fisheye's circle need not fill the image
 # As a share of the image's side. The depth camera of a Femto Bolt is 10 % off centre.
 _USUAL_OFFSET = 0.12
+_USUAL_ASPECT = 1.1  # of a pixel's sides
 
 
 def explain_impossible(camera: Camera) -> str:
@@ -28,7 +29,12 @@ def explain_impossible(camera: Camera) -> str:
 
 
 def explain_unusual(camera: Camera) -> str:
-    """Return an empty text unless `camera` is right only if its images are cropped."""
+    """Return an empty text unless `camera` is right only if its images are cropped or stretched."""
+    if max(camera.fx / camera.fy, camera.fy / camera.fx) > _USUAL_ASPECT:
+        return (
+            f"fx is {camera.fx:g} and fy is {camera.fy:g}, so the pixels are far from square. "
+            "Unless the image is stretched, one of them comes from the wrong field of view"
+        )
     return _describe_principal_point(camera) if max(_offsets(camera)) > _USUAL_OFFSET else ""
 
 

@@ -22,6 +22,7 @@ from spfnet_ros.arrays import (
 from spfnet_ros.errors import InputError, prefix_errors
 from spfnet_ros.formats.color_encodings import COLOR_ENCODINGS, nv24_to_rgb, to_rgb
 from spfnet_ros.formats.compressed import source_encoding, unpack_color, unpack_depth
+from spfnet_ros.formats.zstd_transport import PackedImage
 
 # In lower case. Z16 is the name in the cameras' SDKs.
 DEPTH_ENCODINGS = {
@@ -37,6 +38,7 @@ _MOST_PADDING = 256  # bytes that a driver adds to a row, to align the next
 
 
 def decode_color(message: Any) -> Color:
+    message = _unwrapped(message)
     if codec := _VIDEO.search(message.format if _is_compressed(message) else message.encoding):
         raise InputError(
             f"the colour image is a frame of {codec[0]!r} video. Have the driver send raw or JPEG "
@@ -66,6 +68,7 @@ def decode_depth(message: Any, unit: float = 0) -> Depth:
 
 def decode_readings(message: Any, unit: float = 0, offset: float = 0) -> Readings:
     """`unit` and `offset` are as `from_sensor` takes them."""
+    message = _unwrapped(message)
     if _is_compressed(message):
         with prefix_errors(f"the depth image is {message.format!r}"):
             return from_sensor(unpack_depth(message.format, bytes(message.data)), unit, offset)
@@ -78,24 +81,38 @@ def decode_readings(message: Any, unit: float = 0, offset: float = 0) -> Reading
 
 def stated_size(message: Any) -> Size | None:
     """A compressed image states none."""
+    message = _unwrapped(message)
     return None if _is_compressed(message) else (message.width, message.height)
 
 
 def found_size(message: Any) -> Size | None:
     """Decode the image if that is what it takes. Return None if it cannot be decoded."""
+    message = _unwrapped(message)
     for decode in (decode_depth, decode_color) if _is_compressed(message) else ():
         with suppress(InputError):
             return size_of(decode(message))
     return stated_size(message)
 
 
+def is_readable(message: Any) -> bool:
+    """Whether its encoding is known. That of a compressed image shows only in its bytes."""
+    known = *DEPTH_ENCODINGS, *COLOR_ENCODINGS, *_JPEG_ENCODINGS, "nv24"
+    return _is_compressed(_unwrapped(message)) or encoding_of(message).lower() in known
+
+
 def encoding_of(message: Any) -> str:
+    message = _unwrapped(message)
     return source_encoding(message.format) if _is_compressed(message) else message.encoding
 
 
 def stamp_of(message: Any) -> int:
     """Nanoseconds."""
     return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
+
+
+def _unwrapped(message: Any) -> Any:
+    is_zstd = getattr(message, "format", "") == "zstd"
+    return PackedImage.of(bytes(message.data)) if is_zstd else message
 
 
 def _is_compressed(message: Any) -> bool:

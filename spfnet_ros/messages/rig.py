@@ -93,6 +93,7 @@ class Rig:
         self.color_frame = ""  # of the last colour image that could be calibrated
         self._color_size: Size | None = None  # of that image
         self._sound_color: CameraState | None = None  # the last that gave a calibration
+        self.has_stamps = False  # some depth image has had one
         self.doubts: list[str] = []  # about the last calibration
 
     def sensor_frame_for(self, image: Arrival) -> SensorFrame:
@@ -151,6 +152,12 @@ class Rig:
         return MessageFrame(pair, own_view, frame_id, self.settings, fault, doubts, True)
 
     def _state(self, side: Side, image: Arrival) -> CameraState:
+        self.has_stamps |= side == "depth" and image.stamp != 0
+        if side == "depth" and self.has_stamps and not image.stamp:
+            raise InputError(
+                f"an image on {self.topics[side].image} has a stamp of zero, which TF reads as "
+                "the latest time. Its publisher must set header.stamp on every frame"
+            )
         infos = self.infos[side].in_force(image)
         return _state_from(infos, _frame_of(image.message), stated_size(image.message))
 
@@ -232,11 +239,16 @@ class Rig:
                 "last one to come wins. Let either the URDF or the driver publish that frame"
                 for frame, parents in self.transforms.conflicts(depth_frame, color_frame).items()
             )
-        if is_from_tf and np.allclose(transform[:3, 3], 0) and not have_one_lens(camera, sensor):
+        is_given = self.settings.depth_to_color or self.settings.registered is True
+        if not is_given and np.allclose(transform[:3, 3], 0) and not have_one_lens(camera, sensor):
+            cause = f"TF has no baseline between {depth_frame!r} and {color_frame!r}"
+            cure = "give it one, or set depth_to_color (--depth-to-color)"
+            if not is_from_tf:
+                cause = f"the two cameras have no baseline, as both are in frame {color_frame!r}"
+                cure = "set depth_to_color and registered false, or else confirm registered true"
             self.doubts.append(
-                f"TF has no baseline between {depth_frame!r} and {color_frame!r}, although their "
-                "lenses differ, so near objects will miss their colour. The driver probably has no "
-                "calibration: give it one, or set depth_to_color (--depth-to-color)"
+                f"{cause}, although their lenses differ, so near objects will miss their colour. "
+                f"The driver probably has no calibration: {cure}"
             )
         return Calibration(camera, sensor, transform), color_frame
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-TRANSPORTS = ("", "compressedDepth", "compressed")  # of one image, the first is the best
+TRANSPORTS = ("", "zstd", "compressedDepth", "compressed")  # of one image, the first is the best
 VIDEO_TRANSPORTS = {  # image_transport's name for each type of message that carries H.264 or H.265
     "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": "ffmpeg",
     "foxglove_msgs/msg/CompressedVideo": "foxglove",

@@ -15,7 +15,7 @@ from spfnet_ros.messages.topics import split_transport
 INFO_TYPES = {"sensor_msgs/msg/CameraInfo": CameraInfo}
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 
-_TRANSPORTS = {"color": ("compressed",), "depth": ("compressedDepth", "compressed")}
+_TRANSPORTS = {"color": ("compressed", "zstd"), "depth": ("compressedDepth", "compressed", "zstd")}
 _QUEUE = 5
 _TF_QUEUE = 100
 

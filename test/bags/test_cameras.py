@@ -12,20 +12,8 @@ from support.scenes import OPTICAL, Panel, capture, pinhole, rays, transform
 
 from spfnet_ros import Calibration
 from spfnet_ros.bags.messages import build, header
-from spfnet_ros.bags.roles import role_of
+from spfnet_ros.bags.roles import identify
 from spfnet_ros.messages.images import decode_color, decode_depth, stamp_of
-
-
-@pytest.fixture
-def enhance(run, tmp_path):
-    """Returns what the command has printed, and the new bag's messages."""
-
-    def enhance(events, *options, status=0):
-        path = bags.write_ros2(tmp_path / f"in{len(list(tmp_path.iterdir()))}", events)
-        printed = run("bag", path, "-o", "out", "--force", *options, status=status)
-        return printed.err + printed.out, None if status else bags.read(tmp_path / "out")
-
-    return enhance
 
 
 def image(topic, frame, pixels, encoding):
@@ -61,6 +49,7 @@ def test_a_basler_blaze_is_guided_by_its_intensity_and_takes_an_offset(enhance):
         ("/tof/depth_colormap/compressed", None),
         ("/front/DepthVis", None),
         ("/stereo/disparity/image", None),
+        ("/camera/depth_to_color/image_raw", None),
         ("/depth_camera/image_raw", "color"),
         ("/rgb_to_depth/image_raw", "color"),
         ("/depth/color/image_raw", "color"),
@@ -68,7 +57,7 @@ def test_a_basler_blaze_is_guided_by_its_intensity_and_takes_an_offset(enhance):
     ],
 )
 def test_a_picture_of_depth_is_never_chosen_as_colour(topic, role):
-    assert role_of(topic, bags.image(START, "eye", bags.images()[0])) == role
+    assert identify(topic, bags.image(START, "eye", bags.images()[0])).shows == (role or "other")
 
 
 def test_a_cloud_without_a_depth_image_is_named(enhance):

@@ -164,7 +164,7 @@ def test_a_file_that_is_no_bag_is_refused(run, tmp_path, name, cause):
         ("hall.mcap", "yard.mcap"),
         ("a_2024-03-01-10-00-00_0.bag", "a_2024-03-02-15-30-00_0.bag"),
         ("20240301_100000.bag", "20240301_153000.bag"),
-        ("a_0.mcap", "a_0.mcap.zstd"),
+        ("0_a_2026_01_01-10_00_00.mcap", "0_a_2026_01_02-10_00_00.mcap"),
         ("a.db3", "a_0.db3"),
     ],
 )

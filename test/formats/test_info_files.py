@@ -42,8 +42,9 @@ def read(tmp_path, text, choice=""):
         ("%YAML:1.0\n" + PINHOLE.replace("matrix:", "matrix: !!opencv-matrix"), "", ()),
         (f"cam0:\n{KALIBR}", "", (LENS, "equidistant")),
         (CHAIN, ":cam1", (LENS, "equidistant")),
+        (f"A message was lost!!!\n\ttotal count change:1\n\ttotal count: 1---\n{PINHOLE}", "", ()),
     ],
-    ids=["ost of 2019", "both keys", "RTAB-Map", "OpenCV", "Kalibr", "Kalibr's second"],
+    ids=["ost of 2019", "both keys", "RTAB-Map", "OpenCV", "Kalibr", "Kalibr's second", "lost"],
 )
 def test_each_tools_file_gives_its_lens(tmp_path, text, choice, lens):
     found, expected = read(tmp_path, text, choice), Camera(96, 72, 76.8, 77, 47.5, 35.5, *lens)
@@ -71,6 +72,9 @@ def test_a_file_that_cannot_be_used_says_why(tmp_path, text, cause):
         ("k1: 0.1\nk2: -0.2", "k1 is not understood"),
         ("d: [0.1, 0, 0, 0]\nk3: 0.2", "k3 is not understood"),
         ("coeffs: [0.1, -0.2, 0, 0, 0]", "coeffs is not understood"),
+        ("d: [0.1, 0, 0, 0]\nmodel: equidistant", "model is not understood"),
+        ("d: [0.1, 0, 0, 0]\nDistortion_Model: equidistant", "Distortion_Model is not"),
+        ("d: [0.12, -0,25, 0, 0]", "-0,25. Write decimals with a point"),
         ("d: [0,1, -0,2, 0, 0, 0,0]", "with a point, not a comma"),
     ],
 )

@@ -1,4 +1,4 @@
-"""RTAB-Map's RGBDImage: both images and both lenses in one message.
+"""RTAB-Map's RGBDImage and RealSense's RGBD: both images and both lenses in one message.
 
 The layout follows rtabmap_msgs, and the compressed depth corelib/src/Compression.cpp of rtabmap.
 """
@@ -19,19 +19,27 @@ from spfnet_ros.errors import InputError
 from spfnet_ros.formats.compressed import decode_file
 from spfnet_ros.messages.images import found_size, stamp_of
 
-_KINDS = "rtabmap_msgs/msg/RGBDImage", "rtabmap_ros/msg/RGBDImage"
 # The fields that every version starts with. Its features and descriptors follow.
 _START = "spfnet_ros/msg/StartOfRGBDImage"
-_FIELDS = """
+_REALSENSE = "spfnet_ros/msg/RealSenseRGBD"
+_LAYOUTS = {
+    "rtabmap_msgs/msg/RGBDImage": _START,
+    "rtabmap_ros/msg/RGBDImage": _START,
+    "realsense2_camera_msgs/msg/RGBD": _REALSENSE,
+}
+_RAW_FIELDS = """
 std_msgs/Header header
 sensor_msgs/CameraInfo rgb_camera_info
 sensor_msgs/CameraInfo depth_camera_info
 sensor_msgs/Image rgb
 sensor_msgs/Image depth
+"""
+_COMPRESSED_FIELDS = """
 sensor_msgs/CompressedImage rgb_compressed
 sensor_msgs/CompressedImage depth_compressed
 """
-STORE.register(get_types_from_msg(_FIELDS, _START))
+STORE.register(get_types_from_msg(_RAW_FIELDS + _COMPRESSED_FIELDS, _START))
+STORE.register(get_types_from_msg(_RAW_FIELDS, _REALSENSE))
 
 # RTAB-Map takes rectified images, and the name makes the rig ask if their lens says otherwise.
 _ENDINGS = {IMAGE: "image_rect", COMPRESSED: "image_rect/compressed", INFO: "camera_info"}
@@ -41,18 +49,20 @@ _PNG_COLOR_TYPE, _RGBA = slice(25, 26), b"\x06"
 
 def adapted_topics(name: str, topic: Topic) -> dict[str, str]:
     """Return the topics that `adapt` makes of one, with their types; none if it is not ours."""
-    streams = ("rgb", "depth") if topic.kind in _KINDS else ()
+    streams = ("rgb", "depth") if topic.kind in _LAYOUTS else ()
     return {f"{name}/{s}/{end}": kind for s in streams for kind, end in _ENDINGS.items()}
 
 
 def adapt(stored: Record, is_ros1: bool) -> Iterator[Record]:
     try:
-        both = _parse_start(stored.data, is_ros1)
+        both = _parse_start(stored.data, _LAYOUTS[stored.kind], is_ros1)
     except (SerdeError, struct.error, ValueError, IndexError, AssertionError):
         yield Record(f"{stored.topic}/depth/{_ENDINGS[IMAGE]}", IMAGE, stored.logged, b"")
         return
-    depth = both.depth if len(both.depth.data) else _as_standard(both.depth_compressed)
-    color = both.rgb if len(both.rgb.data) else both.rgb_compressed
+    depth, color = both.depth, both.rgb
+    if hasattr(both, "depth_compressed"):
+        depth = depth if len(depth.data) else _as_standard(both.depth_compressed)
+        color = color if len(color.data) else both.rgb_compressed
     color_info = both.rgb_camera_info
     depth_info = both.depth_camera_info if both.depth_camera_info.k.any() else color_info
     depth_info = _for_size_of(depth, depth_info)
@@ -65,11 +75,11 @@ def adapt(stored: Record, is_ros1: bool) -> Iterator[Record]:
             yield Record.of(topic, stored.logged, replace(message, header=header))
 
 
-def _parse_start(data: bytes | memoryview, is_ros1: bool) -> Any:
-    layout = STORE.get_msgdef(_START)
+def _parse_start(data: bytes | memoryview, kind: str, is_ros1: bool) -> Any:
+    layout = STORE.get_msgdef(kind)
     if is_ros1:
         length = layout.getsize_ros1_to_cdr(data, 0, None, 0, STORE)[0]
-        data = STORE.ros1_to_cdr(data[:length], _START)
+        data = STORE.ros1_to_cdr(data[:length], kind)
     parse = layout.deserialize_cdr_le if data[1] else layout.deserialize_cdr_be
     return parse(data[4:], 0, layout.cls, STORE)[0]
 
