@@ -48,7 +48,7 @@
     # needs a camera's frames in order, so a Pipeline alone ignores it.
     refine_calibration: true
     # Steady the depth with earlier frames, which delays nothing. A Pipeline alone ignores it, and
-    # the costmap's clouds never use them.
+    # so do the costmap's clouds.
     temporal: true
     # Largest gap between the stamps of a pair, in seconds. (from 0 to 1)
     sync_tolerance: 0.02

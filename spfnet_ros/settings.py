@@ -126,7 +126,7 @@ class Settings(BaseModel):
         bool,
         _about(
             "Steady the depth with earlier frames, which delays nothing. A Pipeline alone ignores "
-            "it, and the costmap's clouds never use them."
+            "it, and so do the costmap's clouds."
         ),
     ] = True
     sync_tolerance: Annotated[

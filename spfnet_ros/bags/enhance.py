@@ -20,6 +20,7 @@ from spfnet_ros.messages.readings import explain_empty_result
 from spfnet_ros.messages.stream import Enhanced, MessageStream
 from spfnet_ros.pipeline.frame import Result
 from spfnet_ros.progress import Item, Track
+from spfnet_ros.sensor.witness import Witness
 
 
 @dataclass
@@ -41,6 +42,7 @@ class BagEnhancer:
     ) -> None:
         """`left_out` are topics of `OUTPUTS`."""
         self._recording, self._stream = recording, stream
+        self._witness = Witness()
         every_frame = range(len(recording.colors))
         self.numbers = every_frame if recording.settings.color_timeout else recording.paired
         self._outputs = {name: OUTPUT_PREFIX + name for name in OUTPUTS if name not in left_out}
@@ -68,6 +70,7 @@ class BagEnhancer:
                 self._stream.reset()
                 records = self._costmap_records(frame, enhanced)
                 records += self._records(frame, enhanced.result)
+                self._witness = Witness()  # or this frame would bear itself out
                 return sum(len(record.data) for record in records)
         raise refusals.as_error(recording.bag.path)
 
@@ -123,9 +126,9 @@ class BagEnhancer:
                 depth = enhanced.frame.depth  # a large PNG takes as long to decode as the clouds
             else:
                 depth = self._stream.decoder.decode_depth(
-                    sensor.depth, sensor.camera, sensor.settings
+                    sensor.depth, sensor.camera, sensor.settings, for_costmap=True
                 )
-            return self._built(frame, build.costmap_outputs(head, depth, sensor))
+            return self._built(frame, build.costmap_outputs(head, depth, sensor, self._witness))
         except InputError:
             return []  # `_enhanced` has met the same fault, and counted it
 

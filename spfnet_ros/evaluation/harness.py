@@ -27,6 +27,7 @@ from spfnet_ros.messages.images import decode_depth, stamp_of
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS, OUTPUTS
 from spfnet_ros.ros.isolation import confine_to_this_machine
 from spfnet_ros.ros.messages import build
+from spfnet_ros.ros.status import CANNOT_START
 from spfnet_ros.ros.transport import carry_large_messages
 
 CAMERA_RATE = 30.0  # Hz
@@ -52,6 +53,8 @@ class NodeHarness:
             for kind, topic in ((CameraInfo, "camera_info"), (Image, "image"))
         ]
         self._answers: list[Image] = []
+        self._status = ""
+        self.on_diagnostics(lambda message, _: setattr(self, "_status", message))
         self._colored: set[int] = set()  # stamps of the answers that had their colour image
         self.node.create_subscription(Image, "spfnet/depth/image", self._answers.append, 5)
         self.node.create_subscription(
@@ -132,7 +135,7 @@ class NodeHarness:
         return stamp
 
     def _check_progress(self, deadline: float) -> None:
-        if self.process.poll() is not None:
+        if self.process.poll() is not None or self._status.startswith(CANNOT_START):
             raise SpfnetError("the node stopped: its message is above")
         if time.monotonic() > deadline:
             raise SpfnetError(f"the node published nothing for {_START_LIMIT:.0f} s")

@@ -115,6 +115,9 @@ class TransformTree:
             if len(self._parents[frame]) > 1
         }
 
+    def is_empty(self) -> bool:
+        return not self._links
+
     def has(self, frame: str) -> bool:
         return frame in self._links or any(frame == parent for parent, _ in self._links.values())
 

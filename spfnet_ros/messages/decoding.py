@@ -18,10 +18,12 @@ class Decoder:
         # is a covered lens or an open field.
         self._trusted_encoding: str | None = None
 
-    def decode_depth(self, image: Arrival, camera: Camera, settings: NodeSettings) -> Readings:
+    def decode_depth(
+        self, image: Arrival, camera: Camera, settings: NodeSettings, for_costmap: bool = False
+    ) -> Readings:
         readings = decode_readings(image.message, settings.depth_unit, settings.depth_offset)
         encoding = encoding_of(image.message)
-        if encoding != self._trusted_encoding and check_unit(readings, settings):
+        if encoding != self._trusted_encoding and check_unit(readings, settings, for_costmap):
             self._trusted_encoding = encoding
         return as_depth(readings, camera, settings)
 

@@ -13,6 +13,7 @@ from spfnet_ros.geometry.clouds import POINT_FIELDS, colored_points
 from spfnet_ros.messages.rig import MessageFrame, SensorFrame
 from spfnet_ros.pipeline.frame import Result
 from spfnet_ros.sensor.costmap import costmap_clouds
+from spfnet_ros.sensor.witness import Witness
 from spfnet_ros.settings import NodeSettings
 from spfnet_ros.view.view import BLOCK
 
@@ -65,10 +66,10 @@ class MessageBuilder:
         return builders
 
     def costmap_outputs(
-        self, header: Any, readings: Readings, frame: SensorFrame
+        self, header: Any, readings: Readings, frame: SensorFrame, witness: Witness | None = None
     ) -> dict[str, Callable[[], Any]]:
         """The same for `COSTMAP_OUTPUTS`. `readings` are the frame's, decoded."""
-        clouds = costmap_clouds(readings, frame.camera, frame.settings)._asdict()
+        clouds = costmap_clouds(readings, frame.camera, frame.settings, witness)._asdict()
         if (move := frame.to_frame) is not None:
             clouds = {n: np.float32(p @ move[:3, :3].T + move[:3, 3]) for n, p in clouds.items()}
         return {topic: partial(self.cloud, header, points) for topic, points in clouds.items()}

@@ -17,10 +17,11 @@ def as_depth(readings: Readings, camera: Camera, settings: NodeSettings) -> Read
     return camera.along_axis(readings) if settings.radial is True else readings
 
 
-def check_unit(metres: Readings, settings: NodeSettings) -> bool:
+def check_unit(metres: Readings, settings: NodeSettings, may_be_covered: bool = False) -> bool:
     """Refuse readings that look like another unit. Return whether there were enough to tell.
 
     Float millimetres, say, would be marked as too far, and clear a costmap of real obstacles.
+    With `may_be_covered`, readings that are all too near pass, and so block the robot.
     """
     if settings.depth_unit:
         return False
@@ -35,9 +36,13 @@ def check_unit(metres: Readings, settings: NodeSettings) -> bool:
     if plausible < _LEAST_PLAUSIBLE * known or (
         plausible < known / 2 and _are_millimetres(metres[is_finite], metres[is_plausible])
     ):
+        median = np.median(metres[is_finite])
+        if may_be_covered and median < nearest:
+            return False
         raise InputError(
-            f"the depth reads {np.median(metres[is_finite]):.4g} m at the median, which looks like "
-            "the wrong unit. Set depth_unit (--depth-unit) to the metres in one step of the image: "
+            f"the depth reads {median:.4g} m at the median, which looks like "
+            f"{'a covered lens or ' * int(median < nearest)}the wrong unit. "
+            "Set depth_unit (--depth-unit) to the metres in one step of the image: "
             "0.001 for millimetres, 0.01 for centimetres, 1 for metres"
         )
     return True

@@ -59,6 +59,7 @@ class SensorFrame(NamedTuple):
     frame_id: str  # of the clouds
     settings: NodeSettings
     to_frame: Array | None = None  # 4x4, if that is not the depth camera's own frame
+    is_lost: bool = False  # TF knows other frames, but not that of the clouds
 
 
 class MessageFrame(NamedTuple):
@@ -98,6 +99,11 @@ class Rig:
 
     def sensor_frame_for(self, image: Arrival) -> SensorFrame:
         """Calibrate a depth image by itself. No fault of the colour camera can refuse it."""
+        frame = self._sensor_frame(image)
+        is_lost = not (self.transforms.is_empty() or self.transforms.has(frame.frame_id))
+        return frame._replace(is_lost=is_lost)
+
+    def _sensor_frame(self, image: Arrival) -> SensorFrame:
         self.doubts, settings = [], self.settings
         depth = self._state("depth", image)
         color_id = self._color_state_without_image(image, depth).frame

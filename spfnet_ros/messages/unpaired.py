@@ -61,7 +61,7 @@ def explain_unpaired(colors: Timeline, depths: Timeline, settings: NodeSettings)
     pairs_at_times = missed.size < gaps.size
     gap = float(np.median(missed) if pairs_at_times else missed.min())
     is_slower = len(colors.stamps) < _SLOWER * len(depths.stamps)
-    if (pairs_at_times and is_slower) or gap > LONGEST_PERIOD:
+    if is_slower and (pairs_at_times or gap > LONGEST_PERIOD):
         return (
             f"only {len(colors.stamps)} colour images came for {len(depths.stamps)} depth images. "
             "Raise the colour camera's frame rate, or check that its images are not being lost"

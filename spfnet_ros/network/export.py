@@ -4,7 +4,9 @@ import hashlib
 import warnings
 from collections.abc import Callable
 from functools import partial
+from inspect import signature
 from io import BytesIO
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +19,12 @@ from spfnet_ros.network.weights import checksum_of
 from spfnet_ros.runtime.kernel_cache import kept_bytes
 
 _OPSET = 17
+# For good, since another thread can undo the filter round an export while that runs.
+warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)  # type: ignore[attr-defined]
+# The tracing exporter takes a second, and the newer one many. torch 2.3 has only the first.
+_BY_TRACING: dict[str, Any] = (
+    {"dynamo": False} if "dynamo" in signature(torch.onnx.export).parameters else {}
+)
 
 
 class _Traced(nn.Module):
@@ -72,7 +80,6 @@ def _export(
 ) -> bytes:
     """`axes` names the inputs, then the outputs."""
     file, names = BytesIO(), list(axes)
-    # The tracing exporter takes a second, and the newer one many.
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         torch.onnx.export(
@@ -83,6 +90,6 @@ def _export(
             output_names=names[len(inputs) :],
             dynamic_axes=axes,
             opset_version=_OPSET,
-            dynamo=False,
+            **_BY_TRACING,
         )
     return file.getvalue()

@@ -12,23 +12,33 @@ from spfnet_ros.ros.messages import build
 from spfnet_ros.ros.publishers import Publishers
 from spfnet_ros.ros.worker import NewestWins
 from spfnet_ros.sensor.costmap import load_costmap_kernels
+from spfnet_ros.sensor.witness import Witness
 
 
 class CostmapFeed:
     def __init__(self, publishers: Publishers, ledger: Ledger, stop: threading.Event) -> None:
         self._publishers, self._ledger, self._decoder = publishers, ledger, Decoder()
+        self._witness = Witness()
         self.worker = NewestWins(self._publish, lambda _: True, stop, "costmap")
         self.worker.start(load_costmap_kernels)
 
     def submit(self, frame: SensorFrame) -> None:
         if self._publishers.has_costmap():
             self.worker.submit(frame)
+            if frame.is_lost:
+                self._ledger.doubts.add(
+                    f"The costmap's clouds are in frame {frame.frame_id!r}, which TF does not "
+                    "know. Publish that frame, or set color_frame and depth_to_color to move them "
+                    "into the colour camera's"
+                )
 
     def _publish(self, frame: SensorFrame) -> None:
         try:
-            readings = self._decoder.decode_depth(frame.depth, frame.camera, frame.settings)
+            readings = self._decoder.decode_depth(
+                frame.depth, frame.camera, frame.settings, for_costmap=True
+            )
             header = Header(stamp=frame.depth.header.stamp, frame_id=frame.frame_id)
-            self._publishers.publish(build.costmap_outputs(header, readings, frame))
+            self._publishers.publish(build.costmap_outputs(header, readings, frame, self._witness))
         except InputError as error:
             # The map's way explains the same fault, if this image gets that far.
             if not (self._ledger.network and frame.settings.color_timeout):

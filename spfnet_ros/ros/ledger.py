@@ -86,6 +86,7 @@ class Ledger:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.network: Network | None = None  # once it has started
+        self.start_failure = ""  # why it could not
         self.images = {side: Recent[Arrival](clock) for side in SIDES}  # without their messages
         self.infos = {side: Recent[None](clock) for side in SIDES}
         self.deliveries = Recent[None](clock)  # of frames to the inference thread

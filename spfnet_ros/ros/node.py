@@ -53,8 +53,7 @@ class SpfnetNode(LifecycleNode):
     def run(self) -> None:
         """Spin until `stop` is set."""
         if self._settings.current.autostart:
-            # Outside the transition, so that a failure ends the process. The costmap is then fed
-            # while the network is still starting.
+            # Outside the transition, so that the costmap is fed while the network is starting.
             self._configure()
             self.trigger_configure()
             if self.trigger_activate() != TransitionCallbackReturn.SUCCESS:
@@ -65,7 +64,10 @@ class SpfnetNode(LifecycleNode):
         executor.add_node(self)
         while not self._stop.is_set():
             if self._starting and self._starting.done():
-                self._finish_starting()
+                try:
+                    self._finish_starting()
+                except Exception as error:  # a robot with no map can still avoid obstacles
+                    self._ledger.start_failure, self._starting = describe_error(error), None
             try:
                 executor.spin_once(timeout_sec=0.1)
             except Exception as error:  # such as a message whose text is not UTF-8
@@ -157,7 +159,7 @@ class SpfnetNode(LifecycleNode):
                 part.close()
         self._inputs = self._outputs = self._costmap = self._starting = self._enhancer = None
         self._worker.call(lambda: None)  # waits for a network that is still starting
-        self._ledger.network = None
+        self._ledger.network, self._ledger.start_failure = None, ""
         self._worker.call(Enhancer.free_memory)
 
     def _tick(self) -> None:

@@ -12,6 +12,8 @@ from spfnet_ros.ros.alignment import explain_misalignment
 from spfnet_ros.ros.inputs import Inputs
 from spfnet_ros.ros.ledger import WINDOW, Ledger, Publication
 
+CANNOT_START = "The network cannot start"
+
 _PERIOD = 1.0  # seconds between two reports
 _REPEAT = 10.0  # seconds between two logs of one message
 _MOST_LOGGED = 20  # different messages in that time
@@ -88,6 +90,8 @@ class Status:
 
     def _errors(self, inputs: Inputs | None, recent: list[Publication]) -> list[str]:
         errors, network = [], self._ledger.network
+        if cause := self._ledger.start_failure:
+            errors.append(f"{CANNOT_START}, so only the costmap's clouds go on: {cause}")
         if network and network.backend.has_lost_gpu:
             errors.append(
                 f"The GPU failed, so the network runs on the CPU: {network.backend.fallback}. "

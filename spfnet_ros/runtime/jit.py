@@ -61,17 +61,19 @@ class Kernel:
         compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(_in_float32(self._function))
         if not kernel_cache.has(self.name):
             _announce_compiling()
-        with TemporaryDirectory() as folder:
+        # With no temporary folder or a full disk, it is compiled all the same, and not kept.
+        with suppress(OSError), TemporaryDirectory() as folder:
             kernel_cache.unpack(self.name, Path(folder))
             usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
             try:
                 compiled.enable_caching()
             finally:
                 numba.config.CACHE_DIR = usual_folder
-            with suppress(OSError):  # on a full disk, it has compiled all the same
-                compiled.compile(types)
-                if compiled.stats.cache_misses:
-                    kernel_cache.pack(self.name, Path(folder))
+            compiled.compile(types)
+            if compiled.stats.cache_misses:
+                kernel_cache.pack(self.name, Path(folder))
+        if not compiled.signatures:
+            compiled.compile(types)
         compiled.disable_compile()
         return compiled
 

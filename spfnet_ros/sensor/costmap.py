@@ -1,7 +1,7 @@
-"""The costmap's answer: what the sensor saw in one frame, with no colour and no network.
+"""The costmap's answer: what the sensor saw, with no colour and no network.
 
 A costmap must not lose a reading, and does not mind a fat one. So a reading is left out only if it
-is a speckle for certain, or a mixed pixel right behind a reading that marks the same thing.
+may be wild, or is a mixed pixel right behind a reading that marks the same thing.
 """
 
 from typing import NamedTuple
@@ -11,13 +11,16 @@ import numpy as np
 from spfnet_ros.arrays import Array, Readings, size_of
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.runtime.jit import Floats1, inline, kernel
-from spfnet_ros.runtime.scalars import NAN, is_known, known_or
+from spfnet_ros.runtime.scalars import INF, NAN, is_known, known_or
+from spfnet_ros.runtime.windows import window_min
 from spfnet_ros.sensor.borders import inside, moved, pixels_where
 from spfnet_ros.sensor.costmap_clouds import free_space_points, obstacle_points
 from spfnet_ros.sensor.limits import limits_for
 from spfnet_ros.sensor.speckles import finite_readings, without_speckles
+from spfnet_ros.sensor.witness import Witness
 from spfnet_ros.settings import Settings
 
+_TOO_NEAR = 1e-3  # metres
 _SAME_PLACE = 0.075  # metres. A mixed pixel this close to its thing may be the top of a kerb.
 # Shares of depth.
 _STEP = 0.02
@@ -31,21 +34,27 @@ class CostmapClouds(NamedTuple):
     free_space: Array
 
 
-def costmap_clouds(readings: Readings, camera: Camera, settings: Settings) -> CostmapClouds:
-    """`camera` is the depth camera, with its lens."""
+def costmap_clouds(
+    readings: Readings, camera: Camera, settings: Settings, witness: Witness | None = None
+) -> CostmapClouds:
+    """`camera` is the depth camera, with its lens. Without a `witness`, the frame stands alone."""
     camera.check_fit("depth", size_of(readings))
     too_near, too_far = readings < settings.min_range, readings > settings.max_range
-    limits = limits_for(camera, settings.max_hole)
-    possible = without_speckles(finite_readings(readings), keeps_near_ones=True)
-    marks = possible if limits.trusts_lone_readings else without_speckles(possible, False)
+    limits, read = limits_for(camera, settings.max_hole), finite_readings(readings)
+    inside(read)[too_near] = _TOO_NEAR  # so that all such readings are alike
+    if limits.trusts_lone_readings:
+        marks = without_speckles(read, keeps_near_ones=True)
+    else:
+        marks = (witness or Witness()).believed(read)
     if not limits.trusts_mixed_readings:
-        marks = _smoothed(without_mixed_pixels(marks))
-    # A reading that was too doubtful to mark may still be a thin thing, so no ray goes past it.
-    ray_ends = np.where(np.isnan(marks), possible, marks)
-    marks, ray_ends = inside(marks), inside(ray_ends)
+        marks = without_mixed_pixels(marks)
+    # A reading that is left out may still be a thin thing, so the rays beside it end there too.
+    left_out = np.where(np.isnan(marks), np.fmin(read, np.float32(INF)), np.float32(INF))
+    marks = marks if limits.trusts_mixed_readings else _smoothed(marks)
+    marks, ray_ends = inside(marks), inside(np.minimum(marks, window_min(left_out, (1, 1))))
     marks[too_far] = NAN  # the two clouds mark the other pixels out of range for themselves
     return CostmapClouds(
-        obstacle_points(marks, too_near, camera, settings.min_range),
+        obstacle_points(marks, too_near & np.isfinite(marks), camera, settings.min_range),
         free_space_points(ray_ends, too_near, too_far, camera, settings.max_range),
     )
 

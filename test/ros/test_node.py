@@ -10,7 +10,7 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from support import ROOT
-from support.ros import IMAGES, LATCHED, MILLISECOND, OUTPUTS, REGISTERED, RIG, Driver
+from support.ros import ERROR, IMAGES, LATCHED, MILLISECOND, OUTPUTS, REGISTERED, RIG, Driver
 from support.scenes import Panel, capture, pinhole
 
 from spfnet_ros.messages.images import decode_color, decode_depth, stamp_of
@@ -116,22 +116,47 @@ def test_the_newest_frame_wins_while_the_executor_keeps_listening(bench):
 @pytest.mark.parametrize(
     ("parameters", "cause"),
     [
-        ({"weights": "absent.safetensors"}, "not found: absent.safetensors"),
-        ({"weights": "cut.safetensors"}, "cut.safetensors is truncated"),
         ({"min_confidence": 7}, "min_confidence: Input should be less than or equal to 1"),
         ({"max_rang": 5.0}, "did you mean 'max_range'"),
-        ({"device": f"cuda:{torch.cuda.device_count()}"}, "device is cuda"),
     ],
 )
-def test_a_bad_start_exits_with_the_cause(bench, driver, monkeypatch, tmp_path, parameters, cause):
-    (tmp_path / "cut.safetensors").write_bytes(DEFAULT_WEIGHTS.read_bytes()[:500_000])
-    monkeypatch.chdir(tmp_path)
+def test_an_invalid_parameter_exits_with_the_cause(bench, driver, parameters, cause):
     bench.start(**parameters)
     bench.wait_for(lambda: bench.process.poll() is not None, driver.send)
     assert bench.process.returncode == 1
     assert cause in bench.log
     assert "Traceback" not in bench.log
     assert not bench.received["depth/image"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({"weights": "cut.safetensors"}, "cut.safetensors is truncated"),
+        ({"device": f"cuda:{torch.cuda.device_count()}"}, "device is cuda"),
+    ],
+)
+def test_the_costmap_outlives_a_network_that_cannot_start(
+    bench, monkeypatch, tmp_path, parameters, cause
+):
+    (tmp_path / "cut.safetensors").write_bytes(DEFAULT_WEIGHTS.read_bytes()[:500_000])
+    monkeypatch.chdir(tmp_path)
+    bench.start(**parameters)
+    bench.listen("obstacles")
+    driver = Driver(bench, *IMAGES, RIG, REGISTERED)
+    assert cause in bench.diagnosis(ERROR, "cannot start", driver.send)
+    assert bench.frame(driver, has_color=False)["obstacles"].width > 1000
+    assert cause in bench.log
+    assert "Traceback" not in bench.log
+
+
+def test_a_lens_that_is_covered_from_the_start_blocks_the_robot(bench):
+    bench.start()
+    bench.listen("obstacles", "free_space")
+    driver = Driver(bench, IMAGES[0], np.full((30, 40), 15, np.uint16), RIG, REGISTERED)
+    bench.diagnosis(ERROR, "covered lens", driver.send)
+    frame = bench.frame(driver, has_color=False)
+    assert (frame["obstacles"].width, frame["free_space"].width) == (1200, 0)
 
 
 def test_every_setting_is_a_described_parameter(bench):

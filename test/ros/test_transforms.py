@@ -54,3 +54,12 @@ def test_the_parameter_repairs_an_inverted_tf(bench, driver):
     bench.publish_tf([("eye", "tof", INVERTED)])
     bench.start(depth_to_color=matrix_to_pose(RIGHT))
     assert flatness(bench, driver) < 0.005
+
+
+def test_the_log_says_if_tf_lacks_the_frame_of_the_costmaps_clouds(bench):
+    bench.start(depth_to_color="0.03 0 0 0 0 0 1")
+    bench.listen("obstacles")
+    driver = Driver(bench, *capture([PLANE], RIG), RIG)
+    driver.quit("color/image", "color/camera_info")
+    bench.publish_tf([("base_link", "eye", np.eye(4))])
+    bench.wait_for(lambda: "frame 'tof', which TF does not know" in bench.log, driver.send)

@@ -109,6 +109,11 @@ def test_a_damaged_cache_is_noticed_and_made_again(archive, damage):
     assert is_cached()
 
 
+def test_kernels_run_without_a_temporary_folder(monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    assert not is_cached()
+
+
 def test_a_cache_is_used_without_being_written_to(archive):
     def states():
         return [path.stat().st_mtime_ns for path in (archive, *archive.parents[:3])]

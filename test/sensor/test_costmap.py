@@ -11,13 +11,14 @@ from support.scenes import FEMTO, Panel, pinhole, rays, render
 from spfnet_ros import Settings
 from spfnet_ros.arrays import from_sensor
 from spfnet_ros.sensor.costmap import costmap_clouds
+from spfnet_ros.sensor.witness import Witness
 
 OBSTACLES, FREE_SPACE = "/spfnet/obstacles", "/spfnet/free_space"
 SCENES = 80  # of each kind
 
 
-def clouds(readings, camera, **settings):
-    found = costmap_clouds(np.float32(readings), camera, Settings(**settings))
+def clouds(readings, camera, witness=None, **settings):
+    found = costmap_clouds(np.float32(readings), camera, Settings(**settings), witness)
     return {OBSTACLES: found.obstacles, FREE_SPACE: found.free_space}
 
 
@@ -79,11 +80,71 @@ def test_noise_and_speckles_do_not_mark_an_empty_floor(height, pitch, size):
     assert not len(grid.blocked_cells())
 
 
-@pytest.mark.parametrize("reading", [-np.inf, 0.05])
-def test_a_lone_too_near_reading_is_no_speckle(reading):
-    readings = np.full((120, 160), 3.0)
+def speckled(readings, share, random):
+    """Sunlight gives any depth at all, and sometimes the mark for too near."""
+    wild = np.where(
+        random.random(readings.shape) < 0.02, -np.inf, random.uniform(0.02, 7.5, readings.shape)
+    )
+    return np.where(random.random(readings.shape) < share, wild, readings)
+
+
+@pytest.mark.parametrize("reading", [-np.inf, 0.05, 1])
+@pytest.mark.parametrize("around", [3, np.nan])
+def test_a_lone_reading_waits_for_a_second_frame_and_a_pair_does_not(reading, around):
+    readings, witness, camera = np.full((120, 160), float(around)), Witness(), pinhole(160, 120)
     readings[60, 80] = reading
-    assert clouds(readings, pinhole(160, 120))[OBSTACLES][:, 2].min() == pytest.approx(0.1)
+    first, second = (clouds(readings, camera, witness)[OBSTACLES][:, 2] for _ in range(2))
+    assert not (first < 2).any()
+    assert second.min() == pytest.approx(max(reading, 0.1))
+    readings[61, 81] = reading
+    assert clouds(readings, camera)[OBSTACLES][:, 2].min() == pytest.approx(max(reading, 0.1))
+
+
+@pytest.mark.parametrize("share", [0.002, 0.01])
+@pytest.mark.parametrize(("size", "frames"), [((80, 60), 300), ((224, 172), 200), ((640, 576), 25)])
+def test_sunlight_speckle_marks_no_open_floor(share, size, frames):
+    camera, mount, random = pinhole(*size), camera_mount(0.35, 5), np.random.default_rng(0)
+    room, witness, blocked = trace([FLOOR, WALL], mount, camera), Witness(), 0
+    room[: size[1] // 5] = np.nan  # the sky
+    for _ in range(frames):
+        readings = speckled(room * random.normal(1, 0.008, room.shape), share, random)
+        grid = Costmap(mount)
+        grid.update({OBSTACLES: clouds(readings, camera, witness)[OBSTACLES]})
+        blocked += bool(len(grid.blocked_cells()))
+    assert blocked <= 0.01 * frames
+
+
+@pytest.mark.parametrize("share", [0.002, 0.01])
+@pytest.mark.parametrize("kind", ["kerb", "pole", "wire"])
+def test_speckle_loses_no_thing_by_the_second_frame(share, kind):
+    random = np.random.default_rng(0)
+    for seed in range(SCENES // 2):
+        shot, witness = shoot(kind, seed), Witness()
+        for _ in range(2):
+            found = clouds(speckled(shot.readings, share, random), shot.camera, witness)[OBSTACLES]
+        is_seen = (marks(shot, points_of(shot.readings, shot.camera)) < 0.1).any()
+        assert (marks(shot, found) < 0.1).any() or not is_seen, seed
+
+
+@pytest.mark.parametrize(("share", "frames"), [(0, 1), (0.01, 2)])
+def test_a_wire_that_is_hit_at_every_third_pixel_is_marked(share, frames):
+    readings, witness, random = np.full((120, 160), 3.0), Witness(), np.random.default_rng(0)
+    readings[60, ::3] = 1
+    for _ in range(frames):
+        z = clouds(speckled(readings, share, random), pinhole(160, 120), witness)[OBSTACLES][:, 2]
+    assert (z == 1).sum() >= 45
+
+
+@pytest.mark.parametrize("share", [0.002, 0.01])
+def test_wild_readings_clear_no_ray_through_a_black_box(share):
+    readings, camera, witness = np.full((240, 320), 3.0), pinhole(320, 240), Witness()
+    readings[60:180, 100:220], random = np.nan, np.random.default_rng(0)
+    for _ in range(30):
+        x, y, z = clouds(speckled(readings, share, random), camera, witness)[FREE_SPACE].T
+        columns, rows = np.rint(camera.project(x / z, y / z)).astype(int)
+        assert len(z) > 10_000
+        # In the box's outermost pixels, a wild reading at the wall's depth is just more wall.
+        assert not ((rows > 60) & (rows < 179) & (columns > 100) & (columns < 219)).any()
 
 
 def test_every_zone_of_a_coarse_sensor_is_marked():
@@ -112,7 +173,7 @@ def test_a_thin_pole_just_beyond_the_shadow_of_a_box_is_marked():
 
 def test_readings_too_sparse_to_mark_still_end_their_rays():
     readings, camera = np.full((240, 320), 4.0), pinhole(320, 240)
-    readings[121, ::3] = 1.0  # a wire, or speckles
+    readings[121, 1::4] = 1.0  # a wire, or speckles
     x, y, z = clouds(readings, camera)[FREE_SPACE].T
     rows = np.rint(camera.project(x / z, y / z)[1])
     assert z[abs(rows - 121) <= 1].max() == pytest.approx(1.0)

@@ -27,6 +27,7 @@ from spfnet_ros.pipeline.frame import Result
 from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.progress import Track
 from spfnet_ros.runtime.engines import Plan
+from spfnet_ros.sensor.witness import Witness
 from spfnet_ros.settings import NodeSettings
 from spfnet_ros.view.view import View
 
@@ -143,9 +144,11 @@ def _time_costmap(frame: MessageFrame, count: int) -> Times:
     head, decoder = header(0, "camera"), Decoder()
     sensor = SensorFrame(frame.pair.depth, frame.calibration.depth, "camera", frame.settings)
 
+    witness = Witness()
+
     def make_clouds() -> None:
         readings = decoder.decode_depth(sensor.depth, sensor.camera, sensor.settings)
-        for build_message in build.costmap_outputs(head, readings, sensor).values():
+        for build_message in build.costmap_outputs(head, readings, sensor, witness).values():
             build_message()
 
     seconds = [seconds_for(make_clouds) for _ in range(_WARM_UP + count)]
