@@ -47,8 +47,8 @@
     # Measure how the depth lies against the colour image, and correct up to about 1.5 degrees. It
     # needs a camera's frames in order, so a Pipeline alone ignores it.
     refine_calibration: true
-    # Steady the depth with earlier frames, which delays nothing. A Pipeline alone ignores it, and
-    # so do the costmap's clouds.
+    # Steady the depth with earlier frames. No output waits for them. A Pipeline alone ignores it,
+    # and so do the costmap's clouds.
     temporal: true
     # Largest gap between the stamps of a pair, in seconds. (from 0 to 1)
     sync_tolerance: 0.02

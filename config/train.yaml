@@ -1,10 +1,10 @@
-# The last run of the default weights, which started from a shorter one (see the model card):
+# The last run of the default weights, which started from earlier ones (see the model card):
 #   spfnet train NYU_TRAIN_FOLDER --weights START --config config/train.yaml --out run
-seed: 2
-steps: 50000
+seed: 3
+steps: 34000
 batch: 8                 # samples in a step, over all processes
 crop: 128                # side of a sample, in output pixels
-learning_rate: 0.002     # at its peak; it falls to zero over the last two thirds of the steps
+learning_rate: 0.0015    # at its peak; it falls to zero over the last two thirds of the steps
 generated_share: 0.95    # of samples that are generated scenes, textured with the data's colour
 room_share: 0.55         # of generated scenes that are rendered rooms, and not flat shapes
 bicubic_share: 0.0       # of simulated samples that follow the paper's protocol, not a ToF sensor
@@ -18,7 +18,7 @@ reuse: 4                 # steps that each batch serves, mirrored; 1 where worke
 border: 8                # pixels cut from frames with no sensor image; NYU's colour has a white rim
 validation_share: 0.04   # the last frames by name, set aside to choose the best weights
 validation_samples: 256
-validate_every: 2500     # steps; a checkpoint is written each time
+validate_every: 2000     # steps; a checkpoint is written each time
 workers: 1               # processes that make samples; auto takes all cores but one
 precision: bfloat16      # or float32, or float16; auto is mixed on CUDA and float32 on a CPU
 compile: true            # torch.compile for the input and the loss; needs a C++ compiler

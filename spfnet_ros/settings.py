@@ -125,8 +125,8 @@ class Settings(BaseModel):
     temporal: Annotated[
         bool,
         _about(
-            "Steady the depth with earlier frames, which delays nothing. A Pipeline alone ignores "
-            "it, and so do the costmap's clouds."
+            "Steady the depth with earlier frames. No output waits for them. A Pipeline alone "
+            "ignores it, and so do the costmap's clouds."
         ),
     ] = True
     sync_tolerance: Annotated[

@@ -19,7 +19,7 @@ from spfnet_ros.training.processes import Process
 
 STORED = Path(__file__).parent / "stored"
 
-pytestmark = pytest.mark.parametrize("version", ["format_1", "format_2"])
+pytestmark = pytest.mark.parametrize("version", ["format_1", "format_2", "format_3"])
 
 
 def test_stored_weights_give_the_answer_they_always_gave(version):

@@ -35,6 +35,7 @@ WORDS: dict[Role, str] = {"color": "colour", "depth": "depth", "truth": "ground 
 
 # Types that are read, or that are known to hold no image.
 _WITHOUT_IMAGES = re.compile(r"(sensor|std|geometry|nav|tf2|diagnostic|rosgraph)_msgs/|rcl_")
+_SHOWN_AS = {"color": "colour", "truth": "ground truth", "other": "passed over"}
 _EARLY_INFOS = 8  # of a topic, among which each camera that shares it has one
 _ADVICE = "Choose the camera's own image before one that the driver aligned or rectified:"
 
@@ -146,7 +147,7 @@ class _Finder:
         """What each image is taken for and why, and the topics of types that may hold others."""
         lines = []
         for name, (shows, why, _) in self._findings.items():
-            what = {**WORDS, "other": "passed over"}.get(shows, shows)
+            what = _SHOWN_AS.get(shows, shows)
             lines.append(
                 f"{name} ({encoding_of(self._images[name]) or 'compressed'}): {what}; {why}"
             )

@@ -33,6 +33,7 @@ class Predictor:
 
     def _in_torch(self, facts: dict[str, Any], **images: Tensor) -> dict[str, Tensor]:
         """A CUDA graph records this call, so no value of a tensor may reach Python in it."""
-        inputs = ModelInput(**facts | images)
+        fields: dict[str, Any] = {**facts, **images}
+        inputs = ModelInput(**fields)
         with exact_float32(inputs.sensor.device):
             return self.predict(inputs).as_estimate(*inputs.sensor.shape)

@@ -21,8 +21,13 @@ class Guarded(NamedTuple):
     overruled: int  # pixels that the network was sure of, and the sensor contradicted
 
 
-def guard(answer: Depth, is_sure: Array, measured: Depth, scale: Scale, max_hole: int) -> Guarded:
-    """`measured` has the reading that covers each pixel. `max_hole` is in sensor pixels."""
+def guard(
+    answer: Depth, is_sure: Array, measured: Depth, unmixed: Depth, scale: Scale, max_hole: int
+) -> Guarded:
+    """`measured` has the reading that covers each pixel, and `unmixed` those that are no blend.
+
+    `max_hole` is in sensor pixels.
+    """
     step_x, step_y = (max(float(ratio), 1.0) for ratio in scale)  # one sensor pixel
 
     # 1 and 2: the network is unsure of it, or it lies in a wide hole or beyond the last reading.
@@ -30,9 +35,9 @@ def guard(answer: Depth, is_sure: Array, measured: Depth, scale: Scale, max_hole
     is_wanted = is_sure & ~fits_a_window(np.isnan(measured), *too_wide)
     wanted = np.where(is_wanted, answer, np.float32(NAN))
 
-    # 3: the sensor saw that depth nowhere close by. In a hole, that means on its rims.
+    # 3: the sensor saw that depth nowhere close by, or only as a blend of two surfaces.
     seen, reach = np.empty_like(wanted), max(_CLOSE_BY, (max_hole + 1) // 2)
-    in_bands(_keep_what_was_seen, *seen.shape, wanted, measured, step_x, step_y, reach, seen)
+    in_bands(_keep_what_was_seen, *seen.shape, wanted, unmixed, step_x, step_y, reach, seen)
 
     # 4: it would put the background over a nearer reading that no pixel close by shows.
     kept = np.empty_like(seen)

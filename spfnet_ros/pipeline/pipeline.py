@@ -108,7 +108,10 @@ class Pipeline:
         # The guard keeps what is sure, and was seen by the sensor. All else becomes unknown.
         if settings.filter:
             is_sure = confidence >= settings.min_confidence
-            depth, overruled = guard(dense, is_sure, measured, view.scale, view.limits.max_hole)
+            unmixed = sightlines.depth(inside(without_mixed_pixels(sensor)))
+            depth, overruled = guard(
+                dense, is_sure, measured, unmixed, view.scale, view.limits.max_hole
+            )
             planes = Planes.of(depth, dense, confidence, measured)
             planes = planes.within_range(frame.depth, sightlines, settings)
             planes = planes.completed(settings) if settings.complete else planes
@@ -121,7 +124,7 @@ class Pipeline:
     def register(self, depth: Array, calibration: Calibration) -> Result:
         """Bring the sensor's own depth into the output's view, with no colour and no network.
 
-        With `filter`, it has the readings that the costmap would mark. No hole is filled.
+        Speckles are left out, and with `filter` mixed pixels too. No hole is filled.
         """
         frame, settings = checked_frame(None, depth, calibration), self.settings
         view = self._view_for(frame)
@@ -130,10 +133,11 @@ class Pipeline:
             sensor = without_mixed_pixels(sensor)
         sightlines = view.trace(inside(sensor), frame.depth)
         measured = sightlines.depth(inside(sensor))
-        just_sure = np.isfinite(measured) * np.float32(settings.min_confidence)
-        planes = Planes.of(measured, measured.copy(), just_sure, measured)
+        planes = Planes.of(measured, measured, measured, measured)
         if settings.filter:
             planes = planes.within_range(frame.depth, sightlines, settings)
+        just_sure = np.isfinite(planes.depth) * np.float32(settings.min_confidence)
+        planes = planes._replace(dense=planes.depth.copy(), confidence=just_sure)
         return _result(frame, view, planes, blank_color(view.camera.size), 0)
 
     def adjust(self, settings: Settings) -> None:

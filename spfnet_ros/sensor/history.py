@@ -1,6 +1,6 @@
 """Average each reading with the earlier ones of the same point, for as long as they agree with it.
 
-A reading that disagrees is taken as it is, so nothing is delayed. A hole stays a hole.
+A reading that disagrees is taken as it is, so a new thing shows at once. A hole stays a hole.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Drop lone, wild readings. The test is strict, because the costmap relies on it too."""
+"""Drop readings that lie far outside all their neighbours. Milder ones are left to the network."""
 
 import numpy as np
 

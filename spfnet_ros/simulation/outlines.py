@@ -10,7 +10,7 @@ from spfnet_ros.arrays import Array, size_of
 from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.simulation.randomness import smooth_noise
 
-_EDGE = 1.02  # depths that differ by this factor within 2x2 pixels lie on an outline
+_EDGE = 1.02  # depths that differ by this factor lie on two surfaces
 _NOTHING = 1e4  # metres that stand for no return, which OpenCV's morphology cannot take as NaN
 
 
@@ -51,8 +51,8 @@ class Stray:
         moved = cv2.erode(moved, _disc(scale * (max(self.growth, 0) + self.rounding)))
         moved = cv2.dilate(moved, _disc(scale * (max(-self.growth, 0) + self.rounding)))
 
-        block = np.ones((2, 2), np.uint8)
-        outline = cv2.dilate(depth, block) > _EDGE * cv2.erode(depth, block)
+        # A plane is linear in inverse depth, so that a steep floor has no outline.
+        outline = np.abs(depth * cv2.blur(1 / depth, (3, 3)) - 1) > (_EDGE - 1) / 3
         reach = np.ones((2 * math.ceil(scale * (3 * self.rms + 0.5)) + 1,) * 2, np.uint8)
         has_crossed = np.maximum(moved / depth, depth / moved) > _EDGE
         has_crossed &= cv2.dilate(outline.view(np.uint8), reach) > 0

@@ -15,7 +15,7 @@ _DECAL_SHARE = 0.15  # shapes that show in colour alone
 _CAMOUFLAGE_SHARE = 0.07  # shapes that show in depth alone
 _LOOKALIKE_SHARE = 0.25  # shapes of the same paint as the last, told apart by their shading
 _RIM_SHARE = 0.3  # shapes with a frame or a side face of another paint
-_FLOOR_SHARE = 0.15  # scenes whose background meets a floor that is seen at a grazing angle
+_FLOOR_SHARE = 0.3  # scenes whose background meets a floor that is seen at a grazing angle
 _PLAIN_SHARE = 0.08  # scenes of flat paints on flat things
 _BLACK_SHARE = 0.1  # shapes that return no light, in a scene that has voids
 
@@ -49,7 +49,7 @@ def generate_scene(
     color = paint = new_paint()
     is_void = np.full((side, side), voids and random.random() < 0.75)
     largest_step, shadow = log_uniform(random, 0.09, 1.3), random.uniform(-0.3, 0.5)
-    for _ in range(random.integers(1, random.choice([6, 11]))):
+    for _ in range(random.integers(0, random.choice([6, 11]))):
         coverage = random_shape(side, random)
         inside = coverage > 127
         if not inside.any():
@@ -86,8 +86,8 @@ def generate_scene(
 def _floor(side: int, wall: float, random: np.random.Generator) -> Array:
     """Log depth of a plane that meets the log depth `wall` along a line, as a low robot sees it."""
     axis = np.linspace(-0.5, 0.5, side, dtype=np.float32)
-    below = axis[:, None] + float(random.normal(0, 0.15)) * axis + float(random.uniform(-0.3, 0.3))
-    return wall - np.log(np.maximum(1 + log_uniform(random, 1.5, 20) * below, 0.1))
+    below = axis[:, None] + float(random.normal(0, 0.15)) * axis + float(random.uniform(-0.3, 0.6))
+    return wall - np.log(np.maximum(1 + log_uniform(random, 1, 12) * below, 0.1))
 
 
 def _side_face(alpha: Array, random: np.random.Generator) -> Array:

@@ -64,7 +64,10 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         is_right = error_of(answer) < torch.where(
             is_narrow, _NARROW_TOLERANCE, CONFIDENCE_TOLERANCE
         )
-        flying = torch.maximum(_flying(answer, batch.truth), 0.5 * is_narrow)
+        # The guard cannot stop the wall from being painted over a thing that gave no reading.
+        is_unread = functional.pixel_unshuffle(batch.sensor.isnan().float(), CELL)
+        paints_over = is_unread * (torch.minimum(answer, bulk) > truth + _FULLY_FLYING)
+        flying = _flying(answer, batch.truth).maximum(0.5 * is_narrow).maximum(paints_over)
         cost = 1 + (flying_cost - 1) * flying
     choice = mean(-(expected(rightness) + 1e-6).log())
 

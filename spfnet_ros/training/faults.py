@@ -66,11 +66,11 @@ def observe_tof(
 ) -> Observation:
     """`is_void` marks what returns no light."""
     readings = _measured(scene, is_void, size, quirks, random)
-    if random.random() < 0.1:
+    if random.random() < 0.11:
         scene, readings = with_lines(scene, readings, size, random)
-    if quirks.has_zones and random.random() < 0.7:
+    if quirks.has_zones and random.random() < 0.8:
         scene, readings = with_spots(scene, readings, size, random, is_black=False)
-    if random.random() < 0.08:
+    if random.random() < 0.12:
         scene, readings = with_spots(scene, readings, size, random, is_black=True)
     if not quirks.has_zones and random.random() < 0.08:
         readings = with_wild_readings(readings, size, random)

@@ -30,8 +30,9 @@ from spfnet_ros.training.rooms import RoomSupply, as_teacher, crop_of
 LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor reads mostly holes
 
 _VOID_SHARE = 0.12  # of generated ToF scenes: their background is out of range
-_BLANK_SHARE, _UNRELATED_SHARE = 0.06, 0.03  # of colour images
-_ZONED_SHARE = 0.03, 0.2  # of simulated ToF sensors with a scale up to 6, and with a larger one
+_BLANK_SHARE, _UNRELATED_SHARE = 0.06, 0.04  # of colour images
+_MOSAIC_SHARE = 0.06  # of textures: bold print, whose edges say nothing of depth
+_ZONED_SHARE = 0.02, 0.22  # of simulated ToF sensors with a scale up to 6, and with a larger one
 _ENLARGED_SHARE = 0.15  # of those with a scale up to 4: a driver has enlarged their depth
 _NARROW = 3.0  # sensor pixels: a thing that is narrower has hardly a clean reading
 _REACH, _FAR_WEIGHT = 4.0, 0.1  # sensor pixels into a hole; how much the pixels beyond count
@@ -129,7 +130,9 @@ class Samples(Dataset[Sample]):
             torch.full((1, 1, 1), float(draft.has_zones)),
             torch.from_numpy(np.log(truth)).float()[None],
             torch.from_numpy(plain)[None],
-            torch.from_numpy(_without_narrow_things(truth, draft.scale))[None],
+            torch.from_numpy(_without_narrow_things(truth, draft.scale * (not draft.has_zones)))[
+                None
+            ],
             torch.from_numpy(weight).float()[None],
             torch.from_numpy(teacher).permute(2, 0, 1),
             torch.full((1, 1, 1), is_bicubic),
@@ -203,6 +206,10 @@ class Samples(Dataset[Sample]):
         return _Draft(seen, side / sensor_side, window, priors, quirks.has_zones, is_enlarged)
 
     def _photo(self, side: int, random: np.random.Generator) -> Color:
+        if random.random() < _MOSAIC_SHARE:
+            tiles = max(2, round(side / log_uniform(random, 3, 30)))
+            mosaic = random.integers(256, size=(tiles, tiles, 3), dtype=np.uint8)
+            return cv2.resize(mosaic, (side, side), interpolation=cv2.INTER_NEAREST)
         color = self._frames[int(random.integers(len(self._frames)))].scene.color
         window = Window.anywhere(size_of(color), round(side * log_uniform(random, 0.6, 3)), random)
         return cv2.resize(window.of(color), (side, side))

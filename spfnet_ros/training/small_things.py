@@ -30,7 +30,7 @@ def with_lines(
             line = np.zeros_like(mask)
             cv2.polylines(line, [ends.astype(np.int32)], False, (1,))
             mask |= cv2.dilate(line, np.ones((width, width), np.uint8))
-    return _with_thing(scene, readings, mask, random, is_black=random.random() < 0.12)
+    return _with_thing(scene, readings, mask, random, is_black=random.random() < 0.3)
 
 
 def with_spots(
@@ -38,7 +38,7 @@ def with_spots(
 ) -> tuple[Scene, Depth]:
     """Things of one to three sensor pixels a side. Black ones return no light."""
     mask = np.zeros(sensor[::-1], np.uint8)
-    for _ in range(random.integers(1, 3 + sensor[0] // 8)):
+    for _ in range(random.integers(3, 8 + sensor[0] // 4)):
         (x, y), (width, height) = random.integers(sensor), random.choice([1, 1, 1, 2, 3], 2)
         mask[y : y + height, x : x + width] = 1
     return _with_thing(scene, readings, mask, random, is_black=is_black)
@@ -61,7 +61,7 @@ def _with_thing(
     if not behind.size:
         return scene, readings
     lean = np.linspace(0, random.normal(0, 0.05), full[0], dtype=np.float32)
-    depth = np.float32(np.median(behind) * np.exp(-log_uniform(random, 0.08, 2))) * (1 + lean)
+    depth = np.float32(np.median(behind) * np.exp(-log_uniform(random, 0.06, 2))) * (1 + lean)
     covers &= 1.04 * depth < scene.depth
     noise = log_uniform(random, 0.001, 0.012) * random.standard_normal(mask.shape, dtype=np.float32)
     read = np.float32(np.nan) if is_black else depth * (1 + resize_nearest(noise, full))

@@ -1,4 +1,4 @@
-"""The guard's four tests, against a network that lies."""
+"""The guard's tests, against a network that lies."""
 
 from itertools import pairwise
 
@@ -77,15 +77,27 @@ def test_no_depth_passes_that_the_sensor_did_not_see_even_between_two_surfaces(a
     assert result.overruled == 320 * 240
 
 
+@pytest.mark.parametrize("ramp", [(2,), (1.2,), (2.8,), (1.6, 2.4)])
+@pytest.mark.parametrize("size", [(80, 60), (8, 8)])
+def test_a_mixed_reading_does_not_pass_even_if_the_network_is_sure_of_it(ramp, size):
+    row = [1] * (size[0] // 2) + [*ramp] + [3] * (size[0] // 2 - len(ramp))
+    pipeline = lying_pipeline(lambda readings: readings)
+    depth = pipeline.process(
+        flat_color(320, 320 * size[1] // size[0]), np.tile(np.float32(row), (size[1], 1))
+    ).depth
+    assert set(np.unique(depth[np.isfinite(depth)])) == {1, 3}
+    assert np.isfinite(depth).mean() == pytest.approx(1 - len(ramp) / size[0])
+
+
 def test_a_surface_may_grow_by_three_sensor_pixels_and_no_more():
     depth = saying(1).process(COLOR, np.where(COLUMNS < 40, 1.0, 3.0)).depth
     np.testing.assert_array_equal(np.isfinite(depth), covered_by(COLUMNS < 43))
 
 
 def test_a_slope_passes_between_its_readings():
-    truth = np.tile(1.15 ** (np.arange(320) / 4 % 20), (240, 1)).astype(np.float32)
+    truth = np.tile(1 / np.linspace(0.1, 2, 320, dtype=np.float32), (240, 1))  # up to 20 % a pixel
     depth = saying(truth).process(COLOR, truth.reshape(60, 4, 80, 4).mean((1, 3))).depth
-    assert np.isfinite(depth[:, 84:156]).all()
+    assert np.isfinite(depth[16:-16, 12:]).all()  # at the border, a slope can pass for a blend
 
 
 @pytest.mark.parametrize("thing", THIN_THINGS)
@@ -116,8 +128,8 @@ def test_the_network_may_narrow_a_wire_but_not_put_the_wall_across_it():
 
 
 def test_an_honest_answer_passes_whole():
-    sensor = noisy(np.where(THIN_THINGS["chain link"], 1, 3), 0.02)
-    result = lying_pipeline(lambda readings: np.nan_to_num(readings, nan=3)).process(COLOR, sensor)
+    truth = np.where(THIN_THINGS["chain link"], 1, 3)
+    result = saying(enlarged(truth, 320, 240)).process(COLOR, noisy(truth, 0.015))
     assert np.isfinite(result.depth).mean() > 0.995
 
 

@@ -93,7 +93,7 @@ def test_generated_scenes_have_sharp_edges_thin_things_and_paint_on_flat_ground(
             generate_scene(96, lambda: flat_color(96, 96), np.random.default_rng(seed), soft=soft)[
                 0
             ]
-            for seed in range(40)
+            for seed in range(60)
         ]
 
     def steps(scenes):

@@ -17,7 +17,7 @@ def added_loss(metres):
     answer = truth.clone()
     answer[..., 16:18] = torch.tensor(metres).log()
     answer = torch.pixel_unshuffle(answer, 4)
-    sample = Sample(*[None] * 4, truth, truth, truth, 0 * truth + 1, None, None)
+    sample = Sample(None, truth.exp(), None, None, truth, truth, truth, 0 * truth + 1, None, None)
     choices = Choices(answer, answer, answer, 0 * answer, 0 * answer, answer, 0 * answer + 5)
     return (choice_loss(choices, sample, 10) - choice_loss(choices, sample, 1)).item()
 

@@ -46,7 +46,7 @@ def _while_still(frames: Iterator[BagFrame]) -> Iterator[BagFrame]:
     odometer, size = Odometer(first.sensor.camera), first.messages.calibration.color.size
 
     def step_to(frame: BagFrame) -> Step | None:
-        depth, camera, _, settings, _ = frame.sensor
+        depth, camera, _, settings, *_ = frame.sensor
         return odometer.step(Decoder().decode_depth(depth, camera, settings), frame.stamp / 1e9)
 
     step_to(first)
