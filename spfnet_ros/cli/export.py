@@ -15,6 +15,7 @@ from spfnet_ros.network.registry import exportable, load_model
 from spfnet_ros.network.weights import find_weights
 
 _SCALE_HELP = "The output's focal length over the depth camera's. The file serves this one alone."
+_ZONES_HELP = "For a sensor whose pixels each cover 1° or more, such as an 8x8 one."
 
 
 @with_settings("weights")
@@ -22,6 +23,7 @@ def export(
     given: Given,
     out: Annotated[Path, typer.Option("--out", "-o", help="The file.")] = Path("spfnet_d.onnx"),
     scale: Annotated[float, typer.Option(min=1, max=32, help=_SCALE_HELP)] = 4,
+    zones: Annotated[bool, typer.Option("--zones", help=_ZONES_HELP)] = False,
     force: Force = False,
 ) -> None:
     """Write the network as ONNX for images of any size, checked against torch.
@@ -34,8 +36,8 @@ def export(
 
     check_output(out, (".onnx",), force)
     network = exportable(load_model(find_weights(str(given.get("weights", "")))))
-    model = export_whole(network, (scale, scale))
-    gap = check_export(model, network, scale)
+    model = export_whole(network, (scale, scale), zones)
+    gap = check_export(model, network, scale, zones)
     write_whole(out, model)
     console.print(f"Wrote {out}, for scale {scale:g}. Its depth is within {gap:.1e} of torch's")
     console.print("It is the network alone: without the filter, its depth is not safe to map")

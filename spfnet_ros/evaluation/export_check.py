@@ -16,7 +16,7 @@ _CONFIDENCE_TOLERANCE = 0.02
 _MATCHING_SHARE = 0.999  # of the pixels. At a tie between two surfaces, rounding decides.
 
 
-def check_export(model: bytes, network: Model, scale: float) -> float:
+def check_export(model: bytes, network: Model, scale: float, has_zones: bool) -> float:
     """The difference in depth, as a share of it, that all but the ties stay within."""
     scene, session = load_demo_scene(scale), open_session(model, [CPU])
     enlarged, gaps = resize_nearest(scene.sensor, scene.camera.size), []
@@ -25,7 +25,8 @@ def check_export(model: bytes, network: Model, scale: float) -> float:
         found = session.run(None, {"color": color, "sensor": sensor})
         with torch.inference_mode():
             tensors = torch.from_numpy(color), torch.from_numpy(sensor)
-            depth, confidence = (x.numpy() for x in dense_answer(network, *tensors, (scale, scale)))
+            answer = dense_answer(network, (scale, scale), has_zones, *tensors)
+        depth, confidence = (plane.numpy() for plane in answer)
         gaps.append(float(np.quantile(np.abs(found[0] / depth - 1), _MATCHING_SHARE)))
         is_as_sure = (
             np.quantile(np.abs(found[1] - confidence), _MATCHING_SHARE) <= _CONFIDENCE_TOLERANCE

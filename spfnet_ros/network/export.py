@@ -59,19 +59,21 @@ def _export_graph(network: SpfnetD, in_int8: bool) -> bytes:
     return _export(_Traced(network, lambda *images: answer(Images(*images))), example, axes)
 
 
-def export_whole(network: Model, scale: Scale) -> bytes:
+def export_whole(network: Model, scale: Scale, has_zones: bool = False) -> bytes:
     """For other programs: `dense_answer` at one scale."""
     axes = {name: {0: "height", 1: "width"} for name in ("color", "sensor", "depth", "confidence")}
-    whole = _Traced(network, lambda color, sensor: dense_answer(network, color, sensor, scale))
+    whole = _Traced(network, lambda *images: dense_answer(network, scale, has_zones, *images))
     # The sides are no multiple of anything, so that the trace holds the padding.
     return _export(whole, (torch.zeros(45, 61, 3, dtype=torch.uint8), torch.ones(45, 61)), axes)
 
 
-def dense_answer(network: Model, color: Tensor, sensor: Tensor, scale: Scale) -> tuple[Tensor, ...]:
+def dense_answer(
+    network: Model, scale: Scale, has_zones: bool, color: Tensor, sensor: Tensor
+) -> tuple[Tensor, ...]:
     """HxW metres and confidence, from HxWx3 uint8 RGB and HxW metres with 0 or NaN unknown."""
     color = color.float()  # TensorRT takes uint8 only as the input of a cast
     readings = sensor.where((sensor > 0) & (sensor < torch.inf), torch.nan)
-    prediction = network.predict(ModelInput(color, readings, scale))
+    prediction = network.predict(ModelInput(color, readings, scale, has_zones=has_zones))
     return tuple(prediction.as_estimate(*sensor.shape).values())
 
 

@@ -190,7 +190,7 @@ def test_the_exported_file_gives_the_pipelines_dense_answer(run, tmp_path):
     on_cpu("onnxruntime", "full")
     from spfnet_ros.runtime.onnx_runtime import CPU, open_session
 
-    run("export", "-o", "net.onnx", "--scale", 3)
+    run("export", "-o", "net.onnx", "--scale", 3, "--zones")  # 70 pixels span the whole view
     session = open_session((tmp_path / "net.onnx").read_bytes(), [CPU])
     color, sensor = SCENE.color[:111, :210].copy(), SCENE.sensor[:37, :70]
     enlarged = np.nan_to_num(resize_nearest(sensor, (210, 111)))
@@ -214,6 +214,6 @@ def test_earlier_weights_and_coarse_scales_export_too(run, options):
 
 def test_an_export_that_differs_from_torch_is_not_written(run, monkeypatch, tmp_path):
     on_cpu("onnxruntime", "full")
-    monkeypatch.setattr("spfnet_ros.cli.export.export_whole", lambda n, _: export_whole(n, (2, 2)))
+    monkeypatch.setattr("spfnet_ros.cli.export.export_whole", lambda n, *_: export_whole(n, (2, 2)))
     assert "off torch's depth" in run("export", status=1).err
     assert not list(tmp_path.iterdir())
