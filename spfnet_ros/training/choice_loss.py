@@ -67,7 +67,7 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         # The guard cannot stop the wall from being painted over a thing that gave no reading.
         is_unread = functional.pixel_unshuffle(batch.sensor.isnan().float(), CELL)
         paints_over = is_unread * (torch.minimum(answer, bulk) > truth + _FULLY_FLYING)
-        flying = _flying(answer, batch.truth).maximum(0.5 * is_narrow).maximum(paints_over)
+        flying = _flying(answer, batch.truth).maximum(0.25 * is_narrow).maximum(paints_over)
         cost = 1 + (flying_cost - 1) * flying
     choice = mean(-(expected(rightness) + 1e-6).log())
 

@@ -45,7 +45,7 @@ class Architecture(BaseModel):
 
 
 class Block(nn.Module):
-    """Its sum is not rectified, so no unit dies for good under Muon's large steps."""
+    """A residual block."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -53,6 +53,14 @@ class Block(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         return features + self.second(self.first(features.relu()).relu())
+
+
+class DeepBlock(Block):
+    """Below 1/4 size a branch is mere noise at first, and training would silence it for good by
+    driving every ReLU under zero. An absolute value cannot die."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.second(self.first(features.relu()).abs())
 
 
 class PriorStage(nn.Module):
@@ -88,11 +96,11 @@ class Layers(nn.Module):
         fine, middle, coarse = architecture.fine, architecture.middle, architecture.coarse
 
         def blocks(channels: int) -> list[Block]:
-            return [Block(channels) for _ in range(architecture.blocks)]
+            return [DeepBlock(channels) for _ in range(architecture.blocks)]
 
         self.stem = conv(FEATURES, 2 * fine, 1)
         self.fine_in = nn.Sequential(conv(2 * fine, fine, 1), Block(fine))
-        self.middle_in = nn.Sequential(conv(fine, middle, stride=2), Block(middle))
+        self.middle_in = nn.Sequential(conv(fine, middle, stride=2), DeepBlock(middle))
         self.coarse_in = conv(middle, coarse, stride=2)
         self.priors = PriorStage(coarse, architecture.prior) if architecture.app_ope else None
         self.coarse_out = nn.Sequential(*blocks(coarse), enlarge(coarse, middle))
