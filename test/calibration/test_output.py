@@ -62,7 +62,8 @@ def test_the_sensors_points_stay_where_the_given_transform_puts_them(stream, err
     x, y, z = ((points - wrong.depth_to_color[:3, 3]) @ wrong.depth_to_color[:3, :3]).T
     columns, rows = np.rint(wrong.depth.project(x / z, y / z)).astype(int)
     readings = DEPTH[rows.clip(0, 95), columns.clip(0, 127)]
-    assert np.mean(np.abs(z / readings - 1) > 0.2) < 0.02
+    assert np.mean(z < 0.8 * readings) < 0.01  # a filled shadow lies behind its reading
+    assert np.mean(np.abs(z / readings - 1) < 0.05) > 0.88
 
 
 def test_the_network_reads_colour_that_is_turned_to_meet_the_depth():
