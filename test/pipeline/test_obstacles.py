@@ -26,7 +26,7 @@ def is_at(depth, metres):
     return np.abs(depth / metres - 1) < 0.03
 
 
-@pytest.mark.parametrize(("side", "zone"), [(8, (3, 4)), (8, (0, 0)), (4, (1, 3)), (24, (9, 9))])
+@pytest.mark.parametrize(("side", "zone"), [(8, (3, 4)), (8, (0, 3)), (4, (1, 3)), (24, (9, 9))])
 @pytest.mark.parametrize("near", [1, 2.6])
 def test_one_near_zone_of_a_coarse_sensor_is_kept(pipeline, side, zone, near):
     mask = np.zeros((side, side), bool)

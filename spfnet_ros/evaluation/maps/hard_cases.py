@@ -51,6 +51,7 @@ def _cases() -> Iterator[tuple[str, Case]]:
         "fence": columns % 4 == 1,
         "wire mesh": (columns % 5 == 1) | (rows % 5 == 2),
         "one of 8x8 zones": np.arange(64).reshape(8, 8) == 28,
+        "corner zone": np.arange(64).reshape(8, 8) == 0,
     }
     for name, mask in things.items():
         yield name, _case(mask, _NEAR, is_in_color=True)
