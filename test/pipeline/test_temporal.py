@@ -80,7 +80,10 @@ def test_a_moving_camera_gets_less_noise_and_no_smear(stream, path):
         for run in both_ways(stream, measured(views))
     )
     assert np.nanmedian(steadied) < 0.8 * np.nanmedian(single)
-    assert (steadied > 0.05).sum() < 1.1 * (single > 0.05).sum()
+    in_both, gained = np.isfinite(single + steadied), np.isnan(single) & np.isfinite(steadied)
+    assert (steadied[in_both] > 0.05).sum() < 1.1 * (single[in_both] > 0.05).sum()
+    assert (steadied[gained] > 0.05).mean() < 0.08
+    assert np.isfinite(steadied).mean() >= np.isfinite(single).mean()
 
 
 @pytest.mark.parametrize("rate", [list, at_half_rate])
