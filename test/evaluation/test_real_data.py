@@ -108,6 +108,21 @@ def test_the_outlines_of_a_real_chair_follow_its_colour(pipeline, data):
     assert score_outlines(data / "chair_outlines", data / "chair_scan", model)["model"] <= 0.42
 
 
+def test_a_real_tofs_cracks_are_closed_and_its_wide_holes_are_not(pipeline, data):
+    files = (sorted((data / "hololens" / kind).iterdir())[40] for kind in ("rgb", "depth"))
+    color, sensor = read_pair(*files)
+    lens = Camera(540, 360, 495.57, 495.48, 269.50, 169.19)
+    depth = pipeline.process(color, sensor, Calibration(lens, lens, np.eye(4))).depth
+    is_hole = (sensor == 0).astype(np.uint8)
+    in_wide, in_any_gap = (
+        cv2.morphologyEx(is_hole, cv2.MORPH_OPEN, np.ones((side, side))) > 0 for side in (17, 3)
+    )
+    assert np.isfinite(depth[(sensor == 0) & ~in_any_gap]).mean() > 0.8
+    assert in_wide.sum() > 1000
+    assert np.isnan(depth[in_wide]).all()
+    assert (np.abs(1000 * depth[sensor > 0] / sensor[sensor > 0] - 1) < 0.02).mean() > 0.95
+
+
 @pytest.mark.parametrize("frame", ["00", "45"])
 def test_print_on_a_real_board_does_not_become_relief(pipeline, data, frame):
     folder = data / "printed_board"
