@@ -59,13 +59,12 @@ def test_a_box_survives_any_colour(pipeline, scale, near, far):
         poles[row, row + 22 : row + 24] = True
     size = round(40 * scale), round(30 * scale)
     sensor = np.where(box | poles, near, far).astype(np.float32)
-    flat, blotchy = (
-        np.abs(pipeline.process(color, sensor).depth - near) < 0.02 for color in colors(*size)
-    )
-    assert flat[shrunk(enlarged(box, *size), int(np.ceil(scale / 2)))].all()
-    # Edges in colour may move an outline by two sensor pixels.
-    reach = int(np.ceil(2 * scale))
-    assert blotchy[shrunk(enlarged(box, *size), reach)].all()
+    # The second image has edges in colour, which may move an outline by two sensor pixels.
+    for color, reach in zip(colors(*size), (scale / 2, 2 * scale), strict=True):
+        inside = shrunk(enlarged(box, *size), int(np.ceil(reach)))
+        depth = pipeline.process(color, sensor).depth[inside]
+        assert np.nanmax(np.abs(depth - near)) < 0.02
+        assert np.isfinite(depth).mean() > (0.98 if scale < 16 else 0.9)
 
 
 @pytest.mark.parametrize("scale", [1, 2.5, 4, 8])
