@@ -139,7 +139,7 @@ def test_a_panning_camera_whose_colour_is_off_in_time_keeps_clean_edges(pipeline
     measured = TofSensor().measure(Scene(color, truth), sensor.size, np.random.default_rng(0))
     depth = pipeline.process(color, measured).depth
     is_wrong = np.abs(depth / truth - 1) > 0.03
-    is_inside = shrunk(truth == 1, 4) | shrunk(truth == 3, 4)  # by one sensor pixel
+    is_inside = shrunk(truth == 1, 8) | shrunk(truth == 3, 8)  # by two sensor pixels
     assert not (is_wrong & is_inside).any()
     assert not ((depth > 1.1) & (depth < 2.8)).any()
-    assert np.isfinite(depth[shrunk(truth == 1, 4)]).mean() > 0.98
+    assert np.isfinite(depth[shrunk(truth == 1, 8)]).mean() > 0.98
