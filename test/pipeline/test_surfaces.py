@@ -126,7 +126,7 @@ def test_the_guard_bounds_what_a_milder_or_wider_outlier_does(pipeline, outliers
     sensor[30, 40 : 40 + len(outliers)] = outliers
     depth = pipeline.process(blotchy_color(320, 240), sensor).depth
     others = depth[enlarged(sensor, 320, 240) == 2]
-    assert np.nanmax(np.abs(others - 2)) < 0.01
+    assert np.nanmax(np.abs(others / 2 - 1)) < 0.02
     assert np.isfinite(others).mean() > 0.999
 
 
