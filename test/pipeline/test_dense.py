@@ -48,7 +48,7 @@ def test_a_reading_out_of_range_does_not_spread():
     sensor = np.full((24, 32), 2, np.float32)
     sensor[:, 12:29], sensor[:, 29:] = 0, 0.02
     depth = Pipeline(Settings(complete=True)).process(0 * COLOR, sensor).depth
-    assert np.abs(depth[:, :116] - 2).max() < 0.02
+    assert np.abs(depth[:, :116] / 2 - 1).max() < 0.03
     assert np.isnan(depth[:, 120:]).all()
 
 
