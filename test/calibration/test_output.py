@@ -45,7 +45,9 @@ def test_the_colour_lands_on_the_depth_whose_camera_stays_as_it_is(stream):
         stream.pipeline.process(COLOR, DEPTH, wrong),
     )
     color, truth = turned_view((1, -1, 0))
-    assert share_off(refined, truth) < 0.25 * share_off(plain, TRUTH)
+    assert share_off(refined, truth) < 0.7 * share_off(plain, TRUTH)
+    assert share_off(refined, truth) < 0.007
+    assert np.isfinite(refined.depth).mean() > 0.8
     assert refined.camera == plain.camera == RIG.color
     assert np.mean(abs(refined.color - color) > 40) < 0.15 * np.mean(abs(COLOR - color) > 40)
     assert refined.color_shift == (-4, -5)
