@@ -69,7 +69,8 @@ def test_a_map_needs_poses(run, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("noise", [0, 0.01])
-def test_the_real_cabinets_map_is_better_than_the_plain_filters(data, noise):
+def test_the_real_cabinets_map_is_better_than_the_plain_filters(data, noise, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")  # as Python does for a script that it runs
     score_cabinet = runpy.run_path(str(ROOT / "scripts" / "score_maps.py"))["score_cabinet"]
     scores = score_cabinet(data, noise)[0]
     ours, plain = scores["ours"], scores["plain filter"]
