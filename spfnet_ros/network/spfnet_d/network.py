@@ -47,20 +47,21 @@ class Architecture(BaseModel):
 class Block(nn.Module):
     """A residual block."""
 
+    rectify = staticmethod(torch.relu)
+
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.first, self.second = conv(channels, channels), conv(channels, channels)
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + self.second(self.first(features.relu()).relu())
+        return features + self.second(self.rectify(self.first(features.relu())))
 
 
 class DeepBlock(Block):
     """Below 1/4 size a branch is mere noise at first, and training would silence it for good by
     driving every ReLU under zero. An absolute value cannot die."""
 
-    def forward(self, features: Tensor) -> Tensor:
-        return features + self.second(self.first(features.relu()).abs())
+    rectify = staticmethod(torch.abs)
 
 
 class PriorStage(nn.Module):
