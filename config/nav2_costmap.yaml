@@ -16,9 +16,11 @@ local_costmap:
         # A too-near thing is marked at `min_range` from the camera, often inside the footprint.
         footprint_clearing_enabled: false
 
-        # From -0.075 to 1.925 m. The camera must be inside, or nothing is ever cleared.
-        # The floor has the lowest voxel to itself: origin_z + z_resolution = min_obstacle_height.
-        origin_z: -0.075
+        # From -0.06 to 1.94 m. The camera must be inside, or nothing is ever cleared.
+        # The lowest voxel ends just above min_obstacle_height. So a kerb also marks that one, which
+        # the rays that pass over it do not clear once it has dropped out of view.
+        # For a camera higher than 1 m, set -0.075: its steep rays never reach that voxel.
+        origin_z: -0.06
         z_resolution: 0.125
         z_voxels: 16  # the most that Nav2 allows
         max_obstacle_height: 1.8

@@ -163,7 +163,8 @@ def test_a_thing_one_pixel_wide_is_marked(thing):
 @any_mount
 @pytest.mark.parametrize("room", [[FLOOR, WALL], [FLOOR]], ids=["wall", "too far"])
 def test_a_person_who_walks_through_the_view_is_cleared(mount, room):
-    grid = Costmap(mount)
+    for_high_camera = {"origin_z": -0.075} if mount[2, 3] > 1 else {}  # as the file says
+    grid = Costmap(mount, shipped_parameters()["spfnet_layer"] | for_high_camera)
     for y in (-0.9, 0, 0.9):  # cut by the view's border at first and at last
         show(grid, *room, person(1.5, y))
         assert grid.is_blocked(1.5, 0.8 * y)
@@ -201,6 +202,18 @@ def test_a_box_stays_marked_when_the_robot_is_too_close_to_see_it():
         show(grid, FLOOR, box)
     assert np.array_equal(*(cast(s, grid.camera_to_base) for s in ([FLOOR], [FLOOR, box])))
     assert grid.is_blocked(1.5, 0)
+
+
+@pytest.mark.parametrize(("height", "pitch"), [(0.2, 0), (0.29, 0), (0.45, 10), (0.7, 15)])
+def test_a_kerb_stays_marked_after_it_has_passed_below_the_view(height, pitch):
+    kerb = Box((1.51, 1.61), (-0.3, 0.3), (0, 0.08))
+    grid = Costmap(camera_mount(height, pitch), width=4)
+    slope = np.tan(np.arctan(CAMERA.cy / CAMERA.fy) + np.radians(pitch))  # of the lowest ray
+    for x in np.arange(1.41 - height / slope, 1.51 - (height - 0.22) / slope, 0.06):
+        grid.camera_to_base = camera_mount(height, pitch, x=x)
+        show(grid, FLOOR, Box(x=(x + 2, 9)), kerb)
+    assert np.array_equal(*(cast(s, grid.camera_to_base) for s in ([FLOOR], [FLOOR, kerb])))
+    assert all(grid.is_blocked(1.55, y, tolerance=0.08) for y in (-0.2, -0.1, 0, 0.1, 0.2))
 
 
 def test_the_lidar_keeps_its_layer_and_its_obstacles():
