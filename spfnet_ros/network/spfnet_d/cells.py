@@ -49,8 +49,10 @@ class Cells(NamedTuple):
 def read_cells(images: Images, star: Tensor) -> Cells:
     """The images' sides must be whole cells. `star` is `TAPS` as 2 x len(TAPS) x 1 x 1."""
     has_reading = images.sensor > 0  # false for NaN
-    measured = images.sensor.where(has_reading, 1.0).log()
-    readings, is_read = _by_cell(measured), _by_cell(has_reading.float())
+    measured = images.sensor.where(has_reading, 1.0).log().where(has_reading, _NO_READING)
+    readings = _by_cell(measured)
+    is_read = (readings < _NO_READING).float()
+    readings = readings * is_read
     level, gap = _filled(_mean(readings), _mean(is_read))
     level = _without_stairs(level, images.scale)
     smooth = _at_pixels(level)
@@ -58,7 +60,7 @@ def read_cells(images: Images, star: Tensor) -> Cells:
 
     # In a hole the taps spread out until they reach its rims.
     spacing = torch.maximum(images.scale, (0.8 * gap).clamp(min=_LEAST_SPACING))
-    taps = _tapped(measured.where(has_reading, _NO_READING), spacing, star)
+    taps = _tapped(measured, spacing, star)
     is_tapped = (taps < _NO_READING).float()
     relief = (taps - level) * is_tapped
     taps = level + relief
@@ -141,18 +143,22 @@ def _at_pixels(level: Tensor) -> Tensor:
 
 def _tapped(measured: Tensor, spacing: Tensor, star: Tensor) -> Tensor:
     """The pixels at `TAPS` round each cell. `spacing` has their distance along x and y."""
-    places = []
-    for axis, offsets in enumerate(star):
-        along = 3 - axis
-        step = spacing[:, axis : axis + 1]
-        number = torch.arange(step.shape[along], device=step.device).float()
-        number = number[:, None] if axis else number
-        centre = CELL * number + 1.87  # not 2: engines disagree on a tie between two pixels
-        pixels = centre + step * offsets
-        places.append(pixels * (2 / measured.shape[along]) - 1)
-    grid = torch.stack(places, -1).flatten(1, 2)
+    height, width = spacing.shape[2:]
+    ones = torch.ones_like(spacing[:1, :1])
+    columns, rows = (torch.arange(side, device=ones.device).float() for side in (width, height))
+    numbers = torch.cat([ones * columns, ones * rows[:, None]], 1)
+    to_grid = torch.cat([ones / width, ones / height], 1) * (2 / CELL)
+    centres = CELL * numbers + 1.87  # not 2: engines disagree on a tie between two pixels
+
+    # The grid has x and y in turn along each row. To regroup it at its full size would be slow.
+    def in_turn(planes: Tensor) -> Tensor:
+        return planes.permute(0, 2, 3, 1).flatten(2)[:, None]
+
+    offsets = in_turn(star.transpose(0, 1) * ones[..., :1, :]).transpose(0, 1)
+    grid = in_turn(centres * to_grid - 1) + in_turn(spacing * to_grid) * offsets
+    grid = grid.reshape(grid.shape[0], -1, width, 2)
     taps = functional.grid_sample(measured, grid, "nearest", "border", align_corners=False)
-    return taps[:, 0].unflatten(1, (len(TAPS), -1))
+    return taps.reshape(-1, len(TAPS), height, width)
 
 
 def _color_of_depth(color: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:

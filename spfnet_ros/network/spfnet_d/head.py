@@ -17,7 +17,9 @@ OUTPUTS = sum(_GROUPS)
 
 def choices(head: Tensor, cells: Cells, star: Tensor) -> Choices:
     """`head` is N x OUTPUTS x H/4 x W/4, and `star` as in `read_cells`."""
-    parts = head.split(_GROUPS, 1)
+    # Flat, so that an engine turns the channels into planes once, and not for each part.
+    size = cells.smooth.shape[2:]
+    parts = (part.view(*part.shape[:2], *size) for part in head.flatten(2).split(_GROUPS, 1))
     relief, side, edge, sure, far_color, place, width, offset, trust, gain, fit, doubt, faith = (
         parts
     )
