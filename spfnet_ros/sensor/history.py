@@ -3,6 +3,7 @@
 A reading that disagrees is taken as it is, so a new thing shows at once. A hole stays a hole.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -10,7 +11,7 @@ import numpy as np
 
 from spfnet_ros.arrays import Array, Readings
 from spfnet_ros.geometry.cameras import Camera
-from spfnet_ros.runtime.bands import in_bands
+from spfnet_ros.runtime.bands import in_bands, together
 from spfnet_ros.runtime.jit import Floats, Floats3, inline, kernel
 from spfnet_ros.runtime.scalars import INF, as_float, at, clamp, higher, lower
 from spfnet_ros.sensor.motion import Motion
@@ -18,12 +19,13 @@ from spfnet_ros.sensor.noise import NOISE_STEP, typical_noise
 from spfnet_ros.sensor.warping import carried_back, lens_table
 
 _MOST_FRAMES = 6.0  # that the history counts for, against one new reading
-# A change within the noise of single readings shows in the mean over a window. The history fades
-# between these two means, in deviations of one reading. Noise alone gives a fifth.
-_WINDOW, _DOUBTED, _GIVEN_UP = (5, 5), 0.6, 1.0
-# The camera's motion is never quite right, and the history would sum up its errors. So it follows
-# most of the mean gap over a wide window, in which little noise is left.
-_WIDE_WINDOW, _FOLLOWED = (15, 15), 0.8
+# Slow motion hides in the noise of single readings, and an error of the camera's motion does too.
+# So the history follows most of the mean gap over a wide window, in which little noise is left.
+_WIDE_WINDOW, _FOLLOWED = (15, 15), 0.85
+_OWN_SURFACE = 0.02  # share of depth by which a thing must stand out to be followed by itself
+# A thin thing that moves leaves a gap of one sign along itself, frame after frame. The history
+# fades between two sizes of that sum, in deviations of the same sum of noise.
+_RUN, _FADING, _DOUBTED, _GIVEN_UP = 7, 0.7, 2.4, 3.6  # pixels; for each frame
 _OUTLINE = 1.06  # ratio between neighbours. Across more, a value cannot be interpolated.
 _ROUNDING = 1e-6  # of float32. A frame that is repeated must give the same result.
 _LEAST_CHANGE = 0.03  # share of depth
@@ -55,6 +57,7 @@ class History:
         has_reading = np.isfinite(first)
         self._nearness = np.where(has_reading, 1 / first, np.float32(0))  # 1/m; linear on a plane
         self._frames = has_reading.astype(np.float32)  # how many readings each value stands for
+        self._drift = np.zeros_like(self._frames)  # a fading sum of each pixel's misses
 
     def steady(self, readings: Readings, motion: Motion) -> Steadied:
         """Add the next frame."""
@@ -67,10 +70,14 @@ class History:
                 _carry, *shape, readings, *move, self._nearness, self._frames, expected, frames
             )
 
-        misses, nearness, depth = np.empty((3, *shape), np.float32)
-        in_bands(_compare, *shape, readings, noise, expected, frames, misses)
-        drifts = cv2.blur(misses, _WINDOW), cv2.blur(misses, _WIDE_WINDOW)
-        in_bands(_blend, *shape, readings, noise, *drifts, expected, frames, nearness, depth)
+        moments, drift = np.empty((4, *shape), np.float32), self._drift
+        in_bands(_compare, *shape, readings, noise, expected, frames, moments, drift)
+        runs = together(
+            *(partial(cv2.blur, drift, window) for window in ((_RUN, 1), (1, _RUN))),
+            *(partial(cv2.blur, plane, _WIDE_WINDOW, plane) for plane in moments),  # in place
+        )[:2]
+        nearness, depth = np.empty((2, *shape), np.float32)
+        in_bands(_blend, *shape, readings, noise, *runs, moments, expected, frames, nearness, depth)
         self._nearness, self._frames = nearness, frames
         return Steadied(depth, expected, frames)
 
@@ -132,19 +139,34 @@ def _compare(
     noise: Floats,
     nearness: Floats,
     frames: Floats,
-    misses: Floats,
+    moments: Floats3,
+    drift: Floats,
 ) -> None:
-    """Forget the history where a reading disagrees. Elsewhere, `misses` gets their gap in noise."""
+    """Forget the history where a reading disagrees. Elsewhere their gap, in noise, is a miss.
+
+    `moments` gets the miss, the expected nearness, their product, and the nearness squared.
+    """
     for y in range(first, end):
         row = np.uintp(y)
         for x in range(readings.shape[1]):
-            reading, count = at(readings, y, x), at(frames, y, x)
-            gap = reading * at(nearness, y, x) - 1.0
+            reading, old, count = at(readings, y, x), at(nearness, y, x), at(frames, y, x)
+            gap = reading * old - 1.0
             deviation = at(noise, y, x) * np.sqrt(1.0 + 1.0 / higher(count, 1.0))
             excess = abs(gap) - NOISE_STEP * deviation  # NaN in a hole
             disagrees = (excess >= 0.0) & (count > 0.0)
-            misses[row, x] = gap / deviation if (excess < 0.0) & (count > 0.0) else 0.0
+            miss = gap / deviation if (excess < 0.0) & (count > 0.0) else 0.0
+            moments[0, row, x], moments[1, row, x] = miss, old
+            moments[2, row, x], moments[3, row, x] = miss * old, old * old
+            drift[row, x] = _FADING * at(drift, y, x) + miss
             frames[row, x] = 0.0 if disagrees else count
+
+
+@inline
+def _usual_miss(moments: Array, row: int, x: int, nearness: float) -> float:
+    """Of the pixels round about that are as near: a guided filter (He et al., ECCV 2010)."""
+    miss, level = moments[0, row, x], moments[1, row, x]
+    variance = abs(moments[3, row, x] - level * level) + (_OWN_SURFACE * level) ** 2 + _ROUNDING**2
+    return miss + (moments[2, row, x] - miss * level) / variance * (nearness - level)  # type: ignore[no-any-return]
 
 
 @kernel
@@ -153,23 +175,30 @@ def _blend(
     end: int,
     readings: Floats,
     noise: Floats,
-    drift: Floats,
-    wide_drift: Floats,
+    drift_across: Floats,
+    drift_down: Floats,
+    moments: Floats3,
     expected: Floats,
     frames: Floats,
     nearness: Floats,
     depth: Floats,
 ) -> None:
     """A hole uses up one frame of its history, and shows none of it."""
+    in_deviations = np.sqrt(as_float(_RUN) * (1.0 - _FADING * _FADING))
     for y in range(first, end):
         row = np.uintp(y)
         for x in range(readings.shape[1]):
             reading, old = at(readings, y, x), at(expected, y, x)
-            trust = clamp((_GIVEN_UP - abs(at(drift, y, x))) / (_GIVEN_UP - _DOUBTED), 0.0, 1.0)
+            drift = higher(abs(at(drift_across, y, x)), abs(at(drift_down, y, x))) * in_deviations
+            trust = clamp((_GIVEN_UP - drift) / (_GIVEN_UP - _DOUBTED), 0.0, 1.0)
             count = at(frames, y, x) * trust
             has_reading = (reading > 0.0) & (reading < INF)
             # As a factor, so that a reading with no history comes out exactly as it was.
-            gap = reading * old - 1.0 - _FOLLOWED * at(wide_drift, y, x) * at(noise, y, x)
+            gap = (
+                reading * old
+                - 1.0
+                - _FOLLOWED * _usual_miss(moments, row, x, old) * at(noise, y, x)
+            )
             gap = gap if abs(gap) > _ROUNDING else 0.0
             mean = reading / (1.0 + gap * count / (count + 1.0))
             count = lower(count + 1.0, _MOST_FRAMES) if has_reading else higher(count - 1.0, 0.0)

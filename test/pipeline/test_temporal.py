@@ -1,14 +1,18 @@
 """Earlier frames steady the depth, and delay nothing."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from support.costmap import camera_mount
+from support.low_robot import FLOOR, WALL, Box, trace
 from support.scenes import pinhole, transform
 
 from spfnet_ros import Calibration, Settings, Stream
 from spfnet_ros.arrays import GREY
+from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.evaluation.steadiness import steadiness
 from spfnet_ros.simulation.rooms.paths import driving, hand_held, turned
 from spfnet_ros.simulation.rooms.rendering import render
@@ -108,6 +112,38 @@ def test_a_step_within_the_noise_of_one_reading_shows_at_once_if_it_is_wide(stre
     walls[-1, 16:32, 20:40] = 1.95
     last = both_ways(stream, [(None, wall) for wall in walls * noise])[1][-1]
     assert np.nanmedian(last.depth[72:120, 88:152]) == pytest.approx(1.95, abs=0.005)
+
+
+def errors_on(stream, things, mounts):
+    """Metres too far on a red thing, in single frames and in the stream, and its true depth."""
+    views = []
+    for thing, mount in zip(things, mounts, strict=True):
+        room, own = (trace(boxes, mount, RIG.color) for boxes in ([FLOOR, WALL], [thing]))
+        color = np.where((own < room)[..., None], np.uint8([200, 60, 40]), np.uint8(130))
+        scene = Scene(color, np.minimum(room, own))
+        views.append(
+            SimpleNamespace(color=color, scene=scene, on_thing=np.where(own < room, own, np.nan))
+        )
+    truth = np.array([view.on_thing for view in views[6:]])
+    runs = both_ways(stream, measured(views))
+    single, steadied = (np.array([result.depth for result in run[6:]]) - truth for run in runs)
+    in_both = np.isfinite(single + steadied)
+    assert in_both.sum() > 0.4 * np.isfinite(truth).sum()
+    return single[in_both], steadied[in_both], truth[in_both]
+
+
+@pytest.mark.parametrize("side", [0.2, 0.6])
+def test_a_box_that_approaches_slowly_does_not_lag(stream, side):
+    boxes = [Box((2 - n / 100, 2.2), (-side / 2, side / 2), (0.3, 0.3 + side)) for n in range(16)]
+    single, steadied, _ = errors_on(stream, boxes, [camera_mount(0.4)] * 16)
+    assert abs(np.median(steadied) - np.median(single)) < 0.003
+
+
+def test_a_cable_on_a_bare_floor_is_not_smeared_by_driving_toward_it(stream):
+    mounts = [camera_mount(0.4, 15, x=n / 100) for n in range(16)]
+    *errors, truth = errors_on(stream, [Box((0.9, 0.93), (-1, 1), (0, 0.03))] * 16, mounts)
+    single, steadied = (np.mean(np.abs(error) > 0.02 * truth) for error in errors)
+    assert steadied < single + 0.02
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
