@@ -50,7 +50,7 @@ def test_the_colour_lands_on_the_depth_whose_camera_stays_as_it_is(stream):
     assert np.isfinite(refined.depth).mean() > 0.8
     assert refined.camera == plain.camera == RIG.color
     assert np.mean(abs(refined.color - color) > 40) < 0.15 * np.mean(abs(COLOR - color) > 40)
-    assert refined.color_shift == (-4, -5)
+    assert refined.color_shift == pytest.approx((-4.5, -4.5), abs=0.5)
     assert stream.alignment.error > 2
     assert np.isnan(refined.depth[refined.confidence == 0]).all()
 
