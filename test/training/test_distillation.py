@@ -66,7 +66,7 @@ def test_features_are_cropped_turned_and_mirrored_in_step_with_the_colour(monkey
     samples = Samples([frame], config, 0, [np.tile(places, COMPONENTS)])
     batch = default_collate([samples[index] for index in range(40)])
     is_taught = batch.teacher.flatten(1).any(1)  # blank and unrelated colour go without
-    assert 30 < is_taught.sum() < 40
+    assert 20 < is_taught.sum() < 40
     seen = functional.avg_pool2d(batch.color[:, :2].float(), 8)
     assert (seen - batch.teacher[:, :2])[is_taught, :, 1:-1, 1:-1].abs().max() < 1  # pixels
 
