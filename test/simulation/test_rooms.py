@@ -38,6 +38,14 @@ def test_each_point_lies_on_its_solid_and_has_its_normal(shape, order, axes):
     assert np.abs(seen.normals[is_solid] @ POSE[:3, :3].T - outward).max() < 1e-3
 
 
+def test_the_rooms_of_the_benchmark_stay_as_they_are():
+    """They share their paints with training, where any new random number would refurnish them."""
+    for number, solids, places in ((0, 96, 18.580), (1, 115, 22.226)):
+        room = held_out_room(number)
+        assert len(room.shapes) == solids
+        assert room.placements[:, :3, 3].sum() == pytest.approx(places, abs=1e-3)
+
+
 def test_a_wire_is_as_wide_as_it_should_be():
     seen = render(alone_with(rod((0, 0, 0), (0, 0, 2), 0.006)), pinhole(3200, 8), POSE)
     assert (seen.objects[4] == 6).sum() == pytest.approx(0.003 * pinhole(3200, 8).fx, abs=1)
