@@ -5,15 +5,17 @@ otherwise take as float64, at half the speed. Indices are not checked.
 """
 
 import logging
+import shutil
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from inspect import signature
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from types import FunctionType
 from typing import Annotated, Any, TypeVar, cast
+from uuid import uuid4
 
 import numba
 import numpy as np
@@ -62,7 +64,7 @@ class Kernel:
         if not kernel_cache.has(self.name):
             _announce_compiling()
         # With no temporary folder or a full disk, it is compiled all the same, and not kept.
-        with suppress(OSError), TemporaryDirectory() as folder:
+        with suppress(OSError), TemporaryDirectory(prefix=_scratch_prefix()) as folder:
             kernel_cache.unpack(self.name, Path(folder))
             usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
             try:
@@ -105,6 +107,18 @@ def inline(function: _Function) -> _Function:
     """
     compile_inline = numba.njit(forceinline=True, _nrt=False, **_INTERNAL, **_OPTIONS)
     return cast(_Function, compile_inline(_in_float32(function)))
+
+
+def remove_scratch() -> None:
+    """For a process that exits without waiting for a kernel that is being compiled."""
+    with suppress(OSError):  # there is no temporary folder
+        for folder in Path(gettempdir()).glob(f"{_scratch_prefix()}*"):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@cache
+def _scratch_prefix() -> str:
+    return f"spfnet-{uuid4().hex}-"
 
 
 @cache

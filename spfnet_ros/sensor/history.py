@@ -162,8 +162,9 @@ def _compare(
 
 
 @inline
-def _usual_miss(moments: Array, row: int, x: int, nearness: float) -> float:
+def _usual_miss(moments: Array, y: int, x: int, nearness: float) -> float:
     """Of the pixels round about that are as near: a guided filter (He et al., ECCV 2010)."""
+    row = np.uintp(y)
     miss, level = moments[0, row, x], moments[1, row, x]
     variance = abs(moments[3, row, x] - level * level) + (_OWN_SURFACE * level) ** 2 + _ROUNDING**2
     return miss + (moments[2, row, x] - miss * level) / variance * (nearness - level)  # type: ignore[no-any-return]
@@ -195,9 +196,7 @@ def _blend(
             has_reading = (reading > 0.0) & (reading < INF)
             # As a factor, so that a reading with no history comes out exactly as it was.
             gap = (
-                reading * old
-                - 1.0
-                - _FOLLOWED * _usual_miss(moments, row, x, old) * at(noise, y, x)
+                reading * old - 1.0 - _FOLLOWED * _usual_miss(moments, y, x, old) * at(noise, y, x)
             )
             gap = gap if abs(gap) > _ROUNDING else 0.0
             mean = reading / (1.0 + gap * count / (count + 1.0))

@@ -1,5 +1,6 @@
 """The lifecycle, settings at run time, and faults that the node must outlive."""
 
+import os
 import signal
 import sys
 import time
@@ -135,6 +136,16 @@ def test_a_gpu_that_dies_is_told_while_depth_goes_on(bench, driver):
     assert bench.depth(driver)[60, [5, 80]] == pytest.approx([3, 1], abs=0.01)
     assert bench.values["engine"] == "torch, float32"
     assert not bench.counter("dropped_failed")
+
+
+def test_ctrl_c_during_the_first_compile_leaves_no_folder(bench, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    cold = {"TMPDIR": str(scratch), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    bench.run([sys.executable, "-m", "spfnet_ros.ros.main"], env=os.environ | cold)
+    bench.wait_for(lambda: "Compiling" in bench.log and any(scratch.iterdir()))
+    bench.process.send_signal(signal.SIGINT)
+    assert bench.process.wait(30) == 0
+    assert not list(scratch.iterdir())
 
 
 @pytest.mark.parametrize("moment", ["importing", "configuring", "streaming", "hanging"])
