@@ -55,6 +55,12 @@
     # x y z qx qy qz qw, in metres: takes a point from the depth optical frame into the colour one.
     # Overrides TF.
     depth_to_color: ""
+    # The colour camera's lens, in place of its CameraInfo: a YAML file from camera_calibration or
+    # `ros2 topic echo`, or its contents in braces.
+    color_info: ""
+    # The depth camera's lens, in place of its CameraInfo: a YAML file from camera_calibration or
+    # `ros2 topic echo`, or its contents in braces.
+    depth_info: ""
     # The colour camera's optical frame. Empty goes by the images' frame id.
     color_frame: ""
     # The depth camera's optical frame. Empty goes by the images' frame id.

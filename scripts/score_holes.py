@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from spfnet_ros import Calibration, Pipeline, Settings
 from spfnet_ros.arrays import Depth, size_of
 from spfnet_ros.evaluation.color_blind import plain_filter
-from spfnet_ros.evaluation.maps.other_frames import is_right, references, right_and_wrong
+from spfnet_ros.evaluation.maps.other_frames import OtherFrames, is_right, right_and_wrong
 
 CONFIDENCES = 0, 0.2, 0.4, 0.6, 0.8, 1.001
 
@@ -29,8 +29,11 @@ def median_in_holes(depth: Depth) -> Depth:
 
 def main(data: Path, weights: str = "") -> None:
     shots, pipeline = list(sequence(data / "hololens")), Pipeline(Settings(weights=weights))
-    by_number, camera = references([shot.sight for shot in shots]), shots[0].sight.camera
-    reference, rig = np.stack(list(by_number.values())), Calibration(camera, camera, np.eye(4))
+    others, camera = OtherFrames(len(shots), most_judged=len(shots)), shots[0].sight.camera
+    for shot in shots:
+        others.add(shot.sight, {})
+    by_number = others.judged
+    reference, rig = np.stack(others.references()), Calibration(camera, camera, np.eye(4))
     raw = np.stack([shots[number].sight.depth for number in by_number])
     results = [pipeline.process(shots[n].color, shots[n].sight.depth, rig) for n in by_number]
     published, dense, confidence = (

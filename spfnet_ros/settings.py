@@ -19,6 +19,10 @@ ENGINE_SETTINGS = (  # fixed once loaded
 )
 
 _TRUTH = {"true": True, "false": False}
+_LENS = (
+    "The {} camera's lens, in place of its CameraInfo: a YAML file from camera_calibration or "
+    "`ros2 topic echo`, or its contents in braces."
+)
 
 
 def _about(description: str, **limits: Any) -> Any:
@@ -162,7 +166,15 @@ class Settings(BaseModel):
             np.eye(4) if self.registered is True else calibration.depth_to_color,
         )
 
-    @field_validator("weights", "normal_model", "semantic_model", mode="before")
+    @field_validator(
+        "weights",
+        "normal_model",
+        "semantic_model",
+        "color_info",
+        "depth_info",
+        mode="before",
+        check_fields=False,
+    )
     @classmethod
     def _path_as_text(cls, value: Any) -> str:
         return str(value or "")
@@ -215,6 +227,8 @@ class NodeSettings(Settings):
             "colour one. Overrides TF."
         ),
     ] = ()
+    color_info: Annotated[str, _about(_LENS.format("colour"))] = ""
+    depth_info: Annotated[str, _about(_LENS.format("depth"))] = ""
     color_frame: Annotated[
         str, _about("The colour camera's optical frame. Empty goes by the images' frame id.")
     ] = ""

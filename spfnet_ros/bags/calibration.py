@@ -1,24 +1,32 @@
 """Calibrate the camera of a recording."""
 
+import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from spfnet_ros.arrays import Readings
+from spfnet_ros.bags.messages import camera_info
 from spfnet_ros.bags.recording import BagFrame, Recording
 from spfnet_ros.bags.refusals import Refusals
 from spfnet_ros.calibration.samples import Sample, Shot
-from spfnet_ros.calibration.solver import Solution, solve
-from spfnet_ros.errors import SpfnetError
+from spfnet_ros.calibration.solution import Missing, Solution
+from spfnet_ros.calibration.solver import solve
+from spfnet_ros.errors import CalibrationError, InputError, SpfnetError
+from spfnet_ros.formats.info_files import as_setting
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.geometry.transforms import distance_between
 from spfnet_ros.messages.decoding import Decoder
+from spfnet_ros.messages.images import found_size
 from spfnet_ros.messages.pairing import Pair
+from spfnet_ros.messages.rig import SIDES
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.sensor.motion import LONGEST_STEP, Pyramid, Step, find_motion
 
 _OUTLINES = 800  # for each frame
+_USUAL_VIEW = math.radians(70)  # across a webcam's longer side
 _SAME_METRES, _SAME_DEGREES = 0.001, 0.05  # a transform on /tf may be this noisy
 
 
@@ -32,7 +40,8 @@ class Outcome(NamedTuple):
 def calibrate_recording(
     recording: Recording, most_frames: int, track: Track = untracked
 ) -> Outcome:
-    refusals = Refusals()
+    """What the recording lacks is first guessed, in its settings."""
+    missing, refusals = Missing(_guess_transform(recording), _guess_lens(recording)), Refusals()
     everything = _read_samples(recording, most_frames, refusals, track)
     if not everything:
         raise refusals.as_error(recording.bag.path)
@@ -44,7 +53,32 @@ def calibrate_recording(
             f"{len(samples)} frame(s) that are like the last were used"
         )
     example = max(samples, key=lambda sample: len(sample.velocity))
-    return Outcome(solve(samples), len(samples), example, notes)
+    return Outcome(solve(samples, missing), len(samples), example, notes)
+
+
+def _guess_transform(recording: Recording) -> bool:
+    rig = recording.rig()
+    frames = rig.optical_frames(*(recording.sources[side].frame for side in SIDES))
+    if recording.settings.depth_to_color:
+        return False
+    with suppress(CalibrationError):
+        rig.depth_to_color(*frames)
+        return False
+    recording.assume(depth_to_color=(0, 0, 0, 0, 0, 0, 1))
+    return True
+
+
+def _guess_lens(recording: Recording) -> bool:
+    """A webcam's driver that has no calibration sends no CameraInfo, or one of zeros."""
+    if (info := recording.first_info("color")) and (any(info.k) or any(info.p)):
+        return False
+    topic = recording.sources["color"].image
+    if not (size := found_size(recording.bag.first_messages([topic])[topic])):
+        raise InputError(f"the first image on {topic} cannot be decoded")
+    focal_length = max(size) / 2 / math.tan(_USUAL_VIEW / 2)
+    pinhole = focal_length, focal_length, (size[0] - 1) / 2, (size[1] - 1) / 2
+    recording.assume(color_info=as_setting(camera_info("", size, pinhole, "plumb_bob", [0] * 5)))
+    return True
 
 
 def _read_samples(

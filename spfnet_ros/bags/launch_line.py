@@ -3,16 +3,20 @@
 import re
 import shlex
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from spfnet_ros.bags.recording import Recording
 from spfnet_ros.calibration import words
-from spfnet_ros.calibration.solver import Solution
+from spfnet_ros.calibration.solution import Solution
+from spfnet_ros.formats.info_files import as_setting
 from spfnet_ros.messages.rig import SIDES
 from spfnet_ros.messages.topics import info_beside
 from spfnet_ros.messages.unpaired import nearest_stamps
 from spfnet_ros.settings import NodeSettings, as_text
+
+LAUNCH = "ros2 launch spfnet_ros spfnet.launch.py"
 
 _SPARE = 0.002  # seconds of tolerance beyond the largest gap in the recording
 
@@ -24,6 +28,9 @@ def corrections_for(recording: Recording, solution: Solution) -> dict[str, str]:
         parameters["depth_to_color"] = words.pose_text(solution.depth_to_color)
         if sources["color"].frame == sources["depth"].frame or settings.registered is True:
             parameters["registered"] = "false"
+        if solution.focal_factor != 1 or solution.missing.lens:
+            info = recording.first_info("color")
+            parameters["color_info"] = as_setting(info, solution.focal_factor)
     if solution.delay:
         parameters["color_time_offset"] = f"{settings.color_time_offset - solution.delay:.4f}"
         # Images that bore one stamp may now lie too far apart to pair.
@@ -36,17 +43,37 @@ def corrections_for(recording: Recording, solution: Solution) -> dict[str, str]:
 
 
 def launch_line(recording: Recording, settings: NodeSettings, corrections: dict[str, str]) -> str:
-    """`settings` are those that the user chose. Capitals stand for a topic that the bag lacks."""
-    arguments = {}
+    """`settings` are those that the user chose."""
+    changed = {name: as_text(x) for name, x in settings.model_dump(exclude_defaults=True).items()}
+    return f"{LAUNCH} {as_arguments(_topics(recording) | changed | corrections)}"
+
+
+def parameters_of(recording: Recording, solution: Solution) -> dict[str, Any]:
+    """All that the node needs for this camera, with no other file."""
+    parameters = recording.settings.model_dump(exclude_defaults=True)
+    parameters |= {
+        f"{side}_info": as_setting(info) for side, info in recording.rig().given_infos.items()
+    }
+    if not np.allclose(solution.depth_to_color, np.eye(4)):
+        parameters["depth_to_color"] = words.pose_text(solution.depth_to_color)
+    # Through the settings, so that each value has its type.
+    parameters |= corrections_for(recording, solution)
+    typed = NodeSettings(**parameters)
+    values = typed.model_dump(exclude_defaults=True).items()
+    settings = {name: as_text(x) if isinstance(x, tuple) else x for name, x in values}
+    return _topics(recording) | {"fixed_frame": recording.color_frame()} | settings
+
+
+def _topics(recording: Recording) -> dict[str, str]:
+    """Capitals stand for a topic that the bag lacks."""
+    topics = {}
     for side in SIDES:
         source = recording.sources[side]
         is_real = recording.bag.is_stored(source.image)
-        arguments[f"{side}_topic"] = source.base if is_real else f"YOUR_{side.upper()}_TOPIC"
-        if is_real and source.info != info_beside(source.image):
-            arguments[f"{side}_info_topic"] = source.info or f"YOUR_{side.upper()}_INFO_TOPIC"
-    changed = settings.model_dump(exclude_defaults=True)
-    arguments |= {name: as_text(value) for name, value in changed.items()} | corrections
-    return f"ros2 launch spfnet_ros spfnet.launch.py {as_arguments(arguments)}"
+        topics[f"{side}_topic"] = source.base if is_real else f"YOUR_{side.upper()}_TOPIC"
+        if is_real and source.info not in (None, info_beside(source.image)):
+            topics[f"{side}_info_topic"] = str(source.info)
+    return topics
 
 
 def as_arguments(parameters: Mapping[str, str]) -> str:

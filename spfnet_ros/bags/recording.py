@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,15 +14,27 @@ from spfnet_ros.bags.pairs import NO_IMAGE, find_colors, recording_lag, repeated
 from spfnet_ros.bags.reader import Bag
 from spfnet_ros.bags.refusals import Refusals
 from spfnet_ros.bags.roles import Role
-from spfnet_ros.bags.sources import TF_ADVICE, BagSource, Choices, doubts_about, find_sources
+from spfnet_ros.bags.sources import (
+    TF_ADVICE,
+    BagSource,
+    Choices,
+    Purpose,
+    doubts_about,
+    find_sources,
+)
 from spfnet_ros.bags.truth import Truth, decode_truth
 from spfnet_ros.errors import CalibrationError, InputError, prefix_errors
-from spfnet_ros.formats.info_files import read_camera_info
-from spfnet_ros.geometry.transforms import TransformTree, distance_between, pose_to_matrix
+from spfnet_ros.geometry.transforms import (
+    TransformTree,
+    distance_between,
+    frame_name,
+    pose_to_matrix,
+)
 from spfnet_ros.messages.images import stamp_of
 from spfnet_ros.messages.info_history import InfoHistory
 from spfnet_ros.messages.pairing import Arrival, Pair
-from spfnet_ros.messages.rig import SIDES, CameraTopics, MessageFrame, Rig, SensorFrame
+from spfnet_ros.messages.rig import SIDES, CameraTopics, MessageFrame, Rig, SensorFrame, Side
+from spfnet_ros.messages.topics import info_beside
 from spfnet_ros.messages.unpaired import (
     LONGEST_PERIOD,
     Timeline,
@@ -52,11 +65,11 @@ class Recording:
         choices: Choices,
         settings: NodeSettings,
         track: Track = untracked,
-        is_for_scoring: bool = False,
+        purpose: Purpose = "enhancing",
     ) -> None:
-        self.bag, self._info_files = bag, choices.info_files
-        self._given_infos = {role: read_camera_info(f) for role, f in choices.info_files.items()}
-        self.sources, self.notes = find_sources(bag, choices, settings, is_for_scoring)
+        self.bag = bag
+        Rig(settings)  # so that a faulty lens file is named before a long bag is read
+        self.sources, self.notes = find_sources(bag, choices, settings, purpose)
         self.doubts: dict[str, None] = {}  # about the calibration of the frames read, in order
         self.tf_topics = _tf_topics(bag, self.sources["depth"])
         self.input_topics = {n for s in self.sources.values() for n in (s.image, s.info) if n}
@@ -104,9 +117,22 @@ class Recording:
             why = explain_unpaired(colors, depths, settings)
             if not lag and abs(skew := clock_skew(colors, depths)) > LONGEST_PERIOD:
                 why += f". If the stamps are right, give --color-timeout {abs(skew) + 0.5:.1f}"
-            if not self.paired and (is_for_scoring or not settings.color_timeout):
+            if not self.paired and (purpose != "enhancing" or not settings.color_timeout):
                 raise InputError(f"no depth image of {bag.path} pairs with a colour image: {why}")
             self.notes.append(f"{self.unpaired} depth image(s) have no colour image: {why}")
+
+    def assume(self, **settings: object) -> None:
+        self.settings = self.settings.model_copy(update=settings)
+
+    def first_info(self, side: Side) -> Any:
+        """The CameraInfo that is given, or else that of the first image. None if there is none."""
+        times = self.timelines[side]
+        first = Arrival(None, times.stamps[0], times.arrivals[0] / 1e9)
+        infos = self.rig().infos_for(side, first)
+        own = (
+            info for info in infos if frame_name(info.header.frame_id) == self.sources[side].frame
+        )
+        return next(chain(own, infos), None)
 
     def first_transforms(self) -> TransformTree:
         """Each link as it first appears, however late in the bag."""
@@ -118,7 +144,7 @@ class Recording:
 
     def color_frame(self) -> str:
         """Return the colour camera's optical frame."""
-        return self._rig().optical_frame("color", self.sources["color"].frame)
+        return self.rig().optical_frame("color", self.sources["color"].frame)
 
     def frames(
         self,
@@ -129,7 +155,7 @@ class Recording:
         watch: Callable[[Record], None] | None = None,
     ) -> Iterator[BagFrame]:
         """`numbers` are those of depth images, rising. `watch` sees every input and TF message."""
-        rig = self._rig()
+        rig = self.rig()
         groups = self._image_groups(numbers, rig.transforms, watch)
         for number, images in track(groups, activity, len(numbers)):
             try:
@@ -147,26 +173,22 @@ class Recording:
                 logged = self.timelines["depth"].arrivals[number]
                 yield BagFrame(number, logged, messages, sensor, truth)
 
-    def _rig(self) -> Rig:
+    def rig(self) -> Rig:
         """Make a rig that knows every CameraInfo of the bag, and each transform's first value."""
         rig = Rig(self.settings, tf_advice=TF_ADVICE)
         rig.transforms = self.first_transforms()
         rig.has_stamps = any(self.timelines["depth"].stamps)
         for side in SIDES:
             if source := self.sources.get(side):
-                info_name = source.info or str(self._info_files[side])
+                info_name = source.info or info_beside(source.image)
                 rig.topics[side] = CameraTopics(source.base, info_name)
                 rig.infos[side] = self._infos(side)
         rig.color_frame = self.sources["color"].frame if "color" in self.sources else ""
         return rig
 
     def _infos(self, role: Role) -> InfoHistory:
-        if topic := self.sources[role].info:
-            return self.index.infos[topic]
-        history = InfoHistory()
-        if role in self._given_infos:
-            history.add(Arrival(self._given_infos[role], 0, 0))
-        return history
+        topic = self.sources[role].info
+        return self.index.infos[topic] if topic else InfoHistory()
 
     def _truth(self, image: Arrival | None, messages: MessageFrame, rig: Rig) -> Truth | None:
         if image is None or messages.color_fault:
@@ -220,7 +242,7 @@ class Recording:
             return []
         with suppress(CalibrationError):  # a broken TF is what the setting is for
             ids = self.sources["color"].frame, self.sources["depth"].frame
-            frames = self._rig().optical_frames(*ids)[::-1]
+            frames = self.rig().optical_frames(*ids)[::-1]
             told = self.first_transforms().lookup(*frames) if len(set(frames)) == 2 else None
             if told is not None:
                 metres, degrees = distance_between(told, pose_to_matrix(pose))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from spfnet_ros.errors import InputError
+from spfnet_ros.formats.point_clouds import is_cloud, is_organised
 from spfnet_ros.messages.images import DEPTH_ENCODINGS, decode_depth, encoding_of, is_readable
 from spfnet_ros.messages.topics import split_transport, words_of
 
@@ -34,6 +35,9 @@ class Finding(NamedTuple):
 
 
 def identify(topic: str, image: Any) -> Finding:
+    if is_cloud(image):
+        why = "it has rows and columns" if is_organised(image) else "it is unorganised"
+        return Finding("depth" if is_organised(image) else "other", why)
     parts = [_meanings_in(part) for part in split_transport(topic)[0].split("/")]
     if can_be_depth(image):
         return _identify_measure(parts, encoding_of(image).lower())
@@ -51,7 +55,7 @@ def is_intensity(topic: str) -> bool:
 
 def can_be_depth(image: Any) -> bool:
     if encoding := encoding_of(image):
-        return encoding.lower() in DEPTH_ENCODINGS
+        return is_cloud(image) or encoding.lower() in DEPTH_ENCODINGS
     with suppress(InputError):
         return decode_depth(image) is not None
     return False

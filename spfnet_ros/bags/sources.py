@@ -4,14 +4,14 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from spfnet_ros.arrays import Size
 from spfnet_ros.bags.messages import CLOUD, COMPRESSED, IMAGE, INFO, TF
 from spfnet_ros.bags.reader import Bag
 from spfnet_ros.bags.roles import Role, can_be_depth, identify, is_intensity
 from spfnet_ros.errors import InputError
+from spfnet_ros.formats.point_clouds import UNORGANISED, is_cloud, is_organised
 from spfnet_ros.geometry.transforms import frame_name
 from spfnet_ros.messages.camera_info import image_size_of
 from spfnet_ros.messages.images import encoding_of, found_size
@@ -20,7 +20,6 @@ from spfnet_ros.messages.rig import Rig
 from spfnet_ros.messages.topics import (
     TRANSPORTS,
     VIDEO_TRANSPORTS,
-    explain_cloud,
     explain_video,
     info_beside,
     is_named_radial,
@@ -30,7 +29,7 @@ from spfnet_ros.settings import NodeSettings
 
 OUTPUT_PREFIX = "/spfnet/"
 NO_COLOR = "none"  # as the colour topic
-TF_ADVICE = "Record it on /tf_static"
+TF_ADVICE = "Record it on /tf_static, or find it with spfnet calibrate --save"
 WORDS: dict[Role, str] = {"color": "colour", "depth": "depth", "truth": "ground truth"}
 
 # Types that are read, or that are known to hold no image.
@@ -39,6 +38,8 @@ _SHOWN_AS = {"color": "colour", "truth": "ground truth", "other": "passed over"}
 _EARLY_INFOS = 8  # of a topic, among which each camera that shares it has one
 _ADVICE = "Choose the camera's own image before one that the driver aligned or rectified:"
 
+Purpose = Literal["enhancing", "scoring", "calibrating"]
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -46,12 +47,11 @@ class Choices:
 
     images: dict[Role, str] = field(default_factory=dict)
     infos: dict[Role, str] = field(default_factory=dict)
-    info_files: dict[Role, Path] = field(default_factory=dict)
 
 
 class BagSource(NamedTuple):
     image: str
-    info: str | None  # None where a file stands in, or the truth shares the colour's view
+    info: str | None  # None where a setting or a cloud gives the lens, or the colour's is shared
     frame: str
 
     @property
@@ -61,19 +61,20 @@ class BagSource(NamedTuple):
 
 
 def find_sources(
-    bag: Bag, choices: Choices, settings: NodeSettings, is_for_scoring: bool
+    bag: Bag, choices: Choices, settings: NodeSettings, purpose: Purpose
 ) -> tuple[dict[Role, BagSource], list[str]]:
     """Return the sources, and warnings. One error names all that is missing or ambiguous.
 
-    Scoring needs a calibrated colour camera. Enhancing goes on without one.
+    Scoring needs a calibrated colour camera. Enhancing goes on without one, and calibrating
+    needs neither its lens nor its place.
     """
-    finder = _Finder(bag, choices, needs_color=is_for_scoring or not settings.color_timeout)
+    finder = _Finder(bag, choices, settings, purpose)
     roles: list[Role] = ["color", "depth"]
-    if is_for_scoring and (choices.images.get("truth") or finder.fitting("truth")):
+    if purpose == "scoring" and (choices.images.get("truth") or finder.fitting("truth")):
         roles.append("truth")
     sources = {role: source for role in roles if (source := finder.source(role))}
     has_both = "color" in sources and "depth" in sources
-    if has_both and not bag.named(TF):
+    if has_both and not bag.named(TF) and purpose != "calibrating":
         try:
             rig = Rig(settings, tf_advice=TF_ADVICE)
             rig.depth_to_color(*rig.optical_frames(sources["color"].frame, sources["depth"].frame))
@@ -94,13 +95,17 @@ def doubts_about(depth: BagSource) -> list[str]:
 
 
 class _Finder:
-    def __init__(self, bag: Bag, choices: Choices, needs_color: bool) -> None:
-        self._bag, self._choices, self._needs_color = bag, choices, needs_color
-        first = bag.first_messages(bag.named(IMAGE, COMPRESSED, INFO))
+    def __init__(
+        self, bag: Bag, choices: Choices, settings: NodeSettings, purpose: Purpose
+    ) -> None:
+        self._bag, self._choices, self._purpose = bag, choices, purpose
+        self._needs_color = purpose != "enhancing" or not settings.color_timeout
+        self._has_lens = {"color": bool(settings.color_info), "depth": bool(settings.depth_info)}
+        clouds = [name for name in bag.named(CLOUD) if OUTPUT_PREFIX not in name]
+        first = bag.first_messages([*bag.named(IMAGE, COMPRESSED, INFO), *clouds])
         self.infos = {name: first.pop(name) for name in bag.named(INFO) if name in first}
         self._images = dict(sorted(first.items()))
         self._findings = {name: identify(name, image) for name, image in self._images.items()}
-        self._clouds = [name for name in bag.named(CLOUD) if OUTPUT_PREFIX not in name]
         self._early_infos: dict[str, list[Any]] = {}
         self.faults: list[str] = []
         self.warnings: list[str] = []
@@ -123,7 +128,7 @@ class _Finder:
                 f"{image} is taken as {WORDS[role]}. Confirm it with --{role}-topic. {self.table()}"
             )
         frame = frame_name(self._images[image].header.frame_id)
-        info = None if role in self._choices.info_files else self._info_topic(role, image)
+        info = None if self._has_lens.get(role) else self._info_topic(role, image)
         return BagSource(image, info, frame)
 
     def fitting(self, role: Role) -> list[str]:
@@ -135,6 +140,7 @@ class _Finder:
             names += filter(self._is_own_intensity, free)
         for is_better in (
             lambda name: OUTPUT_PREFIX not in name,  # the node ran while this was recorded
+            lambda name: not is_cloud(self._images[name]),
             lambda name: encoding_of(self._images[name]) not in ("mono8", "8UC1"),
             lambda name: not self._findings[name].is_a_guess,
             lambda name: not is_named_radial(name),
@@ -172,7 +178,7 @@ class _Finder:
         choices = self._choices
         if choices.images.get("color") == NO_COLOR:
             return f"--color-topic is {NO_COLOR}"
-        if "color" in choices.images | choices.infos | choices.info_files:
+        if "color" in choices.images | choices.infos or self._has_lens["color"]:
             return ""
         if not (images := self.fitting("color")):
             return f"the bag has no colour images{self._explain_video()}. {self.table()}"
@@ -180,7 +186,7 @@ class _Finder:
             return ""
         return (
             f"the bag has no CameraInfo for the colour on {images[0]}. Name its topic with "
-            "--color-info-topic, or give a YAML file with --color-info"
+            "--color-info-topic, give a YAML file with --color-info, or run spfnet calibrate --save"
         )
 
     def _explain_video(self) -> str:
@@ -203,8 +209,9 @@ class _Finder:
         alike = [n for n, m in self._images.items() if can_be_depth(m) == (role != "color")]
         if role == "color":
             alike += [n for n in self._images if is_intensity(n) and n not in alike]
-        if role == "depth" and self._clouds and not self.fitting(role):
-            lack += f". {explain_cloud(self._clouds)}"
+        if lists := [n for n in alike if is_cloud(m := self._images[n]) and not is_organised(m)]:
+            alike = [name for name in alike if name not in lists]
+            lack += f". On {lists[0]}, {UNORGANISED}" * (not alike)
         if role == "color" and not names:
             lack += self._explain_video()
         if names:
@@ -223,7 +230,8 @@ class _Finder:
         else:
             names = self._fitting_infos(image)
             lack = f"it has no CameraInfo for the {WORDS[role]} on {image}"
-            if not names and role == "truth":
+            is_optional = role == "truth" or is_cloud(self._images[image])
+            if not names and (is_optional or (role, self._purpose) == ("color", "calibrating")):
                 return None
             if not names and info_beside(image) in self.infos:
                 return info_beside(image)  # the pipeline tells how its size is wrong

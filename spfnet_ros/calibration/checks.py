@@ -18,7 +18,7 @@ class HeldOut(NamedTuple):
 
     support: float  # the lower half's log odds that the outlines lie on colour edges
     gain: float  # the lower half's gain in those over the given transform
-    deviations: Array  # of the seven unknowns, from the gap between the two fits
+    deviations: Array  # of the unknowns, from the gap between the two fits
 
 
 def hold_out(samples: list[Sample], given: Guess, best: Guess, free: Array) -> HeldOut | None:
@@ -44,7 +44,7 @@ def typical_offsets(samples: list[Sample], given: Guess, found: Guess) -> tuple[
     rows = []
     for sample in samples:
         if (fit := fit_rotation(sample.evidence(found))).is_sure:
-            own = found.changed(np.pad(fit.change[:2], (0, 5)))  # one frame hardly shows roll
+            own = found.changed(np.append(fit.change[:2], 0))  # one frame hardly shows roll
             rows.append([rms(offsets_between([sample], each, own)) for each in (given, found)])
     before, after = np.median(rows, axis=0).tolist() if rows else (math.nan, math.nan)
     return before, after

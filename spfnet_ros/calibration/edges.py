@@ -16,6 +16,9 @@ _GRADIENT_UNIT = 1000  # Canny takes int16 gradients
 _ACROSS = np.arange(-4, 4.1, 0.5, dtype=np.float32)  # pixels, from the near side to the far
 _STEP = slice(4, 13)  # the part of `_ACROSS` within two pixels
 _SIDES = _ACROSS[_STEP][[0, -1]]
+_BLOCK_SHARE = 0.008  # of the image's width: how far along an outline its direction is taken
+_LEAST_AGREEMENT = 0.75  # of the gradients there
+_AROUND = np.ones((3, 3), np.uint8)
 _LEAST_SHARPNESS = 0.7  # share of the change over `_ACROSS` that lies in `_STEP`. A slope has 0.5.
 
 
@@ -40,12 +43,13 @@ class EdgePoints(NamedTuple):
 
 def find_edges(depth: Readings, most: int) -> DepthEdges:
     """Return up to `most` places, spread over all steps between two measured surfaces."""
+    depth = _without_cracks(depth)
     log_depth, is_usable = _without_holes(depth)
-    slopes = (
+    sobels = (
         cv2.Sobel(log_depth, cv2.CV_32F, *order, scale=_GRADIENT_UNIT / 4)
         for order in ((1, 0), (0, 1))
     )
-    along_x, along_y = (slope.astype(np.int16) for slope in slopes)
+    along_x, along_y = (slope.astype(np.int16) for slope in sobels)
     least = 0.7 * _LEAST_STEP * _GRADIENT_UNIT  # a blurred step spreads over more than two pixels
     ridges = cv2.Canny(along_x, along_y, least, least, L2gradient=True)
     found = np.flatnonzero((ridges & is_usable) > 0)
@@ -55,10 +59,16 @@ def find_edges(depth: Readings, most: int) -> DepthEdges:
         return DepthEdges(np.empty((0, 2)), np.empty((0, 2)), np.empty(0), np.empty(0))
     pixels = np.column_stack(np.unravel_index(found, depth.shape)[::-1]).astype(np.float32)
 
-    # The gradients of 3x3 pixels are summed, because one pixel's follows the staircase.
-    block = found[:, None] + (np.arange(-1, 2)[:, None] * depth.shape[1] + np.arange(-1, 2)).ravel()
-    outward = np.column_stack([slope.ravel()[block].sum(1) for slope in (along_x, along_y)])
-    outward = (outward / np.maximum(np.hypot(*outward.T), 1)[:, None]).astype(np.float32)
+    # Gradients are summed over a block, because one pixel's follows the staircase. Where they
+    # disagree, the outline is a ragged rim or a speck, which colour does not show.
+    radius = max(1, round(_BLOCK_SHARE * depth.shape[1]))
+    reach = np.arange(-radius, radius + 1)
+    block = found[:, None] + (reach[:, None] * depth.shape[1] + reach).ravel()
+    slopes = [slope.take(block, mode="clip").astype(np.float32) for slope in (along_x, along_y)]
+    outward = np.column_stack([slope.sum(1) for slope in slopes])
+    lengths = np.maximum(np.hypot(*outward.T), 1)
+    is_smooth = lengths > _LEAST_AGREEMENT * np.hypot(*slopes).sum(1)
+    outward /= lengths[:, None]
 
     profiles = sample_lines(log_depth, pixels, outward, _ACROSS)
     step = profiles[:, _STEP]
@@ -66,7 +76,7 @@ def find_edges(depth: Readings, most: int) -> DepthEdges:
     has_near, has_far = (sample_lines(depth, pixels, outward, _SIDES, blends=False) > 0).T
     least_step = np.where(has_far, _LEAST_STEP, _LEAST_STEP_OVER_HOLE)
     is_step = far - near > np.maximum(least_step, _LEAST_SHARPNESS * np.ptp(profiles, axis=1))
-    is_step &= has_near  # or else two fillings meet here, in the middle of a wide hole
+    is_step &= is_smooth & has_near  # or else two fillings meet here, in the middle of a wide hole
     step, near, far = np.exp(step[is_step]), np.exp(near[is_step]), np.exp(far[is_step])
     # A mixed pixel tells how much of it the near thing covers, so the sum of those shares is the
     # distance from the start of the profile to the outline.
@@ -97,13 +107,21 @@ def sample_lines(
     return cv2.remap(image, columns, rows, method, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _without_holes(depth: Readings) -> tuple[Array, Array]:
+def _without_cracks(depth: Readings) -> Array:
+    """Metres with 0 for unknown. Filled as a shadow is, a crack on a slope would be an outline."""
+    metres = np.minimum(np.fmax(depth, np.float32(0)), np.float32(_FAR_AWAY))
+    is_hole = (metres == 0).view(np.uint8)
+    is_crack = cv2.morphologyEx(is_hole, cv2.MORPH_TOPHAT, _AROUND)
+    return cv2.copyTo(cv2.dilate(metres, _AROUND), is_crack, metres)
+
+
+def _without_holes(depth: Array) -> tuple[Array, Array]:
     """Return log depth, and a uint8 mask of the pixels that are clear of large holes and the rim.
 
     A narrow hole takes the farthest depth around it. Beside an outline it is a shadow or a
     dropped mixed pixel, and the near thing ends where its readings do.
     """
-    metres = np.minimum(np.fmax(depth, np.float32(0)), np.float32(_FAR_AWAY))  # 0 is unknown
+    metres = depth.copy()
     side = 2 * max(1, round(_SHADOW_SHARE * depth.shape[1])) + 1
     is_hole = (metres == 0).view(np.uint8)
     if is_hole.any():

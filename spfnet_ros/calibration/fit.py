@@ -73,6 +73,11 @@ class Fit(NamedTuple):
         gap = self.change - other
         return math.sqrt(gap @ np.linalg.solve(self.covariance, gap))
 
+    def deviations_of(self, chosen: Array) -> float:
+        """The same from zero, for some of the unknowns, whatever the others are."""
+        change, covariance = self.change[chosen], self.covariance[np.ix_(chosen, chosen)]
+        return math.sqrt(change @ np.linalg.solve(covariance, change))
+
 
 def fit_rotation(evidence: Evidence, rolls: Sequence[float] = (0,)) -> Fit:
     """Search all offsets within the evidence's reach, at each of `rolls` radians, and refine."""
@@ -91,7 +96,7 @@ def shows_motion(evidence: Evidence) -> bool:
 def find_delay(evidence: Evidence, usual: Array) -> tuple[Array, Array] | None:
     """Fit a delay beside the rotation, or return None if the camera stood nearly still.
 
-    Return the change of all seven unknowns that makes up for the delay alone, and the rotation's
+    Return the change of the unknowns that makes up for the delay alone, and the rotation's
     covariance. That is large if the camera kept one speed, for then either may explain the offset.
     `usual` is the likeliest rotation.
     """

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from spfnet_ros.arrays import Array
 from spfnet_ros.calibration.edges import find_edges, in_space
 from spfnet_ros.calibration.projection import project
-from spfnet_ros.calibration.samples import Sample
-from spfnet_ros.calibration.solver import Solution
+from spfnet_ros.calibration.samples import Guess, Sample
+from spfnet_ros.calibration.solution import Solution
 
 _MOST_DOTS = 6000
 _ZOOM = 4  # of the lower row
@@ -19,9 +19,14 @@ def draw_before_and_after(sample: Sample, solution: Solution) -> bytes:
     """Return a PNG file: the whole frame above, and its busiest part enlarged below."""
     rig = sample.calibration
     edges = in_space(find_edges(sample.depth, _MOST_DOTS), rig.depth)
+    before = "A first guess" if any(solution.missing) else "As given"
     after = "Corrected" if solution.depth_to_color is not solution.given else "Left unchanged"
-    panels = {"As given": solution.given, after: solution.depth_to_color}
-    dots = [np.array(rig.color.project(*project(edges, t).places.T)) for t in panels.values()]
+    found = Guess(solution.depth_to_color, zoom=np.log(solution.focal_factor))
+    panels = {before: Guess(solution.given), after: found}
+    dots = [
+        np.array(guess.lens(rig.color).project(*project(edges, guess.depth_to_color).places.T))
+        for guess in panels.values()
+    ]
     size = np.array(rig.color.size)
     corner = _busiest_corner(dots[1], size)
 

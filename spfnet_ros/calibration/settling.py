@@ -9,7 +9,7 @@ from spfnet_ros.arrays import Array
 from spfnet_ros.calibration.evidence import Evidence
 from spfnet_ros.calibration.fit import Fit, refine
 from spfnet_ros.calibration.projection import project
-from spfnet_ros.calibration.samples import Guess, Sample, evidence_of
+from spfnet_ros.calibration.samples import UNKNOWNS, Guess, Sample, evidence_of
 from spfnet_ros.geometry.transforms import change_between
 
 _ROUNDS = 3
@@ -24,7 +24,7 @@ class Trial(NamedTuple):
 def settle(samples: list[Sample], guess: Guess, deviations: Array) -> Trial:
     """Fit, and look at the colour again from where the outlines then lie."""
     for _ in range(_ROUNDS):
-        fit = refine(_balanced(evidence_of(samples, guess)), np.zeros(7), deviations)
+        fit = refine(_balanced(evidence_of(samples, guess)), np.zeros(UNKNOWNS), deviations)
         guess = guess.changed(fit.change)
     return Trial(guess, fit)
 
@@ -44,14 +44,17 @@ def _balanced(evidence: Evidence) -> Evidence:
 
 
 def difference(start: Guess, end: Guess) -> Array:
-    return np.append(change_between(start[0], end[0]), end.delay - start.delay)
+    return np.append(change_between(start[0], end[0]), np.subtract(end[1:], start[1:]))
 
 
 def offsets_between(samples: list[Sample], start: Guess, end: Guess) -> Array:
-    """Return Nx2: how far each outline moves in x/z and y/z, from one transform to the other."""
-    moves = np.concatenate(
-        [project(s.edges, end[0]).places - project(s.edges, start[0]).places for s in samples]
-    )
+    """Return Nx2: how far each outline moves in x/z and y/z, from one guess to the other."""
+
+    def places(guess: Guess) -> Array:
+        ideal = np.concatenate([project(s.edges, guess.depth_to_color).places for s in samples])
+        return math.exp(guess.zoom) * ideal
+
+    moves = places(end) - places(start)
     return np.asarray(moves[np.isfinite(moves).all(1)])
 
 

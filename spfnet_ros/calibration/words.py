@@ -1,26 +1,29 @@
 """A calibration's result as sentences and as JSON."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from spfnet_ros.arrays import Array
-from spfnet_ros.calibration.solver import Finding, Solution
+from spfnet_ros.calibration.holding import DELAY
+from spfnet_ros.calibration.solution import Finding, Solution
 from spfnet_ros.calibration.tracker import TOLERATED_OFFSET
 from spfnet_ros.geometry.transforms import change_between, matrix_to_pose
 
-COMPONENTS = {  # of the transform, along the colour camera's axes: name, and unit
+COMPONENTS = {  # name and unit. The transform's are along the colour camera's axes.
     "pitch": "deg",
     "yaw": "deg",
     "roll": "deg",
     "x": "mm",
     "y": "mm",
     "z": "mm",
+    "focal": "%",  # the colour camera's focal length
 }
-_PER_SI_UNIT = np.array([*np.degrees([1, 1, 1]), 1000, 1000, 1000])
+_PER_SI_UNIT = np.array([*np.degrees([1, 1, 1]), 1000, 1000, 1000, 100])
 
 WHAT_TO_RECORD = (
-    "Record ten seconds in good light, turning slowly back and forth, with several things both "
+    "Record twenty seconds in good light, turning slowly back and forth, with several things both "
     "near (under 1 m) and far all over the image."
 )
 
@@ -43,7 +46,7 @@ _HEADLINES = {
         "background, and move slowly."
     ),
     Finding.NO_FIT: (
-        "Cannot tell: the colour image's edges fit the depth nowhere within 5 degrees and 6 cm. "
+        "Cannot tell: the colour image's edges fit the depth nowhere within 15 degrees and 15 cm. "
         "Check that the topics and their CameraInfo belong to one camera. If they do, record in "
         "good light, and before a plain background."
     ),
@@ -51,6 +54,10 @@ _HEADLINES = {
 
 
 def headline(solution: Solution) -> str:
+    parts = "the transform", "the colour camera's focal length"
+    if solution.finding.is_measured and (sought := list(compress(parts, solution.missing))):
+        outcome = "Found" if solution.is_recommended else "There is only an estimate of"
+        return f"{outcome} {' and '.join(sought)}, which the recording does not give."
     return _HEADLINES[solution.finding].format(error=solution.error)
 
 
@@ -60,8 +67,9 @@ def pose_text(depth_to_color: Array) -> str:
 
 def components(solution: Solution) -> dict[str, dict[str, Any]]:
     """Each one's change and standard deviation. The deviation is None if it was left alone."""
-    changes = change_between(solution.given, solution.depth_to_color) * _PER_SI_UNIT
-    deviations = solution.deviations[:6] * _PER_SI_UNIT
+    moves = change_between(solution.given, solution.depth_to_color)
+    changes = np.append(moves, solution.focal_factor - 1) * _PER_SI_UNIT
+    deviations = np.delete(solution.deviations, DELAY) * _PER_SI_UNIT
     return {
         name: {"change": change, "deviation": None if np.isnan(sigma) else sigma, "unit": unit}
         for (name, unit), change, sigma in zip(
@@ -86,6 +94,13 @@ def remarks(solution: Solution) -> list[str]:
     ):
         if names := np.array(list(COMPONENTS))[part][is_left[part]].tolist():
             lines.append(f"Left alone: {', '.join(names)}. To measure that, record {cure}.")
+    if solution.missing.lens:
+        lines.append(
+            "The colour lens is taken to be centred and free of distortion. If straight lines look "
+            "bent, calibrate it with camera_calibration, and give that file with --color-info."
+        )
+    elif solution.focal_factor != 1:
+        lines.append("The colour camera's focal length is not what its CameraInfo says.")
     if solution.finding is Finding.CORRECTED and not solution.is_recommended:
         lines.append(f"{doubt(solution)} {WHAT_TO_RECORD}")
     elif solution.is_thin:
@@ -95,7 +110,7 @@ def remarks(solution: Solution) -> list[str]:
         )
     if solution.delay:
         lines += delay_remark(solution)
-    elif is_left[6]:
+    elif is_left[DELAY]:
         lines.append("The stamps were not checked: that needs a camera that turns back and forth.")
     else:
         lines.append("No offset between the colour and depth stamps was found.")
@@ -104,6 +119,11 @@ def remarks(solution: Solution) -> list[str]:
 
 def doubt(solution: Solution) -> str:
     """Say why a correction is not recommended."""
+    if solution.is_vague:
+        return (
+            "The deviations are too large: this recording cannot tell a translation from a "
+            "rotation, or a step forward from a longer focal length."
+        )
     cause = (
         "Near and far outlines disagree" if solution.is_lopsided else "No other frames confirm it"
     )
@@ -128,11 +148,12 @@ def as_dict(solution: Solution) -> dict[str, Any]:
         "finding": solution.finding.value,
         "headline": headline(solution),
         "depth_to_color": matrix_to_pose(solution.depth_to_color),
+        "focal_factor": solution.focal_factor,
         "recommended": solution.is_recommended,
         "given": matrix_to_pose(solution.given),
         "offset_px": solution.offset if solution.finding.is_measured else None,
         "error_sensor_px": {"before": before, "after": solution.error_after},
         "components": components(solution),
-        "stamp_offset_ms": None if np.isnan(solution.deviations[6]) else 1000 * solution.delay,
+        "stamp_offset_ms": None if np.isnan(solution.deviations[DELAY]) else 1000 * solution.delay,
         "remarks": remarks(solution),
     }

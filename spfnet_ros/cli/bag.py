@@ -17,6 +17,7 @@ from spfnet_ros.bags.writer import check_destination, write_bag
 from spfnet_ros.cli import bag_options
 from spfnet_ros.cli.options import (
     FRAME_SETTINGS,
+    LENS_SETTINGS,
     Force,
     with_settings,
 )
@@ -38,6 +39,7 @@ class Output(str, Enum):
 
 @with_settings(
     *FRAME_SETTINGS,
+    *LENS_SETTINGS,
     "filter",
     "refine_calibration",
     "temporal",

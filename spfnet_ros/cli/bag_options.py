@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from inspect import Parameter
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
@@ -11,11 +12,9 @@ from spfnet_ros.bags.preset import apply_preset
 from spfnet_ros.bags.reader import Bag
 from spfnet_ros.bags.recording import Recording
 from spfnet_ros.bags.roles import Role
-from spfnet_ros.bags.sources import WORDS, Choices
+from spfnet_ros.bags.sources import WORDS, Choices, Purpose
 from spfnet_ros.cli.options import (
-    ColorInfo,
     Command,
-    DepthInfo,
     Given,
     frame_settings,
     standing_for,
@@ -23,6 +22,7 @@ from spfnet_ros.cli.options import (
 from spfnet_ros.cli.output import error_console, track, warn
 from spfnet_ros.errors import InputError
 from spfnet_ros.presets import camera_names
+from spfnet_ros.presets.parameter_files import changed_in, read_parameters, refuse_typos
 from spfnet_ros.settings import NodeSettings
 
 BAG_HELP = "A ROS 2 bag's folder, or a .mcap, .db3 or ROS 1 .bag file."
@@ -54,7 +54,8 @@ _TEXT_OPTIONS = {
     "depth_info_topic": _topic("the depth CameraInfo"),
     "truth_info_topic": _topic("the true depth's CameraInfo"),
 }
-_FILE_OPTIONS = {"color_info": ColorInfo, "depth_info": DepthInfo}
+_PARAMS_HELP = "Take topics and settings from the node's parameter file, as from calibrate --save."
+_FILE_OPTIONS = {"params_file": Annotated[Path | None, typer.Option(help=_PARAMS_HELP)]}
 
 
 class Options(NamedTuple):
@@ -64,6 +65,7 @@ class Options(NamedTuple):
     settings: Given
     camera: str
     camera_namespace: str
+    params_file: Path | None
 
     def for_bag(self, bag: Bag) -> tuple[Choices, NodeSettings]:
         """Lay the options over the preset."""
@@ -90,11 +92,19 @@ def with_bag_options(*, has_truth: bool = False) -> Callable[[Command], Command]
 
     def decorate(command: Command) -> Command:
         def run(given: Given, **typed: Any) -> None:
-            def by_role(suffix: str) -> dict[Role, Any]:
-                return {role: x for role in WORDS if (x := typed.pop(f"{role}_{suffix}", None))}
+            file = typed.pop("params_file")
+            in_file = _changed_in(file) if file else {}
 
-            topics = Choices(by_role("topic"), by_role("info_topic"), by_role("info"))
-            options = Options(topics, given, typed.pop("camera"), typed.pop("camera_namespace"))
+            def by_role(suffix: str) -> dict[Role, Any]:
+                names = {role: f"{role}_{suffix}" for role in WORDS}
+                chosen = {role: typed.pop(n, "") or in_file.get(n) for role, n in names.items()}
+                return {role: str(topic) for role, topic in chosen.items() if topic}
+
+            topics = Choices(by_role("topic"), by_role("info_topic"))
+            given = {n: x for n, x in in_file.items() if n in NodeSettings.model_fields} | given
+            options = Options(
+                topics, given, typed.pop("camera"), typed.pop("camera_namespace"), file
+            )
             command(options=options, **typed)
 
         return standing_for(command, run, "options", added)
@@ -102,16 +112,23 @@ def with_bag_options(*, has_truth: bool = False) -> Callable[[Command], Command]
     return decorate
 
 
+def _changed_in(file: Path) -> dict[str, Any]:
+    if not (parameters := read_parameters(file)):
+        raise InputError(f"{file} sets no ros__parameters for /** or /spfnet")
+    refuse_typos(parameters, NodeSettings.model_fields)
+    defaults = {name: x if x != () else "" for name, x in NodeSettings().model_dump().items()}
+    return changed_in(parameters, defaults)
+
+
 def find_recording(
-    bag: Bag, chosen: Choices, settings: NodeSettings, is_for_scoring: bool = False
+    bag: Bag, chosen: Choices, settings: NodeSettings, purpose: Purpose = "enhancing"
 ) -> Recording:
     warn(bag.notes)  # first, because a cut may be why a topic is missing
-    recording = Recording(bag, chosen, settings, track, is_for_scoring)
+    recording = Recording(bag, chosen, settings, track, purpose)
     for role, source in recording.sources.items():
-        info = source.info or chosen.info_files.get(role)
         found = f"{len(recording.timelines[role].stamps)} image(s) on {source.image}"
-        if info:
-            found += f", with {info}"
+        if source.info:
+            found += f", with {source.info}"
         error_console.print(f"{WORDS[role].capitalize()}: {found}")
     warn(recording.notes)
     return recording

@@ -1,5 +1,6 @@
 """`spfnet calibrate`."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -7,16 +8,24 @@ import typer
 from pydantic_core import to_json
 
 from spfnet_ros.bags.calibration import calibrate_recording
-from spfnet_ros.bags.launch_line import as_arguments, as_options, corrections_for
+from spfnet_ros.bags.launch_line import (
+    LAUNCH,
+    as_arguments,
+    as_options,
+    corrections_for,
+    parameters_of,
+)
 from spfnet_ros.bags.locate import bag_name
 from spfnet_ros.bags.reader import open_bag
 from spfnet_ros.bags.recording import Recording
 from spfnet_ros.calibration import words
-from spfnet_ros.calibration.solver import Finding, Solution
+from spfnet_ros.calibration.solution import Finding, Solution
 from spfnet_ros.cli import bag_options
-from spfnet_ros.cli.options import Force, with_settings
+from spfnet_ros.cli.options import LENS_SETTINGS, Force, with_settings
 from spfnet_ros.cli.output import console, error_console, track, warn
+from spfnet_ros.errors import InputError
 from spfnet_ros.formats.output_files import check_output, write_whole
+from spfnet_ros.presets.parameter_files import as_parameter_file
 
 _PICTURE = "NAME_calibration.png"
 
@@ -24,6 +33,7 @@ _PICTURE = "NAME_calibration.png"
 @with_settings(
     *("max_width", "registered", "rectified", "depth_to_color", "depth_unit"),
     *("radial", "inverse_distortion", "sync_tolerance", "color_time_offset"),
+    *("depth_offset", "check_intrinsics", "color_frame", "depth_frame", *LENS_SETTINGS),
 )
 @bag_options.with_bag_options()
 def calibrate(
@@ -33,21 +43,28 @@ def calibrate(
         Path | None,
         typer.Option("--out", "-o", help="The before-and-after picture.", show_default=_PICTURE),
     ] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="Write a parameter file for the node and the bag tools.")
+    ] = None,
     frames: Annotated[int, typer.Option(min=1, max=500, help="Use this many, evenly spread.")] = 24,
     json: Annotated[bool, typer.Option("--json", help="Print JSON and no text.")] = False,
     force: Force = False,
 ) -> None:
-    """Check and correct the transform between depth and colour. It needs no checkerboard."""
+    """Find or correct how the depth lies against the colour. It needs no checkerboard."""
     # The other commands start faster without the plotting library.
     from spfnet_ros.calibration.picture import draw_before_and_after
 
-    # With no timeout, a bag without usable colour is refused with its cause.
-    options = options._replace(settings=options.settings | {"color_timeout": 0})
     picture = out or Path(_PICTURE.replace("NAME", bag_name(path)))
     check_output(picture, (".png",), may_replace=force or not out)
+    if save:
+        check_output(save, (".yaml", ".yml"), may_replace=force)
     with open_bag(path) as bag:
-        recording = bag_options.find_recording(bag, *options.for_bag(bag))
+        chosen, settings = options.for_bag(bag)
+        # With no timeout, a frame without usable colour is refused with its cause.
+        strict = settings.model_copy(update={"color_timeout": 0})
+        recording = bag_options.find_recording(bag, chosen, strict, "calibrating")
         outcome = calibrate_recording(recording, frames, track)
+        recording.assume(color_timeout=settings.color_timeout)
     warn(outcome.notes)
     solution = outcome.solution
     if json:
@@ -59,22 +76,35 @@ def calibrate(
         facts["parameters"] = corrections_for(recording, solution)
         print(to_json(words.as_dict(solution) | facts, indent=2, inf_nan_mode="null").decode())
     else:
-        console.print("\n".join(_report(solution, recording)))
+        console.print("\n".join(_report(solution, recording, is_saved=bool(save))))
     write_whole(picture, draw_before_and_after(outcome.example, solution))
     (error_console if json else console).print(f"Picture: {picture}")
+    if save:
+        if not (solution.is_recommended or solution.finding is Finding.RIGHT):
+            raise InputError(f"{save} was not written, because no calibration can be recommended")
+        write_whole(save, as_parameter_file(parameters_of(recording, solution)).encode())
+        file = {"params_file": str(save.absolute())}
+        (error_console if json else console).print(
+            f"Saved. Start the node with:\n  {LAUNCH} {as_arguments(file)}\n"
+            f"Give spfnet bag and spfnet eval:\n  {as_options(file)}"
+        )
 
 
-def _report(solution: Solution, recording: Recording) -> list[str]:
+def _report(solution: Solution, recording: Recording, is_saved: bool) -> list[str]:
     lines = [words.headline(solution)]
     if not solution.finding.is_measured:
-        return [*lines, "The calibration is left as it was."]
+        return lines
     right, down = solution.offset
-    lines += [
-        "",
-        f"On average, the colour's edges lie ({right:+.1f}, {down:+.1f}) colour pixels from the "
-        "depth's.",
-    ]
-    if solution.error_before >= 0:  # NaN if no frame can tell by itself
+    lines += (
+        []
+        if any(solution.missing)
+        else [
+            "",
+            f"On average, the colour's edges lie ({right:+.1f}, {down:+.1f}) colour pixels from "
+            "the depth's.",
+        ]
+    )
+    if not (math.isnan(solution.error_before) or any(solution.missing)):
         lines += [f"Offset before: {solution.error_before:.2f} sensor pixels in a typical frame."]
         if solution.finding is not Finding.RIGHT:
             lines += [f"Offset after:  {solution.error_after:.2f} sensor pixels."]
@@ -85,11 +115,16 @@ def _report(solution: Solution, recording: Recording) -> list[str]:
     lines += ["", *words.remarks(solution), ""]
     pose = words.pose_text(solution.depth_to_color)
     if corrections := corrections_for(recording, solution):
-        return [
-            *lines,
-            f"Add to your launch line:\n  {as_arguments(corrections)}",
-            f"Or to spfnet bag and spfnet eval:\n  {as_options(corrections)}",
-        ]
+        return (
+            lines
+            if is_saved
+            else [
+                *lines,
+                f"Add to your launch line:\n  {as_arguments(corrections)}",
+                f"Or to spfnet bag and spfnet eval:\n  {as_options(corrections)}",
+                "Or run this again with --save FILE.yaml, which writes all that the node needs.",
+            ]
+        )
     if solution.finding is Finding.RIGHT:
         return [*lines, f"Nothing needs to change. depth_to_color is {pose}"]
     return [*lines, f"Change nothing yet. The estimate from this recording is {pose}"]

@@ -12,6 +12,7 @@ from spfnet_ros.cli.evaluate_data_set import DataSetRequest, score_data_set
 from spfnet_ros.cli.options import (
     DATA_HELP,
     FRAME_SETTINGS,
+    LENS_SETTINGS,
     Peers,
     with_settings,
 )
@@ -25,7 +26,6 @@ _DEGRADE_HELP = (
     "image and scores its completion; real takes the data's own sensor images. tof, tof-rough, "
     "holes and real score the filtered output."
 )
-_DEGRADE_DEFAULT = "bicubic; for a bag, real if it has a ground truth, else tof"
 _DATA_SET_OPTIONS = {"path", "scale", "degrade", "dense", "json", "noise", "peers"}
 _DATA_SET_SETTINGS = {
     *ENGINE_SETTINGS,
@@ -39,6 +39,7 @@ def _for_bags(text: str, *names: str, **more: Any) -> Any:
 
 @with_settings(
     *FRAME_SETTINGS,
+    *LENS_SETTINGS,
     *("refine_calibration", "temporal", "sync_tolerance", "color_time_offset", "color_timeout"),
 )
 @bag_options.with_bag_options(has_truth=True)
@@ -51,7 +52,7 @@ def evaluate(
         typer.Option(min=1, help="How far to reduce the true depth.", show_default="4"),
     ] = None,
     degrade: Annotated[
-        Degradation | None, typer.Option(help=_DEGRADE_HELP, show_default=_DEGRADE_DEFAULT)
+        Degradation | None, typer.Option(help=_DEGRADE_HELP, show_default="bicubic")
     ] = None,
     noise: Annotated[
         float | None,
@@ -76,12 +77,14 @@ def evaluate(
     """Score the model beside plain upsampling and filters. For a bag, write a report."""
     given = options.settings
     if is_bag(path) and not (path / "rgb").is_dir():
-        if peers or noise is not None or degrade is Degradation.HOLES or "complete" in given:
+        is_simulated = scale or noise is not None or degrade not in (None, Degradation.REAL)
+        if peers or is_simulated or "complete" in given:
             raise InputError(
-                f"{path} is a bag: --peer, --noise, --complete and --degrade holes need a data set"
+                f"{path} is a bag, which is scored as it was recorded: --peer, --complete, "
+                "--scale, --noise and a simulated --degrade need a data set"
             )
         grid = (voxel, map_range) if maps else None
-        request = BagRequest(degrade, scale, dense, frames, world_frame, grid, out, json)
+        request = BagRequest(bool(degrade), dense, frames, world_frame, grid, out, json)
         score_bag(path, options, request)
         return
     for option in context.command.params if path.exists() else ():

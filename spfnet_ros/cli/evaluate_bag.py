@@ -12,16 +12,15 @@ from spfnet_ros.cli.output import console, error_console, print_table, report_pi
 from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation.bags.comparisons import Comparer
 from spfnet_ros.evaluation.bags.findings import Findings
+from spfnet_ros.evaluation.bags.points import COLUMNS
 from spfnet_ros.evaluation.bags.scoring import evaluate_bag
 from spfnet_ros.evaluation.bags.verdict import Verdict, judge
-from spfnet_ros.evaluation.protocols import DEFAULT_SCALE, Degradation
-from spfnet_ros.evaluation.report.figures import findings_as_json, sections
+from spfnet_ros.evaluation.report.json_file import findings_as_json
 from spfnet_ros.formats.output_files import write_all
 
 
 class BagRequest(NamedTuple):
-    degrade: Degradation | None
-    scale: float | None
+    needs_truth: bool
     is_dense: bool
     frames: int
     world: str
@@ -40,22 +39,18 @@ def score_bag(path: Path, options: Options, request: BagRequest) -> None:
         maps = MapBuilder(*request.map_grid, folder)
     with open_bag(path) as bag:
         chosen, settings = options.for_bag(bag)
-        recording = find_recording(bag, chosen, settings, is_for_scoring=True)
-        degrade = _degradation(request, has_truth="truth" in recording.sources)
+        settings = settings.model_copy(update={"filter": settings.filter and not request.is_dense})
+        recording = find_recording(bag, chosen, settings, "scoring")
+        if request.needs_truth and "truth" not in recording.sources:
+            raise InputError("--degrade real needs a ground truth: name it with --truth-topic")
         trajectory = Trajectory(recording, request.world)
-        comparer = Comparer(settings, degrade, request.scale or DEFAULT_SCALE, request.is_dense)
+        comparer = Comparer(settings)
         report_pipeline(comparer.pipeline)
         findings = evaluate_bag(recording, comparer, trajectory, request.frames, maps, track)
     warn(findings.notes[len(bag.notes) + len(recording.notes) :])
-    line = launch_line(recording, settings, corrections_for(recording, findings.calibration))
+    chosen_settings = settings.model_copy(update={"filter": True})
+    line = launch_line(recording, chosen_settings, corrections_for(recording, findings.calibration))
     _present(findings, judge(findings, line), folder, request.prints_json)
-
-
-def _degradation(request: BagRequest, has_truth: bool) -> Degradation:
-    if request.degrade is Degradation.REAL and not has_truth:
-        raise InputError("--degrade real needs a ground truth: name it with --truth-topic")
-    is_real = has_truth and request.scale is None
-    return request.degrade or (Degradation.REAL if is_real else Degradation.TOF)
 
 
 def _present(findings: Findings, verdict: Verdict, folder: Path, prints_json: bool) -> None:
@@ -66,16 +61,10 @@ def _present(findings: Findings, verdict: Verdict, folder: Path, prints_json: bo
     if prints_json:
         print(figures)
     else:
-        title = f"Mean of {len(findings.frames)} frame(s)"
-        print_table(title, findings.report.methods, sections(findings))
-        lines = [verdict.headline, f"Calibration: {verdict.calibration}"]
-        for heading, points in (
-            ("Measured on the recording:", verdict.points),
-            (f"A simulated test, which decides nothing, {findings.protocol}:", verdict.simulated),
-        ):
-            if points:
-                lines += [heading, *(f"  {point.grade:9}{point.text}" for point in points)]
-        console.print("\n".join([*lines, *verdict.remarks]))
+        rows = [[point.title, *point.cells] for point in verdict.points]
+        console.print(verdict.headline)
+        print_table("", COLUMNS, {f"Mean of {len(findings.frames)} frame(s)": rows})
+        console.print("\n".join([f"Calibration: {verdict.calibration}", *verdict.remarks]))
     page = folder / "spfnet_report.html"
     html = render_page(findings, verdict)
     write_all({page.with_suffix(".json"): figures.encode(), page: html.encode()})

@@ -15,7 +15,7 @@ COMMANDS = {  # by name: the module and function in this package, and a line for
     "image": ("image", "Enhance one depth image."),
     "bag": ("bag", "Enhance every frame of a bag."),
     "eval": ("evaluate", "Score the node on a bag or a data set, beside plain filters."),
-    "calibrate": ("calibrate", "Check and correct the transform between depth and colour."),
+    "calibrate": ("calibrate", "Find or correct how the depth lies against the colour."),
     "maps": ("maps", "Compare the node's maps of rendered rooms with plain filters'."),
     "train": ("train", "Train or fine-tune weights."),
     "export": ("export", "Write the network as ONNX."),

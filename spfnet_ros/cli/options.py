@@ -22,6 +22,7 @@ FRAME_SETTINGS = (  # those that shape a frame from a real camera
     *("registered", "rectified", "depth_to_color", "depth_unit", "radial", "inverse_distortion"),
     *("depth_offset", "check_intrinsics", "color_frame", "depth_frame"),
 )
+LENS_SETTINGS = "color_info", "depth_info"
 
 _INFO_HELP = "The {} CameraInfo, as YAML from camera_calibration or `ros2 topic echo`."
 ColorInfo = Annotated[Path | None, typer.Option(help=_INFO_HELP.format("colour"))]

@@ -15,7 +15,7 @@ from spfnet_ros.progress import Item
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 error_console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
-_ROOMY_COLUMNS = 5  # more, as with peers, leave no room for padding
+_ROOMY_COLUMNS = 6  # more, as with peers, leave no room for padding
 _LOG_PERIOD = 10  # seconds between lines of progress, where a bar cannot be drawn
 
 

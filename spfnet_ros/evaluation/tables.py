@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from spfnet_ros.evaluation.metrics import Scores
 from spfnet_ros.evaluation.scoring import Report
 
-MEASURES = {  # a field of Scores, RecordedScores, Agreement or MapScores: its heading and format
+MEASURES = {  # a field of Scores, or of a map's: its heading and format
     "rmse": ("RMSE, cm", ".2f"),
     "mae": ("MAE, cm", ".2f"),
     "mse": ("MSE, cm²", ".1f"),
@@ -18,12 +18,6 @@ MEASURES = {  # a field of Scores, RecordedScores, Agreement or MapScores: its h
     "delta3": ("delta 3", ".2%"),
     "flying": ("flying", ".2%"),
     "coverage": ("coverage", ".1%"),
-    "outline": ("outlines, px", ".2f"),
-    "noise": ("noise, cm", ".2f"),
-    "edge_flying": ("flying at edges", ".1%"),
-    "thin_kept": ("thin things kept", ".0%"),
-    "gap": ("gap, cm", ".2f"),
-    "conflicts": ("conflicts", ".2%"),
     "accuracy": ("accuracy, cm", ".2f"),
     "precision": ("precision", ".1%"),
     "completeness": ("completeness", ".1%"),
@@ -57,8 +51,11 @@ def as_dicts(methods: Mapping[str, NamedTuple]) -> dict[str, dict[str, Any]]:
 def scores_as_json(scores: dict[str, Scores], **facts: object) -> str:
     """The model's scores stand at the top level, and every method's under `methods`."""
     methods = as_dicts(scores)
-    everything = methods["model"] | {"methods": methods} | facts
-    return to_json(everything, indent=2, inf_nan_mode="null").decode()
+    return as_json(**methods["model"] | {"methods": methods} | facts)
+
+
+def as_json(**facts: object) -> str:
+    return to_json(facts, indent=2, inf_nan_mode="null").decode()
 
 
 def report_as_json(report: Report, **facts: object) -> str:

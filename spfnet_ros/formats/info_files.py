@@ -1,10 +1,12 @@
 """CameraInfo from the YAML of camera_calibration, a topic echo, RTAB-Map or Kalibr."""
 
+import math
 import re
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import yaml
 from pydantic import (
     AliasChoices,
@@ -16,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from spfnet_ros.arrays import Array
 from spfnet_ros.errors import InputError, describe
 
 _NO_K, _NO_P = [0.0] * 9, [0.0] * 12
@@ -107,22 +110,54 @@ class _KalibrCamera(BaseModel):
         return {"width": width, "height": height, "k": [fx, 0, cx, 0, fy, cy, 0, 0, 1], **lens}
 
 
-def read_camera_info(path: Path) -> CameraInfo:
-    """`path` may end in `:cam1`, to choose a camera of a Kalibr camchain.
+def given_camera_info(setting: str) -> CameraInfo:
+    """From `color_info` or `depth_info`. ROS's drivers name such a file by a file:// URL."""
+    if setting.startswith("{"):
+        return _parse(setting.encode(), "the text in braces")
+    return read_camera_info(Path(setting.removeprefix("file://")).expanduser())
 
-    Of several echoed messages the first counts: Ctrl-C may have cut the last.
-    """
+
+def as_setting(info: Any, zoom: float = 1.0) -> str:
+    """In camera_calibration's format on one line, with the focal length times `zoom`."""
+
+    def matrix(values: Array) -> dict[str, Any]:
+        data = [float(f"{value:.8g}") for value in values.ravel()]
+        return {"rows": len(values), "cols": values.shape[1], "data": data}
+
+    fields = {"image_width": info.width, "image_height": info.height}
+    for name, values in (("camera_matrix", info.k), ("projection_matrix", info.p)):
+        if (rows := np.array(values, float).reshape(3, -1)).any():
+            rows[:2, :2] *= zoom
+            fields[name] = matrix(rows)
+    fields["distortion_model"] = info.distortion_model
+    fields["distortion_coefficients"] = matrix(np.array([info.d], float))
+    if any((roi := {name: getattr(info.roi, name) for name in _Window.model_fields}).values()):
+        fields["roi"] = roi
+    fields |= {name: n for name in ("binning_x", "binning_y") if (n := getattr(info, name)) > 1}
+    return yaml.safe_dump(fields, default_flow_style=True, sort_keys=False, width=math.inf).strip()
+
+
+def read_camera_info(path: Path) -> CameraInfo:
+    """`path` may end in `:cam1`, to choose a camera of a Kalibr camchain."""
     name, _, camera = path.name.rpartition(":")
     file = path.with_name(name) if name and _KALIBR_CAMERA.fullmatch(camera) else path
+    try:
+        return _parse(file.read_bytes(), str(file), camera if file != path else "")
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from error
+
+
+def _parse(text: bytes, file: str, camera: str = "") -> CameraInfo:
+    """Of several echoed messages the first counts: Ctrl-C may have cut the last."""
     fault = f"{file} is not CameraInfo as camera_calibration or `ros2 topic echo` writes it"
     try:
-        text = _LOSS_NOTICE.sub(b"", file.read_bytes())
+        text = _LOSS_NOTICE.sub(b"", text)
         # Every value is read as text, so that 1e-05 is a number and a frame named `on` is not.
         documents = yaml.load_all(_OPENCV_DIRECTIVE.sub(b"", text), yaml.BaseLoader)
         fields: Any = next(filter(None, documents), {})
         if isinstance(fields, dict) and any(map(_KALIBR_CAMERA.fullmatch, fields)):
             fault = f"{file} is a Kalibr camchain that cannot be read"
-            fields = _from_camchain(file, fields, camera if file != path else "")
+            fields = _from_camchain(file, fields, camera)
         return CameraInfo.model_validate(fields)
     except yaml.YAMLError as error:
         raise InputError(f"{fault}. The YAML parser says: {error}") from error
@@ -130,7 +165,7 @@ def read_camera_info(path: Path) -> CameraInfo:
         raise InputError(f"{fault}: {describe(error)}") from error
 
 
-def _from_camchain(file: Path, chain: dict[str, Any], chosen: str) -> dict[str, Any]:
+def _from_camchain(file: str, chain: dict[str, Any], chosen: str) -> dict[str, Any]:
     names = [name for name in chain if _KALIBR_CAMERA.fullmatch(name)]
     if not chosen and len(names) == 1:
         chosen = names[0]

@@ -2,6 +2,7 @@
 
 from spfnet_ros.arrays import Color, Readings, size_of
 from spfnet_ros.errors import InputError, without_traceback
+from spfnet_ros.formats.point_clouds import is_cloud
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.messages.images import decode_color, decode_readings, encoding_of
 from spfnet_ros.messages.pairing import Arrival
@@ -25,7 +26,7 @@ class Decoder:
         encoding = encoding_of(image.message)
         if encoding != self._trusted_encoding and check_unit(readings, settings, for_costmap):
             self._trusted_encoding = encoding
-        return as_depth(readings, camera, settings)
+        return readings if is_cloud(image.message) else as_depth(readings, camera, settings)
 
     def decode(self, messages: MessageFrame) -> tuple[Frame, InputError | None]:
         """Return the frame, and any fault that keeps its colour from being used."""

@@ -1,4 +1,4 @@
-"""Decode sensor_msgs/Image and CompressedImage, from rclpy or from a bag."""
+"""Decode sensor_msgs/Image, CompressedImage and the depth of a PointCloud2, from rclpy or a bag."""
 
 import re
 from contextlib import suppress
@@ -22,6 +22,7 @@ from spfnet_ros.arrays import (
 from spfnet_ros.errors import InputError, prefix_errors
 from spfnet_ros.formats.color_encodings import COLOR_ENCODINGS, nv24_to_rgb, to_rgb
 from spfnet_ros.formats.compressed import source_encoding, unpack_color, unpack_depth
+from spfnet_ros.formats.point_clouds import coordinates_of, is_cloud
 from spfnet_ros.formats.zstd_transport import PackedImage
 
 # In lower case. Z16 is the name in the cameras' SDKs.
@@ -38,6 +39,8 @@ _MOST_PADDING = 256  # bytes that a driver adds to a row, to align the next
 
 
 def decode_color(message: Any) -> Color:
+    if is_cloud(message):
+        raise _unknown_encoding("colour", "PointCloud2", "an image")
     message = _unwrapped(message)
     if codec := _VIDEO.search(message.format if _is_compressed(message) else message.encoding):
         raise InputError(
@@ -68,6 +71,8 @@ def decode_depth(message: Any, unit: float = 0) -> Depth:
 
 def decode_readings(message: Any, unit: float = 0, offset: float = 0) -> Readings:
     """`unit` and `offset` are as `from_sensor` takes them."""
+    if is_cloud(message):
+        return from_sensor(coordinates_of(message)[2], unit, offset)
     message = _unwrapped(message)
     if _is_compressed(message):
         with prefix_errors(f"the depth image is {message.format!r}"):
@@ -101,6 +106,8 @@ def is_readable(message: Any) -> bool:
 
 
 def encoding_of(message: Any) -> str:
+    if is_cloud(message):
+        return "PointCloud2"
     message = _unwrapped(message)
     return source_encoding(message.format) if _is_compressed(message) else message.encoding
 

@@ -27,9 +27,6 @@ class InfoHistory:
         if not self._changes or contents_of(info.message) != contents_of(self._changes[-1].message):
             self._changes.append(info)
 
-    def latest(self) -> Any:
-        return self._changes[-1].message if self._changes else None
-
     def note_image(self, image: Arrival) -> None:
         self._image_stamps.append(image.stamp)
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from spfnet_ros.errors import InputError, MissingInfoError, MissingTransformError, UnpairedError
+from spfnet_ros.formats.point_clouds import is_cloud
 from spfnet_ros.messages.images import stamp_of
 from spfnet_ros.messages.pairing import Arrival, Pair, Pairer
 from spfnet_ros.messages.rig import SIDES, MessageFrame, Rig, SensorFrame, Side
@@ -72,7 +73,10 @@ class Intake:
             waited = now - self._fresh[0].time
             if waited <= _INFO_WAIT and infos.is_still_to_come(self._fresh[0]):
                 break
-            if waited <= _CALIBRATION_WAIT and infos.latest() is None:
+            has_lens = self.rig.infos_for("depth", self._fresh[0]) or is_cloud(
+                self._fresh[0].message
+            )
+            if waited <= _CALIBRATION_WAIT and not has_lens:
                 break
             with suppress(InputError):
                 frames.append(self.rig.sensor_frame_for(self._fresh.popleft()))
@@ -91,10 +95,10 @@ class Intake:
     def adjust(self, settings: NodeSettings) -> int:
         """Return how many depth messages were dropped, as a change to the pairing does."""
         old, dropped = self.rig.settings, 0
+        self.rig.adjust(settings)
         names = "sync", "sync_tolerance", "color_timeout"
         if any(getattr(settings, name) != getattr(old, name) for name in names):
             dropped, self._pairer = self._pairer.waiting, self._make_pairer(settings)
-        self.rig.settings = settings
         return dropped
 
     def drop_images(self) -> int:

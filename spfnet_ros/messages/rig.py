@@ -15,7 +15,10 @@ from spfnet_ros.errors import (
     prefix_errors,
     without_traceback,
 )
+from spfnet_ros.formats.info_files import given_camera_info
+from spfnet_ros.formats.point_clouds import coordinates_of, is_cloud
 from spfnet_ros.geometry.cameras import Calibration, Camera
+from spfnet_ros.geometry.lens_fit import Rays, fit_lens
 from spfnet_ros.geometry.lenses import INVERSE
 from spfnet_ros.geometry.plausibility import have_one_lens
 from spfnet_ros.geometry.transforms import TransformTree, frame_name, pose_to_matrix
@@ -49,6 +52,7 @@ class CameraState(NamedTuple):
     info: Any  # a sensor_msgs/CameraInfo, or None
     size: Size | None = None  # the image's, if it is known before decoding
     is_contested: bool = False  # another camera's info on the same topic fits it just as well
+    cloud: Any = None  # the message, if it is a point cloud
 
 
 class SensorFrame(NamedTuple):
@@ -87,15 +91,31 @@ class Rig:
         topics: dict[Side, CameraTopics] | None = None,
         tf_advice: str = "Publish it on /tf_static or /tf",
     ) -> None:
-        self.settings, self.tf_advice = settings, tf_advice
+        self.adjust(settings)
+        self.tf_advice = tf_advice
         self.topics = topics or {s: CameraTopics(f"{s}/image", f"{s}/camera_info") for s in SIDES}
         self.infos = {side: InfoHistory(_INFOS_KEPT) for side in SIDES}
         self.transforms = TransformTree()
         self.color_frame = ""  # of the last colour image that could be calibrated
         self._color_size: Size | None = None  # of that image
         self._sound_color: CameraState | None = None  # the last that gave a calibration
+        self._cloud_lens: Camera | None = None
         self.has_stamps = False  # some depth image has had one
         self.doubts: list[str] = []  # about the last calibration
+
+    def adjust(self, settings: NodeSettings) -> None:
+        """This reads the lenses that the settings give, and changes nothing if one is at fault."""
+        self.given_infos = {
+            side: given_camera_info(text)
+            for side in SIDES
+            if (text := getattr(settings, f"{side}_info"))
+        }
+        self.settings = settings
+
+    def infos_for(self, side: Side, image: Arrival) -> list[Any]:
+        """The info in force, and then those of any other cameras that share its topic."""
+        given = self.given_infos.get(side)
+        return [given] if given else self.infos[side].in_force(image)
 
     def sensor_frame_for(self, image: Arrival) -> SensorFrame:
         """Calibrate a depth image by itself. No fault of the colour camera can refuse it."""
@@ -164,17 +184,21 @@ class Rig:
                 f"an image on {self.topics[side].image} has a stamp of zero, which TF reads as "
                 "the latest time. Its publisher must set header.stamp on every frame"
             )
-        infos = self.infos[side].in_force(image)
-        return _state_from(infos, _frame_of(image.message), stated_size(image.message))
+        message = image.message
+        state = _state_from(self.infos_for(side, image), _frame_of(message), stated_size(message))
+        return state._replace(cloud=message) if is_cloud(message) else state
 
     def _color_state_without_image(self, moment: Arrival, depth: CameraState) -> CameraState:
-        infos = self.infos["color"].in_force(moment)
+        infos = self.infos_for("color", moment)
         if len(infos) > 1 and depth.info:
             infos = [
                 each for each in infos if contents_of(each) != contents_of(depth.info)
             ] or infos
         state = _state_from(infos, self.color_frame, self._color_size)
-        return state._replace(frame=state.frame or (_frame_of(state.info) if state.info else ""))
+        frame = state.frame or (_frame_of(state.info) if state.info else "")
+        # A lens from a file does not say which frame the output is in. The first image will.
+        is_nameless = "color" in self.given_infos and not (frame or self.settings.color_frame)
+        return state._replace(frame=frame, info=None if is_nameless else state.info)
 
     def calibration(self, color: CameraState, depth: CameraState) -> Calibration:
         """Calibrate both cameras, or raise the first fault of either."""
@@ -262,6 +286,9 @@ class Rig:
         return tuple(dict.fromkeys(self.doubts))
 
     def _depth_camera(self, depth: CameraState, color_frame: str) -> Camera:
+        if depth.cloud is not None:
+            with prefix_errors(self.topics["depth"].image):
+                return self._lens_of_cloud(depth)
         camera, topic = self._camera("depth", depth, color_frame), self.topics["depth"].image
         if self.settings.radial == "auto" and is_named_radial(topic):
             raise CalibrationError(
@@ -277,8 +304,21 @@ class Rig:
             )
         return camera
 
+    def _lens_of_cloud(self, depth: CameraState) -> Camera:
+        """The points have the last word, even against a CameraInfo. A lens stays while it fits."""
+        rays = Rays.of(coordinates_of(depth.cloud))
+        if not (self._cloud_lens and rays.belong_to(self._cloud_lens)):
+            told = None
+            with suppress(InputError):
+                told = depth.info and intrinsics_of("depth", depth.info, self.settings).camera
+            self._cloud_lens = told if told and rays.belong_to(told) else fit_lens(rays)
+        if self.settings.is_rectified("depth") and self._cloud_lens.lens.distorts:
+            raise CalibrationError("its rays are distorted, so set rectified to color or false")
+        return self._cloud_lens
+
     def _camera(self, side: Side, state: CameraState, other_frame: str) -> Camera:
         topics = self.topics[side]
+        origin = f"{side}_info" if side in self.given_infos else f"CameraInfo on {topics.info}"
         if state.info is None:
             raise MissingInfoError(f"no CameraInfo has come on {topics.info}")
         if state.is_contested:
@@ -286,10 +326,10 @@ class Rig:
                 f"two cameras publish on {topics.info}, and neither frame id nor size tells which "
                 f"lens is that of {topics.image}. Give each camera a CameraInfo topic of its own"
             )
-        with prefix_errors(f"CameraInfo on {topics.info}"):
+        with prefix_errors(origin):
             camera, doubt = intrinsics_of(side, state.info, self.settings, state.size)
         if doubt:
-            self.doubts.append(f"CameraInfo on {topics.info}: {doubt}")
+            self.doubts.append(f"{origin}: {doubt}")
         # image_proc leaves D in the info of what it rectified; some drivers call raw images rect.
         is_doubtful = is_named_rectified(topics.image) and camera.lens.distorts
         if self.settings.rectified == "auto" and is_doubtful:
@@ -300,7 +340,7 @@ class Rig:
         is_swapped = other_frame and state.frame != other_frame == _frame_of(state.info)
         if is_swapped and self.settings.registered is not True:
             raise CalibrationError(
-                f"CameraInfo on {topics.info} is in the other camera's frame {other_frame!r}, "
+                f"{origin} is in the other camera's frame {other_frame!r}, "
                 f"so it does not describe {topics.image}"
             )
         return camera

@@ -46,13 +46,6 @@ def is_named_stretched(image: str) -> bool:
     return _last_part(image) == "blaze_depth_map"
 
 
-def explain_cloud(clouds: list[str]) -> str:
-    return (
-        f"There is a point cloud on {', '.join(clouds)}, but a depth image is needed. Turn on the "
-        "driver's depth image, or make one with rtabmap_util's pointcloud_to_depthimage"
-    )
-
-
 def explain_video(topic: str, kind: str) -> str:
     transport, images = VIDEO_TRANSPORTS[kind], f"{topic.rpartition('/')[0]}/decoded"
     remaps = (shlex.quote(rule) for rule in (f"in/{transport}:={topic}", f"out:={images}"))

@@ -77,7 +77,9 @@ class Inputs:
             camera.info.open()
             if self.is_active:
                 camera.image.open()
-        self._intake.expects_color = bool(self.cameras["color"].info.publishers())
+        self._intake.expects_color = bool(
+            self.settings.color_info or self.cameras["color"].info.publishers()
+        )
 
     def dispatch(self) -> None:
         """Deliver the frames that are ready. A timer calls this too, for those that time out."""

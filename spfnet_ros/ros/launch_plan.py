@@ -4,16 +4,15 @@
 """
 
 import posixpath
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
-from spfnet_ros.errors import InputError
 from spfnet_ros.messages.topics import TRANSPORTS, info_beside, is_named_rectified
 from spfnet_ros.presets import load_preset
+from spfnet_ros.presets.parameter_files import WIRING, changed_in, read_parameters
 
 _WITHOUT_PRESET = {
     "camera_namespace": "/camera",
@@ -31,12 +30,18 @@ class Plan(NamedTuple):
 
 
 def default_parameters(config: Path) -> dict[str, Any]:
-    return dict(_node_parameters(_read(config / "spfnet.yaml")))
+    return read_parameters(config / "spfnet.yaml")
 
 
 def plan_launch(arguments: Mapping[str, str], config: Path) -> Plan:
     """An argument comes first, then what `params_file` changes, then the preset."""
     given = {name: text for name, text in arguments.items() if text}
+    defaults = default_parameters(config)
+    file = Path(given["params_file"]).expanduser() if "params_file" in given else None
+    changed = (
+        changed_in(read_parameters(file, given.get("namespace", "")), defaults) if file else {}
+    )
+    given = {name: str(changed[name]) for name in WIRING if changed.get(name)} | given
     preset = _WITHOUT_PRESET | (load_preset(given["camera"]) if "camera" in given else {})
     prefix = given.get("camera_namespace", preset["camera_namespace"]).strip("/")
 
@@ -52,12 +57,6 @@ def plan_launch(arguments: Mapping[str, str], config: Path) -> Plan:
         info = topic(f"{stream}_info_topic") or info_beside(image)
         remappings += [(f"{stream}/image", image), (f"{stream}/camera_info", info)]
 
-    defaults = default_parameters(config)
-    file = Path(given["params_file"]).expanduser() if "params_file" in given else None
-    in_file = dict(_node_parameters(_read(file), given.get("namespace", ""))) if file else {}
-    # Users copy the file of defaults whole, and that must not undo the preset.
-    is_copy = len(in_file) > len(defaults) / 2
-    changed = {name for name in in_file if not is_copy or in_file[name] != defaults.get(name)}
     chosen = {name: value for name, value in preset.items() if name not in changed} | given
     parameters = {name: str(chosen[name]) for name in defaults if name in chosen}
     return Plan(remappings, file, parameters, chosen["fixed_frame"])
@@ -88,27 +87,3 @@ def reliable_playback(plan: Plan, namespace: str) -> dict[str, dict[str, Any]]:
     topics = (posixpath.join(namespace, i, kind).rstrip("/") for i in images for kind in TRANSPORTS)
     qos = {"reliability": "reliable", "durability": "volatile", "history": "keep_last", "depth": 10}
     return {topic: dict(qos) for topic in topics}
-
-
-def _node_parameters(tree: Any, namespace: str = "", path: str = "") -> Iterator[tuple[str, Any]]:
-    """What a parameter file sets for the node in `namespace`."""
-    for key, value in tree.items() if isinstance(tree, dict) else ():
-        if key != "ros__parameters":
-            yield from _node_parameters(value, namespace, f"{path}/{str(key).strip('/')}")
-        elif isinstance(value, dict) and _is_named(path, f"/{namespace.strip('/')}/spfnet"):
-            yield from value.items()
-
-
-def _is_named(pattern: str, node: str) -> bool:
-    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
-    parts = (wildcards.get(part, f"/{re.escape(part)}") for part in pattern.split("/") if part)
-    return bool(re.fullmatch("".join(parts), node.replace("//", "/")))
-
-
-def _read(path: Path) -> Any:
-    if not path.is_file():  # launch_ros would only warn
-        raise InputError(f"params_file not found: {path}")
-    try:
-        return yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not YAML: {error}") from error

@@ -1,13 +1,13 @@
 """ROS parameters, declared from the settings."""
 
 from collections.abc import Callable
-from difflib import get_close_matches
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 
-from spfnet_ros.errors import InputError, SpfnetError
+from spfnet_ros.errors import SpfnetError
+from spfnet_ros.presets.parameter_files import refuse_typos
 from spfnet_ros.settings import NodeSettings, allowed_values, as_text
 
 
@@ -37,10 +37,7 @@ class Parameters:
 def _declare(node: Node) -> NodeSettings:
     given = {name: value.value for name, value in node.get_parameters_by_prefix("").items()}
     fields = NodeSettings.model_fields
-    # A file for many nodes holds others' parameters too, so only a near miss counts as a typo.
-    for name in given.keys() - fields.keys():
-        if meant := get_close_matches(name, fields, n=1, cutoff=0.85):
-            raise InputError(f"there is no parameter {name!r}; did you mean {meant[0]!r}?")
+    refuse_typos(given, fields)
     settings = NodeSettings(**{name: given[name] for name in given.keys() & fields.keys()})
 
     for name, field in fields.items():

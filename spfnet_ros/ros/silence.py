@@ -6,13 +6,12 @@ from statistics import median
 
 from rclpy.node import Node
 
-from spfnet_ros.messages.topics import VIDEO_TRANSPORTS, explain_cloud, explain_video
+from spfnet_ros.messages.topics import VIDEO_TRANSPORTS, explain_video
 from spfnet_ros.messages.unpaired import LONGEST_PERIOD
 from spfnet_ros.ros.ledger import WINDOW, Ledger
 from spfnet_ros.ros.subscriptions import CameraSubscriptions, MatchedSubscription
 from spfnet_ros.ros.transport import advice_on_loss
 
-_CLOUD = "sensor_msgs/msg/PointCloud2"
 _MOST_LISTED = 12
 _LOSS = 0.25  # share of images that must be missing beside their CameraInfo
 _LEAST_INFOS = 10
@@ -22,7 +21,7 @@ def explain_no_images(node: Node, cameras: list[CameraSubscriptions]) -> str:
     causes = [_explain_publishers(s.image) for s in cameras if s.image.publishers()]
     if absent := [camera for camera in cameras if not camera.image.publishers()]:
         topics = " or ".join(camera.image.topic for camera in absent)
-        if others := _published(node, absent[0].image):
+        if others := _published(node, absent[-1].image):
             options = " and ".join(f"{camera.side}_topic:=" for camera in absent)
             fix = (
                 f"Name the right one with {options}, or give camera:=. There are images on {others}"
@@ -32,8 +31,6 @@ def explain_no_images(node: Node, cameras: list[CameraSubscriptions]) -> str:
                 "No node publishes any image: start the driver or the bag, in ROS_DOMAIN_ID "
                 + os.environ.get("ROS_DOMAIN_ID", "0")
             )
-        if "depth" in (camera.side for camera in absent) and (clouds := _topics(node, {_CLOUD})):
-            fix += f". {explain_cloud(clouds[:_MOST_LISTED])}"
         for kind in VIDEO_TRANSPORTS if absent[0].side == "color" else ():
             fix += "".join(f". {explain_video(name, kind)}" for name in _topics(node, {kind})[:1])
         causes.append(f"nobody publishes {topics}. {fix}")
@@ -44,8 +41,11 @@ def explain_missing_info(node: Node, camera: CameraSubscriptions) -> str:
     if any(publisher.topic_type in camera.info.types for publisher in camera.info.publishers()):
         return "Its publisher is there: if that sends it once and does not latch it, restart it"
     others = _published(node, camera.info)
+    cure = (
+        f"calibrate the camera, and have its driver send it or give the file as {camera.side}_info"
+    )
     if not others:
-        return "No node publishes any CameraInfo: calibrate the camera, and have its driver send it"
+        return f"No node publishes any CameraInfo: {cure}"
     return f"Name the right one with {camera.side}_info_topic:=. There is some on {others}"
 
 
@@ -77,8 +77,7 @@ def _explain_publishers(subscription: MatchedSubscription) -> str:
     for kind in VIDEO_TRANSPORTS.keys() & types:
         return explain_video(subscription.topic_of(kind), kind)
     if not subscription.types.keys() & types:
-        fix = f". {explain_cloud([subscription.topic])}" if _CLOUD in types else ""
-        return f"{subscription.topic} carries {', '.join(types)}. Name a topic of images{fix}"
+        return f"{subscription.topic} carries {', '.join(types)}. Name a topic of images"
     fix = "Check that the driver is streaming, or that the bag is playing"
     if subscription.is_lossy:
         fix += f". {advice_on_loss()}"

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from spfnet_ros.geometry.transforms import TransformTree
 from spfnet_ros.messages.rig import Side
-from spfnet_ros.messages.topics import split_transport
+from spfnet_ros.messages.topics import info_beside, split_transport
 
 INFO_TYPES = {"sensor_msgs/msg/CameraInfo": CameraInfo}
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
+CLOUD = "sensor_msgs/msg/PointCloud2"
 
 _TRANSPORTS = {"color": ("compressed", "zstd"), "depth": ("compressedDepth", "compressed", "zstd")}
 _QUEUE = 5
@@ -43,7 +44,9 @@ class MatchedSubscription:
         self.topic: str = node.resolve_topic_name(name)
         is_compressed = bool(split_transport(self.topic)[1])
         self._topics = [self.topic, *(f"{self.topic}/{t}" for t in transports if not is_compressed)]
-        self._terms = _Terms(self.topic, list(types.values())[-1 if is_compressed else 0])
+        self._terms = _Terms(
+            self.topic, CompressedImage if is_compressed else next(iter(types.values()))
+        )
         self._subscription: Any = None
 
     @property
@@ -112,9 +115,20 @@ class CameraSubscriptions(NamedTuple):
     def of(
         cls, node: Node, side: Side, on_image: Callable[[Any], None], on_info: Callable[[Any], None]
     ) -> "CameraSubscriptions":
-        image = MatchedSubscription(node, f"{side}/image", on_image, IMAGE_TYPES, _TRANSPORTS[side])
+        """A remapping comes first, and then the topic that a parameter file names."""
+
+        def topic(name: str, parameter: str, otherwise: str) -> str:
+            if node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True):
+                return name
+            return str(node.get_parameter_or(parameter).value or otherwise)
+
+        image = topic(f"{side}/image", f"{side}_topic", f"{side}/image")
+        info = topic(f"{side}/camera_info", f"{side}_info_topic", info_beside(image))
+        types = IMAGE_TYPES | ({CLOUD: PointCloud2} if side == "depth" else {})
         return cls(
-            side, image, MatchedSubscription(node, f"{side}/camera_info", on_info, INFO_TYPES)
+            side,
+            MatchedSubscription(node, image, on_image, types, _TRANSPORTS[side]),
+            MatchedSubscription(node, info, on_info, INFO_TYPES),
         )
 
 

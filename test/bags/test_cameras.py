@@ -60,14 +60,6 @@ def test_a_picture_of_depth_is_never_chosen_as_colour(topic, role):
     assert identify(topic, bags.image(START, "eye", bags.images()[0])).shows == (role or "other")
 
 
-def test_a_cloud_without_a_depth_image_is_named(enhance):
-    cloud = build.cloud(header(START, "tof"), np.ones((36, 48, 3), np.float32))
-    events = [*bags.without(bags.recording(1), DEPTH), ("/ensenso/point_cloud", START, cloud)]
-    printed = enhance(events, status=1)[0]
-    assert "point cloud on /ensenso/point_cloud" in printed
-    assert "Turn on the driver's depth image" in printed
-
-
 @pytest.mark.parametrize(("late", "delay"), [(COLOR, 600), (COLOR, 2500), (DEPTH, 600)])
 def test_a_stream_that_was_recorded_late_pairs_by_its_stamps(enhance, late, delay):
     events = bags.recording(20)

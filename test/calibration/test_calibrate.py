@@ -150,7 +150,7 @@ def test_the_cabinet_gets_no_correction_that_makes_it_worse(run, data, tmp_path)
 
 def test_one_view_gives_an_estimate_and_what_to_record_but_no_launch_line(run, data, tmp_path):
     text = run("calibrate", write_capture("azure_kinect", data, tmp_path)).out
-    assert "Record ten seconds" in text
+    assert "Record twenty seconds" in text
     assert "Change nothing yet" in text
     assert "depth_to_color:=" not in text
 

@@ -1,6 +1,7 @@
 """`spfnet eval` on bags of a camera that slides past a box."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -54,7 +55,7 @@ def test_the_score_against_a_truth_is_that_of_the_bag_tools_output(evaluate, run
         *("model", "nearest", "bicubic", "joint bilateral"),
         *("colour-blind", "blank colour"),
     ]
-    assert scores["verdict"]["headline"] == "The node improves on the raw depth."
+    assert scores["verdict"]["points"][0]["grade"] == "better"
     assert scores["pairing"]["offset_ms"]["median"] == 3
     assert json.loads((tmp_path / "in0_report" / "spfnet_report.json").read_text()) == scores
 
@@ -69,14 +70,13 @@ def test_the_verdict_goes_against_the_node_where_the_raw_depth_is_the_truth(eval
     assert scores["verdict"]["outcome"] == "worse"
 
 
-def test_without_a_truth_the_bags_own_depth_is_degraded_and_the_verdict_says_so(evaluate):
+def test_without_a_truth_nothing_is_simulated(evaluate):
     events = bags.without(EVENTS, DEPTH, "/tf", TRUTH, bags.DEPTH_INFO)
     scores = evaluate(events + bags.moved(EVENTS, TRUTH, "/cam/aligned/image"), "--frames", 3)
-    assert (scores["degrade"], scores["scale"], scores["agreement"]) == ("tof", 4, None)
+    assert (scores["degrade"], scores["scale"], scores["agreement"]) == (None, None, None)
     assert [frame["stamp"] for frame in scores["frames"]] == [bags.stamps(6)[n] for n in (0, 2, 5)]
-    assert scores["mae"] < 0.6 * scores["on_model_pixels"]["nearest"]["mae"]
+    assert not {"mae", "methods"} & scores.keys()
     verdict = scores["verdict"]
-    assert verdict["simulated"][0]["against_raw"] == "better"
     assert verdict["outcome"] != "better"  # the bag's own depth is perfect
     assert "TF gives no camera motion" in scores["notes"][-1]
 
@@ -114,7 +114,7 @@ def test_only_frames_with_a_truth_are_scored_and_a_range_limit_costs_no_coverage
         (with_truth(lambda depth: depth * 1000), (), "another unit"),
         (with_truth(lambda depth: depth[:, :100]), (), "--truth-info-topic"),
         (bags.without(EVENTS, TRUTH), ("--degrade", "real"), "--truth-topic"),
-        (bags.without(EVENTS, TRUTH), ("--scale", 32), "too small"),
+        (bags.without(EVENTS, TRUTH), ("--scale", 4), "need a data set"),
         (EVENTS, ("--world-frame", "map"), "only to 'base', 'odom'"),
         (EVENTS, ("--out", "report.html"), "names the folder"),
     ],
@@ -137,6 +137,25 @@ def test_frames_agree_better_after_the_node_and_worse_under_wrong_poses(evaluate
     assert model["conflicts"] < raw["conflicts"]
     wrong = sliding_camera(told=lambda stamp: np.linalg.inv(pose_at(stamp)))
     assert evaluate(wrong)["agreement"]["methods"]["model"]["gap"] > 5 * model["gap"]
+
+
+def test_right_and_wrong_pixels_are_counted_against_other_frames(evaluate):
+    pytest.importorskip("open3d", exc_type=ImportError)
+    found = evaluate(EVENTS)
+    shares, titles = found["other_frames"], [row["title"] for row in found["verdict"]["points"]]
+    assert all(each["right"] > 0.85 and each["wrong"] < 0.05 for each in shares.values())
+    misled = evaluate(sliding_camera(told=lambda stamp: np.linalg.inv(pose_at(stamp))))
+    assert misled["other_frames"]["model"]["wrong"] > 2 * shares["model"]["wrong"]
+    assert {"Right, by other frames", "Wrong, by other frames"} <= set(titles)
+
+
+def test_without_open3d_the_frames_are_still_held_against_each_other(evaluate, monkeypatch):
+    for name in ("fusion", "other_frames"):
+        monkeypatch.delitem(sys.modules, f"spfnet_ros.evaluation.maps.{name}", raising=False)
+    monkeypatch.setitem(sys.modules, "open3d", None)
+    found = evaluate(EVENTS)
+    assert "[mapping] extra" in found["notes"][-1]
+    assert "conflicts" in [row["name"] for row in found["verdict"]["points"]]
 
 
 def test_agreement_counts_flying_points_but_not_hidden_ones():

@@ -20,7 +20,7 @@ except ImportError as error:  # also for a missing system library, which importo
 
 from spfnet_ros import Calibration
 from spfnet_ros.evaluation.bags.agreement import Sight
-from spfnet_ros.evaluation.bags.comparisons import Comparison, Trial
+from spfnet_ros.evaluation.bags.comparisons import Comparison
 from spfnet_ros.evaluation.maps import room_benchmark
 from spfnet_ros.evaluation.maps.builder import MapBuilder
 from spfnet_ros.evaluation.maps.fusion import Volume
@@ -40,9 +40,15 @@ def test_the_scores_of_maps_whose_faults_are_known(tmp_path):
     color, wall = render([Panel(1.003)], FINE)
     half, bent = wall.copy(), wall.copy()
     half[:, 80:], bent[:, 120:] = np.nan, 0.903
-    depths = {"model": wall + 0.01, "half": half, "bent": bent, "blind": wall * np.nan}
+    depths = {
+        "model": wall + 0.01,
+        "nearest": wall,
+        "half": half,
+        "bent": bent,
+        "blind": wall * np.nan,
+    }
     builder, seen = MapBuilder(0.01, 3, tmp_path), Comparison(color, FINE, depths)
-    builder.add(Trial(seen, seen, wall, 0), np.eye(4))
+    builder.add(seen, wall, np.eye(4))
     scores = builder.finish().methods
     assert scores["model"] == pytest.approx((1, 1, 1, 1, 0), abs=0.02)
     assert scores["half"] == pytest.approx((0, 1, 0.51, 0.68, 0), abs=0.02)

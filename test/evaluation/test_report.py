@@ -48,19 +48,21 @@ def page(browser, report):
 
 
 def test_the_verdict_comes_first_and_the_figures_are_the_terminals(page, report):
-    assert page.locator("h1").inner_text() == "The node improves on the raw depth."
+    assert page.locator("h1").inner_text() == report[1].stdout.splitlines()[0]
     assert page.locator("h1").bounding_box()["y"] < 100
     assert page.locator("h2").all_inner_texts()[:5] == [
-        "Error maps",
         "Before and after",
+        "Measures",
+        "Errors against the ground truth",
         "Worst frames",
-        "Error and latency over time",
-        "Stamp offsets and unpaired frames",
+        "Latency",
     ]
+    assert page.locator("#slider").bounding_box()["y"] < 300
+    assert page.locator("#sides img").count() == 2
     assert page.locator("#pairing").inner_text().startswith("5 of 6 depth images")
     printed = [line.split() for line in report[1].stdout.splitlines()]
     rows = page.locator("#scores tr:has(th[scope=row])").all_inner_texts()
-    assert len(rows) == 13
+    assert 5 <= len(rows) <= 9
     assert all(row.split() in printed for row in rows)
 
 

@@ -1,7 +1,10 @@
 """The verdict on a recording, and the controls that it must not call better."""
 
 import json
+import re
 from dataclasses import replace
+from itertools import product
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -12,9 +15,9 @@ from support.rigs import RIG, cards, draw, mistaken, recording, shoot
 
 from spfnet_ros import Pipeline
 from spfnet_ros.evaluation.bags.plain_registration import register_plainly, registered_color_blind
-from spfnet_ros.evaluation.bags.points import Point
-from spfnet_ros.evaluation.bags.recorded import RecordedCard, Seen
-from spfnet_ros.evaluation.bags.verdict import weigh
+from spfnet_ros.evaluation.bags.points import ERROR, FROM_COLOR, Point, points_of
+from spfnet_ros.evaluation.bags.recorded import RecordedCard, RecordedScores, Seen
+from spfnet_ros.evaluation.bags.verdict import headline, weigh
 
 SCENE = cards()
 COLOR, DEPTH = shoot(SCENE)
@@ -45,9 +48,7 @@ def answer_with(monkeypatch, method):
     monkeypatch.setattr(Pipeline, "process_frame", process_otherwise)
 
 
-def test_sharp_outlines_from_colour_are_better_and_the_simulation_stands_apart(
-    verdict, monkeypatch
-):
+def test_sharp_outlines_from_colour_are_better(verdict, monkeypatch):
     answer_with(monkeypatch, lambda frame: TRUTH if frame.color.std() else RAW)
     found = verdict(recording([(COLOR, DEPTH)]))
     assert (found["outcome"], found["reason"]) == ("better", "gain")
@@ -56,8 +57,8 @@ def test_sharp_outlines_from_colour_are_better_and_the_simulation_stands_apart(
         "ros2 launch spfnet_ros spfnet.launch.py color_topic:=/cam/color/image_raw "
         "depth_topic:=/cam/depth/image_raw engine:=torch"
     )
-    assert found["points"][0]["text"].startswith("Outlines from the colour edges")
-    assert found["simulated"][0]["text"].startswith("Mean error")
+    assert found["points"][1]["text"].startswith("Outline error")
+    assert re.match("The node beats a plain filter in .*outlines", found["headline"])
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,9 @@ def test_a_wrong_calibration_ends_with_the_launch_line_that_fixes_it(verdict):
 
 def test_an_offset_that_the_node_leaves_in_is_to_be_fixed_first(run, data, tmp_path):
     printed = run("eval", write_capture("azure_kinect", data, tmp_path)).out
-    assert "What to do: Fix the calibration first. Record ten seconds" in printed.splitlines()[-1]
+    assert (
+        "What to do: Fix the calibration first. Record twenty seconds" in printed.splitlines()[-1]
+    )
 
 
 def test_a_bag_that_was_already_enhanced_is_named(verdict):
@@ -160,5 +163,30 @@ def test_a_lost_pole_is_counted():
     ],
 )
 def test_only_a_gain_over_the_filter_with_a_part_for_colour_is_better(grades, color, reason):
-    points = [Point(against_filter, "", against_raw) for against_filter, against_raw in grades]
-    assert weigh([], points, [Point(color, "")]) == reason
+    points = [Point("noise", "", (), raw, plain) for plain, raw in grades]
+    assert weigh([*points, Point(FROM_COLOR, "", (), color, color)]) == reason
+
+
+def test_every_headline_follows_from_the_rows():
+    names, grades = (ERROR, "noise", "outlines"), ("better", "similar", "worse")
+    for color, *pairs in product(grades, *[list(product(grades, repeat=2))] * len(names)):
+        rows = [Point(name, "", (), *pair) for name, pair in zip(names, pairs, strict=True)]
+        points = [*rows, Point(FROM_COLOR, "", (), color, color)]
+        reason = weigh(points)
+        text = headline(reason, points)
+        gains, _, losses = text.partition("loses") if "beats" in text else ("", "", text)
+        for row in rows:
+            assert (row.name in gains) == (row.grade == "better" and "beats" in text), text
+            assert row.name not in losses or "worse" in (row.grade, row.against_raw), text
+        assert not re.search(" in [.,]", text)
+        is_beaten = any("worse" in (row.grade, row.against_raw) for row in points)
+        assert not (reason == "gain" and is_beaten)
+
+
+def test_less_than_half_of_the_filters_noise_is_better_however_noisy_the_raw_depth():
+    noise = {"nearest": 2.0, "colour-blind": 0.40, "model": 0.17, "blank colour": 0.17}
+    recorded = {method: RecordedScores(noise=cm) for method, cm in noise.items()}
+    findings = Mock(recorded=recorded, truth=None, maps=None, other_frames=None, agreements=None)
+    assert [point.cells for point in points_of(findings)] == [
+        ["2.00", "0.40", "0.17", "better", "better"]
+    ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import Image, PointCloud2
+from sensor_msgs.msg import Image, LaserScan
 from support.ros import ERROR, IMAGES, MILLISECOND, OK, REGISTERED, RIG, WARN, Driver
 from support.scenes import pinhole
 
@@ -62,10 +62,10 @@ def test_a_wrong_topic_is_told_with_those_that_exist(bench):
 
 
 def test_a_topic_of_another_type_and_a_mute_publisher_are_told(bench):
-    bench.node.create_publisher(PointCloud2, "depth/image", 5)
+    bench.node.create_publisher(LaserScan, "depth/image", 5)
     bench.node.create_publisher(Image, "color/image", qos_profile_sensor_data)
     bench.start()
-    text = bench.diagnosis(WARN, "depth/image carries sensor_msgs/msg/PointCloud2")
+    text = bench.diagnosis(WARN, "depth/image carries sensor_msgs/msg/LaserScan")
     assert "color/image has a publisher, but no images come" in text
     bench.diagnosis(WARN, "fastdds.xml")
 

@@ -118,7 +118,7 @@ def test_a_camera_with_only_a_cloud(shared_bench, driver):
     driver.quit()
     try:
         message = shared_bench.diagnosis(WARN, "/ensenso/point_cloud")
-        assert "Turn on the driver's depth image" in message
+        assert "depth_topic:=" in message
     finally:
         shared_bench.node.destroy_publisher(cloud)
         driver.advertise(5)

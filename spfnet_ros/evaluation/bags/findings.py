@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spfnet_ros.arrays import Array, Color
-from spfnet_ros.calibration.solver import Solution
+from spfnet_ros.calibration.solution import Solution
 from spfnet_ros.evaluation.bags.agreement import Agreement
 from spfnet_ros.evaluation.bags.comparisons import Trial
 from spfnet_ros.evaluation.bags.recorded import RecordedScores
 from spfnet_ros.evaluation.bags.stillness import Stretch
 from spfnet_ros.evaluation.metrics import Scores
-from spfnet_ros.evaluation.protocols import Degradation
 from spfnet_ros.evaluation.scoring import Report
 
 STRAY_DISTANCE = 0.02  # metres from the reference, beyond which a map's surface is wrong
@@ -19,7 +18,7 @@ STRAY_DISTANCE = 0.02  # metres from the reference, beyond which a map's surface
 class FrameScore(NamedTuple):
     time: float  # seconds into the recording
     stamp: int  # nanoseconds
-    mae: dict[str, float]  # centimetres by method, on the model's pixels
+    mae: dict[str, float]  # centimetres by method, on the model's pixels; empty without a truth
     latency: float  # milliseconds
 
 
@@ -57,13 +56,25 @@ class MapScores(NamedTuple):
     stray: float  # square metres that are not near the reference
 
 
+class Shares(NamedTuple):
+    """Of the pixels that other frames give a reference for. The rest is unknown."""
+
+    right: float
+    wrong: float
+
+
+class TrueScores(NamedTuple):
+    report: Report
+    on_filter_pixels: dict[str, Scores]  # on those that the model and the plain filter both keep
+    worst: list[ShownFrame]
+
+
 class Maps(NamedTuple):
     voxel: float  # metres
     reach: float  # metres
     frames: int
-    methods: dict[str, MapScores]
-    views: dict[str, list[Color]]  # of the reference's map and each method's
-    recorded_views: dict[str, list[Color]]  # raw, filtered and enhanced, if not the scored
+    methods: dict[str, MapScores]  # empty without a ground truth
+    views: dict[str, list[Color]]  # of each method's map, and of the truth's
 
 
 @dataclass(frozen=True)
@@ -72,34 +83,17 @@ class Findings:
     topics: dict[str, str]  # by role
     device: str
     weights: str
-    degradation: Degradation
-    scale: float
     is_filtered: bool
     is_already_enhanced: bool
     calibration: Solution
     recorded: dict[str, RecordedScores]  # by method
-    report: Report
-    on_filter_pixels: dict[str, Scores]  # on those that the model and the plain filter both keep
+    truth: TrueScores | None
+    other_frames: dict[str, Shares] | None  # by method
     frames: list[FrameScore]
     typical: ShownFrame
-    worst: list[ShownFrame]
     timing: Timing
     agreements: Agreements | None
     steadiness: Stretch | None
     maps: Maps | None
     refused: int
     notes: list[str]
-
-    @property
-    def is_real(self) -> bool:
-        return self.degradation is Degradation.REAL
-
-    @property
-    def protocol(self) -> str:
-        if self.is_real:
-            return f"against the ground truth on {self.topics['truth']}"
-        reference = "ground truth" if "truth" in self.topics else "own depth"
-        return (
-            f"on recovering the bag's {reference} from a copy degraded by "
-            f"{self.degradation.value} x{self.scale:g}"
-        )

@@ -51,11 +51,6 @@ def registered_filter(
     return register_plainly(enlarge(sensor, enlarged.depth.size), enlarged, view)
 
 
-def at_own_resolution(calibration: Calibration, view: Camera) -> Camera:
-    """`view` with pixels as large as the depth camera's, if those are the larger."""
-    return _rescaled(view, 1 / np.maximum(scale_between(calibration.depth, view), 1))
-
-
 def _with_depth_as_fine_as(view: Camera, calibration: Calibration) -> Calibration:
     ratios = np.maximum(scale_between(calibration.depth, view), 1)
     return replace(calibration, depth=_rescaled(calibration.depth, ratios))

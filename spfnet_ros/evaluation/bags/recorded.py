@@ -36,6 +36,7 @@ class RecordedScores(NamedTuple):
     noise: float = math.nan  # centimetres from a local plane, inside surfaces
     edge_flying: float = math.nan  # share of the pixels at outlines that lie on neither surface
     thin_kept: float = math.nan  # share of the thin things' readings that keep a point as near
+    coverage: float = math.nan  # share of the image that has depth
 
 
 class Seen(NamedTuple):
@@ -56,9 +57,13 @@ class RecordedCard:
         self._totals: dict[str, dict[str, Array]] = defaultdict(dict)  # the sum, and the count
 
     def add(self, seen: Seen) -> None:
-        for method in seen.depths:
-            self._totals.setdefault(method, {})
-        for method, name, values in (*_at_outlines(seen), *_noise(seen), *_thin_things(seen)):
+        known = ((method, "coverage", np.isfinite(x)) for method, x in seen.depths.items())
+        for method, name, values in (
+            *known,
+            *_at_outlines(seen),
+            *_noise(seen),
+            *_thin_things(seen),
+        ):
             totals = self._totals[method]
             totals[name] = totals.get(name, 0) + np.array([values.sum(dtype=float), values.size])
 

@@ -16,8 +16,15 @@ from spfnet_ros.bags.refusals import Refusals
 from spfnet_ros.bags.sources import OUTPUT_PREFIX
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.evaluation.bags.agreement import Agreement, Sight, agreement
-from spfnet_ros.evaluation.bags.comparisons import FILTER, RAW, Comparer, Comparison
-from spfnet_ros.evaluation.bags.findings import Agreements, Findings, FrameScore, ShownFrame, Timing
+from spfnet_ros.evaluation.bags.comparisons import FILTER, RAW, SHOWN, Comparer, Comparison, Trial
+from spfnet_ros.evaluation.bags.findings import (
+    Agreements,
+    Findings,
+    FrameScore,
+    ShownFrame,
+    Timing,
+    TrueScores,
+)
 from spfnet_ros.evaluation.bags.recorded import RecordedCard
 from spfnet_ros.evaluation.bags.stillness import measure_steadiness
 from spfnet_ros.evaluation.scoring import Scorecard
@@ -26,8 +33,10 @@ from spfnet_ros.progress import Track, untracked
 
 if TYPE_CHECKING:
     from spfnet_ros.evaluation.maps.builder import MapBuilder
+    from spfnet_ros.evaluation.maps.other_frames import OtherFrames
 
 _WORST_SHOWN = 3
+_MOST_JUDGED = 16  # frames that are held until the others are fused
 _CALIBRATION_FRAMES = 12
 _PARTNER_DELAY = 0.2  # seconds: the view has changed, and odometry has not yet drifted
 _JITTER = 0.01
@@ -49,10 +58,10 @@ def evaluate_bag(
     if maps and no_poses:
         raise InputError(f"--map needs camera poses, and {no_poses}")
     partners = _Partners(set() if no_poses else samples, recording.paired, timing.times)
-    card, filter_card, recorded_card = Scorecard(), Scorecard(), RecordedCard()
+    true_card, recorded_card = _TrueCard(), RecordedCard()
+    others, no_others = (None, "") if no_poses else _other_frames(len(samples))
     refusals = Refusals()
     scores: list[FrameScore] = []
-    worst: list[ShownFrame] = []
     typical = None
     for frame in recording.frames(sorted(samples | partners.numbers), refusals, track, "scoring"):
         try:
@@ -67,16 +76,15 @@ def evaluate_bag(
         if trial is None:
             continue
         if maps and pose is not None:
-            maps.add(trial, pose)
-        assert trial.seen
+            maps.add(recorded, trial.reference, pose)
+        if others and pose is not None:
+            raw = Sight(recorded.depths[RAW], recorded.camera, pose)
+            others.add(raw, {name: recorded.depths[name] for name in SHOWN})
         recorded_card.add(trial.seen)
-        filter_card.add(_where_filter_keeps(trial.scored.depths), trial.reference)
-        errors = {name: s.mae for name, s in card.add(trial.scored.depths, trial.reference).items()}
         time = (frame.logged - recording.index.start) / 1e9
-        scores.append(FrameScore(time, frame.stamp, errors, 1000 * trial.seconds))
-        example = ShownFrame(scores[-1], trial)
+        example = true_card.add(FrameScore(time, frame.stamp, {}, 1000 * trial.seconds), trial)
+        scores.append(example.score)
         typical = example if typical is None or len(scores) <= len(samples) // 2 else typical
-        worst = sorted([*worst, example], key=_badness, reverse=True)[:_WORST_SHOWN]
     if typical is None:
         raise refusals.as_error(recording.bag.path)
 
@@ -85,22 +93,21 @@ def evaluate_bag(
     if agreements is None:
         cause = no_poses or "the camera stands still, or its views do not overlap"
         notes.append(f"Agreement between frames was not measured: {cause}")
+    elif no_others:
+        notes.append(f"Right and wrong pixels were not counted: {no_others}")
     return Findings(
         bag=_as_text(str(recording.bag.path)),
         topics={role: source.image for role, source in recording.sources.items()},
         device=comparer.pipeline.network.description,
         weights=comparer.pipeline.network.weights_path.name,
-        degradation=comparer.degradation,
-        scale=comparer.scale,
-        is_filtered=comparer.is_filtered,
+        is_filtered=recording.settings.filter,
         is_already_enhanced=OUTPUT_PREFIX in recording.sources["depth"].image,
         calibration=calibrate_recording(recording, _CALIBRATION_FRAMES, track).solution,
         recorded=recorded_card.means(),
-        report=card.report(),
-        on_filter_pixels=(kept := filter_card.report()).methods | kept.on_model_pixels,
+        truth=true_card.scores(),
+        other_frames=others.shares() if others and agreements else None,
         frames=scores,
         typical=typical,
-        worst=worst,
         timing=timing,
         agreements=agreements,
         steadiness=measure_steadiness(recording, comparer.stream, track),
@@ -108,6 +115,40 @@ def evaluate_bag(
         refused=len(refusals),
         notes=[_as_text(note) for note in notes],
     )
+
+
+class _TrueCard:
+    """Scores against the ground truth, if frames come with one."""
+
+    def __init__(self) -> None:
+        self._all, self._with_filter = Scorecard(), Scorecard()
+        self._worst: list[ShownFrame] = []
+
+    def add(self, score: FrameScore, trial: Trial) -> ShownFrame:
+        """Return the frame with its errors filled in."""
+        if trial.reference is None:
+            return ShownFrame(score, trial)
+        depths = trial.recorded.depths
+        self._with_filter.add(_where_filter_keeps(depths), trial.reference)
+        errors = {name: each.mae for name, each in self._all.add(depths, trial.reference).items()}
+        example = ShownFrame(score._replace(mae=errors), trial)
+        self._worst = sorted([*self._worst, example], key=_badness, reverse=True)[:_WORST_SHOWN]
+        return example
+
+    def scores(self) -> TrueScores | None:
+        if not self._worst:
+            return None
+        kept = self._with_filter.report()
+        return TrueScores(self._all.report(), kept.methods | kept.on_model_pixels, self._worst)
+
+
+def _other_frames(count: int) -> "tuple[OtherFrames | None, str]":
+    """Or else why there are none: Open3D is optional."""
+    try:
+        from spfnet_ros.evaluation.maps.other_frames import OtherFrames
+    except SpfnetError as error:
+        return None, str(error)
+    return OtherFrames(count, _MOST_JUDGED), ""
 
 
 class _Partners:

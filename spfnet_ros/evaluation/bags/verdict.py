@@ -1,49 +1,49 @@
 """Say in words whether the node is worth running on a bag's camera.
 
-Only what was measured on the recording decides. The node must beat a filter that needs neither
-colour nor a network, and colour must have a part in that.
+Once the calibration is sound, only the rows of the report's table decide. The node must beat a
+filter that needs neither colour nor a network, and colour must have a part in that.
 """
 
+from collections.abc import Callable
 from statistics import median
 from typing import Literal, NamedTuple
 
 from spfnet_ros.calibration import words
-from spfnet_ros.calibration.solver import Finding, Solution
+from spfnet_ros.calibration.solution import Finding, Solution
 from spfnet_ros.calibration.tracker import TOLERATED_OFFSET
-from spfnet_ros.evaluation.bags import points
 from spfnet_ros.evaluation.bags.findings import Findings
-from spfnet_ros.evaluation.bags.points import Point
+from spfnet_ros.evaluation.bags.points import ERROR, FROM_COLOR, Point, points_of
 
 Outcome = Literal["better", "worse", "similar", "mixed"]
 
 _SUSPECT_ERROR = 0.03  # mean, as a share of the truth: several times a ToF sensor's noise
 
-_VERDICTS: dict[str, tuple[Outcome, str]] = {  # by reason
+# By reason. {gains} and {losses} name the rows of the table that are marked so.
+_VERDICTS: dict[str, tuple[Outcome, str]] = {
     "already_enhanced": ("similar", "This bag was already enhanced. Score the camera's own depth."),
     "miscalibrated": ("mixed", "The depth does not lie on the colour image."),
     "color_unusable": ("similar", "The colour is unusable, so it cannot sharpen the depth."),
-    "worse_than_raw": ("worse", "The node does worse than the raw depth."),
-    "worse_than_filter": ("worse", "A plain filter would do better than the node."),
-    "trade_off": (
+    "worse_than_raw": ("worse", "The node does worse than the raw depth in {losses_to_raw}."),
+    "worse_than_filter": ("worse", "A plain filter does better than the node in {losses}."),
+    "trade_off": ("mixed", "The node beats a plain filter in {gains}, but loses {all_losses}."),
+    "filter_would_do": ("similar", "A plain filter does as well as the node."),
+    "no_gain": ("similar", "No gain over the raw depth was measured on this recording."),
+    "no_gain_from_color": (
         "mixed",
-        "The node gains in some ways, and loses to a filter or raw depth in others.",
+        "The node beats a plain filter in {gains}, but no gain from colour was measured.",
     ),
-    "filter_would_do": ("similar", "A plain filter would do as well as the node."),
-    "no_gain": ("similar", "No gain was measured on this recording."),
-    "no_gain_from_color": ("mixed", "The node filters well, but no gain from colour was measured."),
-    "gain": ("better", "The node improves on the raw depth."),
+    "gain": ("better", "The node beats a plain filter in {gains}, and loses in nothing."),
 }
-_FILTER_WOULD_DO = "A plain filter would do for this camera's map, and costs far less."
 _ADVICE = {
     "already_enhanced": "Fix this first: record the driver's depth, or name it with --depth-topic.",
     "color_unusable": (
         "Fix the colour first: record in good light, and check that both images are one camera's."
     ),
-    "worse_than_raw": "Do not use the node for this camera's map. The raw depth would do.",
     "trade_off": "Use the node if the measures marked better matter most to you:",
-    "gain": "Use the node, with this launch line:",
+    **dict.fromkeys(("gain", "no_gain_from_color"), "Use the node, with this launch line:"),
+    **dict.fromkeys(("worse_than_raw", "no_gain"), "The raw depth would do for this camera's map."),
     **dict.fromkeys(
-        ("worse_than_filter", "filter_would_do", "no_gain", "no_gain_from_color"), _FILTER_WOULD_DO
+        ("worse_than_filter", "filter_would_do"), "A plain filter would do for this camera's map."
     ),
 }
 
@@ -53,8 +53,7 @@ class Verdict(NamedTuple):
     reason: str  # a key of `_VERDICTS`
     headline: str
     calibration: str
-    points: list[Point]  # measured on the recording
-    simulated: list[Point]  # these decide nothing
+    points: list[Point]
     remarks: list[str]
     advice: str  # what to do
     command: str  # to type for that, or empty
@@ -62,35 +61,47 @@ class Verdict(NamedTuple):
 
 def judge(findings: Findings, launch_line: str) -> Verdict:
     """`launch_line` starts the node for this camera, with any corrections."""
-    recorded, scored = [*points.without_reference(findings)], [*points.against_reference(findings)]
-    true, simulated = (scored, []) if findings.is_real else ([], scored)
-    from_color = [*points.from_color(findings)]
-    reason = _obstacle(findings) or weigh(true, recorded, from_color)
-    outcome, headline = _VERDICTS[reason]
-    calibration = _describe(findings.calibration)
-    measured = [*true, *recorded, *from_color]
-    rest = _remarks(findings), *_advise(reason, findings.calibration, launch_line)
-    return Verdict(outcome, reason, headline, calibration, measured, simulated, *rest)
+    points = list(points_of(findings))
+    reason = _obstacle(findings) or weigh(points)
+    calibration, advice = findings.calibration, _advise(reason, findings.calibration, launch_line)
+    said = headline(reason, points), _describe(calibration), points, _remarks(findings)
+    return Verdict(_VERDICTS[reason][0], reason, *said, *advice)
 
 
-def weigh(true: list[Point], recorded: list[Point], from_color: list[Point]) -> str:
-    """Return the verdict's reason. `true` are against a ground truth, with the error first."""
-    if true and true[0].against_raw == "worse":
+def weigh(points: list[Point]) -> str:
+    """Return the verdict's reason. Nothing but the table's grades has a say."""
+    if any(point.name == ERROR and point.against_raw == "worse" for point in points):
         return "worse_than_raw"
-    grades = {point.grade for point in true + recorded}
-    against_raw = {point.against_raw for point in true + recorded}
+    from_color = {point.grade for point in points if point.name == FROM_COLOR}
+    grades = {point.grade for point in points if point.name != FROM_COLOR}
+    against_raw = {point.against_raw for point in points if point.name != FROM_COLOR}
     if "worse" in against_raw and "better" not in against_raw:
         return "worse_than_raw"
-    if "worse" in grades:
-        return "trade_off" if "better" in grades else "worse_than_filter"
+    if "worse" in grades | against_raw:
+        if "better" in grades:
+            return "trade_off"
+        return "worse_than_filter" if "worse" in grades else "filter_would_do"
     if "better" not in against_raw:
         return "no_gain"
     if "better" not in grades:
         return "filter_would_do"
-    if "worse" in against_raw:
-        return "trade_off"
-    color_grades = {point.grade for point in from_color} - {"similar"}
-    return "gain" if color_grades == {"better"} else "no_gain_from_color"
+    return "gain" if from_color == {"better"} else "no_gain_from_color"
+
+
+def headline(reason: str, points: list[Point]) -> str:
+    def named(is_chosen: Callable[[Point], bool]) -> str:
+        names = [point.name for point in points if is_chosen(point) and point.name != FROM_COLOR]
+        return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+    losses = named(lambda point: point.grade == "worse")
+    to_raw_alone = named(lambda point: point.against_raw == "worse" != point.grade)
+    rivals = ("it", losses), ("the raw depth", to_raw_alone)
+    return _VERDICTS[reason][1].format(
+        gains=named(lambda point: point.grade == "better"),
+        losses=losses,
+        losses_to_raw=named(lambda point: point.against_raw == "worse"),
+        all_losses=" and ".join(f"to {rival} in {names}" for rival, names in rivals if names),
+    )
 
 
 def _obstacle(findings: Findings) -> str:
@@ -106,7 +117,7 @@ def _obstacle(findings: Findings) -> str:
 
 def _advise(reason: str, calibration: Solution, launch_line: str) -> tuple[str, str]:
     if reason != "miscalibrated":
-        return _ADVICE[reason], launch_line if reason in ("gain", "trade_off") else ""
+        return _ADVICE[reason], launch_line if _ADVICE[reason].endswith(":") else ""
     if calibration.is_recommended:
         return "Fix the calibration first. This launch line has the right one:", launch_line
     return f"Fix the calibration first. {words.WHAT_TO_RECORD} Run spfnet calibrate on that.", ""
@@ -120,7 +131,7 @@ def _describe(calibration: Solution) -> str:
 
 def _remarks(findings: Findings) -> list[str]:
     remarks = []
-    if findings.is_real and (error := findings.report.methods["model"].rel) > _SUSPECT_ERROR:
+    if findings.truth and (error := findings.truth.report.methods["model"].rel) > _SUSPECT_ERROR:
         remarks.append(f"The output is {error:.0%} off the truth: check the calibration.")
     if still := findings.steadiness:
         model, single, raw = still.methods.values()

@@ -1,4 +1,4 @@
-"""Build a map from each method's depth, and hold it against the map from the reference."""
+"""Build a map from each method's depth, and hold it against that of any ground truth."""
 
 import math
 from collections import defaultdict
@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Color
+from spfnet_ros.arrays import Array, Color, Depth
 from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation.bags.agreement import Sight
-from spfnet_ros.evaluation.bags.comparisons import FILTER, RAW, Trial
+from spfnet_ros.evaluation.bags.comparisons import RAW, SHOWN, Comparison
 from spfnet_ros.evaluation.bags.findings import STRAY_DISTANCE, Maps, MapScores
 from spfnet_ros.evaluation.maps.fusion import Mesh, Volume
 from spfnet_ros.geometry.cameras import Camera
@@ -25,41 +25,40 @@ class MapBuilder:
     def __init__(self, voxel: float, reach: float, folder: Path) -> None:
         """The meshes go into `folder`."""
         self._voxel, self._reach, self._folder = voxel, reach, folder
-        self._scored: dict[str, Volume] = defaultdict(partial(Volume, voxel, reach))
-        self._recorded: dict[str, Volume] = defaultdict(partial(Volume, voxel, reach))
+        self._volumes: dict[str, Volume] = defaultdict(partial(Volume, voxel, reach))
         self._viewpoints: list[Array] = []
 
-    def add(self, trial: Trial, camera_to_world: Array) -> None:
-        for name, depth in {"reference": trial.reference, **trial.scored.depths}.items():
-            self._scored[name].add(Sight(depth, trial.scored.camera, camera_to_world))
-        if trial.recorded is not trial.scored:
-            for name, method in (("raw", RAW), (FILTER, FILTER), ("enhanced", "model")):
-                depth = trial.recorded.depths[method]
-                self._recorded[name].add(Sight(depth, trial.recorded.camera, camera_to_world))
-        viewpoint = camera_to_world.copy()
-        viewpoint[:3, 3] -= _STEP_BACK * np.nanmedian(trial.reference) * viewpoint[:3, 2]
+    def add(self, seen: Comparison, truth: Depth | None, camera_to_world: Array) -> None:
+        depths = (
+            {name: seen.depths[name] for name in SHOWN}
+            if truth is None
+            else {"reference": truth, **seen.depths}
+        )
+        for name, depth in depths.items():
+            self._volumes[name].add(Sight(depth, seen.camera, camera_to_world))
+        viewpoint, known = camera_to_world.copy(), seen.depths[RAW][np.isfinite(seen.depths[RAW])]
+        viewpoint[:3, 3] -= _STEP_BACK * (np.median(known) if known.size else 0) * viewpoint[:3, 2]
         self._viewpoints.append(viewpoint)
 
     def finish(self) -> Maps:
         if not self._viewpoints:
             raise InputError("--map needs camera poses, and none of the scored frames has one")
-        reference = self._scored.pop("reference").mesh()
-        if not reference.areas.any():
+        meshes = {name: self._volumes.pop(name).mesh() for name in list(self._volumes)}
+        if not meshes.get("reference", meshes[RAW]).areas.any():
             raise InputError(f"the map is empty: nothing lies within --map-range {self._reach:g} m")
-        views = {"reference": self._publish("reference", reference)}
-        scores = {}
-        for name in list(self._scored):
-            mesh = self._scored.pop(name).mesh()
-            errors = reference.distances_from(mesh.centres)
-            scores[name] = score_mesh(mesh, errors, reference)
-            views[name] = self._publish(name, mesh, errors > STRAY_DISTANCE)
-        recorded = {
-            name: self._publish(f"recorded {name}" if name == FILTER else name, volume.mesh())
-            for name, volume in self._recorded.items()
-        }
-        return Maps(self._voxel, self._reach, len(self._viewpoints), scores, views, recorded)
+        reference, scores, views = meshes.get("reference"), {}, {}
+        for name, mesh in meshes.items():
+            is_stray = None
+            if reference and mesh is not reference:
+                errors = reference.distances_from(mesh.centres)
+                scores[name], is_stray = (
+                    score_mesh(mesh, errors, reference),
+                    errors > STRAY_DISTANCE,
+                )
+            views[name] = self._publish(name, mesh, is_stray)
+        return Maps(self._voxel, self._reach, len(self._viewpoints), scores, views)
 
-    def _publish(self, name: str, mesh: Mesh, is_stray: Array | None = None) -> list[Color]:
+    def _publish(self, name: str, mesh: Mesh, is_stray: Array | None) -> list[Color]:
         mesh.write(self._folder / f"spfnet_map_{name.replace(' ', '_')}.ply")
         viewpoints = (self._viewpoints[n * len(self._viewpoints) // 4] for n in (1, 3))
         return [draw_mesh(mesh, viewpoint, is_stray) for viewpoint in viewpoints]

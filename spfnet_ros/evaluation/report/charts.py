@@ -14,7 +14,7 @@ _COLORS |= {"colour-blind": "#17753a", "blank colour": "#8ab8ee"}
 def error_chart(findings: Findings) -> bytes:
     figure, axes = _chart("mean error, cm")
     times = [frame.time for frame in findings.frames]
-    for method in findings.report.methods:
+    for method in findings.frames[0].mae:
         errors = [frame.mae[method] for frame in findings.frames]
         style = {"color": _COLORS.get(method, "gray"), "lw": 2 if method == "model" else 1}
         axes.plot(times, errors, ".-", label=method, **style)  # type: ignore[arg-type]

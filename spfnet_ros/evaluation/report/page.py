@@ -9,24 +9,23 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from spfnet_ros.arrays import Color
-from spfnet_ros.evaluation.bags.findings import STRAY_DISTANCE, Findings, ShownFrame
+from spfnet_ros.evaluation.bags.findings import STRAY_DISTANCE, Findings, ShownFrame, TrueScores
+from spfnet_ros.evaluation.bags.points import COLUMNS
 from spfnet_ros.evaluation.bags.verdict import Verdict
 from spfnet_ros.evaluation.pictures import depth_span, outline_depth, paint_depth, paint_error
 from spfnet_ros.evaluation.report import charts
-from spfnet_ros.evaluation.report.figures import sections
+from spfnet_ros.evaluation.report.side_view import side_views
 
 _ERROR_LIMITS = (1, 2, 5, 10, 20, 50, 100)  # centimetres at the top of the colour scale
 _ERROR_HEADROOM = 4  # times the raw depth's mean error
 _THUMBNAIL = 640  # pixels across
+_RAMP = np.linspace(0, 1, 128)[None]
 
 
 def render_page(findings: Findings, verdict: Verdict) -> str:
-    wanted = _ERROR_HEADROOM * findings.report.methods["nearest"].mae
-    limit = min(_ERROR_LIMITS, key=lambda limit: abs(limit - wanted))
     recorded = findings.typical.trial.recorded
     before, after = recorded.depths["nearest"], recorded.depths["model"]
     span = depth_span(before, after)
-    ramp = np.linspace(0, 1, 128)[None]
 
     templates = Environment(
         loader=PackageLoader(__package__, "."),
@@ -39,24 +38,34 @@ def render_page(findings: Findings, verdict: Verdict) -> str:
     return templates.get_template("page.html").render(
         findings=findings,
         verdict=verdict,
-        sections=sections(findings),
+        columns=COLUMNS,
+        side_views=side_views(recorded.color, recorded.camera, before, after),
         slider={"before": paint_depth(before, span), "after": paint_depth(after, span)},
         outline=outline_depth(recorded.color, after),
         span=span,
-        depth_ramp=paint_depth(ramp, (0, 1)),
-        error_limit=limit,
-        error_ramp=paint_error(ramp),
-        typical=_panels(findings.typical, limit),
-        worst=[_panels(example, limit) for example in findings.worst],
-        error_chart=charts.error_chart(findings),
+        depth_ramp=paint_depth(_RAMP, (0, 1)),
+        errors=findings.truth and _errors(findings, findings.truth),
         latency_chart=charts.latency_chart(findings),
         offset_chart=charts.offset_chart(findings.timing),
         stray_distance=100 * STRAY_DISTANCE,
     )
 
 
+def _errors(findings: Findings, truth: TrueScores) -> dict[str, Any]:
+    wanted = _ERROR_HEADROOM * truth.report.methods["nearest"].mae
+    limit = min(_ERROR_LIMITS, key=lambda limit: abs(limit - wanted))
+    return {
+        "limit": limit,
+        "ramp": paint_error(_RAMP),
+        "typical": _panels(findings.typical, limit),
+        "worst": [_panels(example, limit) for example in truth.worst],
+        "chart": charts.error_chart(findings),
+    }
+
+
 def _panels(example: ShownFrame, limit: float) -> dict[str, Any]:
-    scored, reference = example.trial.scored, example.trial.reference
+    scored, reference = example.trial.recorded, example.trial.reference
+    assert reference is not None
     return {
         "score": example.score,
         "color": scored.color,

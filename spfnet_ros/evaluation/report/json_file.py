@@ -1,25 +1,13 @@
-"""The findings as rows of a table, and as JSON."""
+"""The findings as JSON."""
+
+from functools import partial
 
 import numpy as np
 
 from spfnet_ros.calibration import words
 from spfnet_ros.evaluation.bags.findings import Findings
 from spfnet_ros.evaluation.bags.verdict import Verdict
-from spfnet_ros.evaluation.tables import Rows, accuracy_sections, as_dicts, report_as_json, rows
-
-
-def sections(findings: Findings) -> dict[str, Rows]:
-    """What was measured on the recording comes first."""
-    measured = [row for row in rows(findings.recorded) if "nan" not in row[1]]
-    found = {"As recorded": measured} if measured else {}
-    if agreements := findings.agreements:
-        found[f"Between {agreements.pairs} pairs of frames"] = rows(agreements.methods)
-    scored = accuracy_sections(findings.report, ("rmse", "mae", "flying", "coverage"))
-    if maps := findings.maps:
-        scored[f"Map of {maps.frames} frames"] = rows(maps.methods)
-    kind = "Truth" if findings.is_real else "Simulated"
-    short = {"Each on its own pixels": "own pixels", "On the model's pixels": "model's pixels"}
-    return found | {f"{kind}, {short.get(t, t.lower())}": lines for t, lines in scored.items()}
+from spfnet_ros.evaluation.tables import as_dicts, as_json, report_as_json
 
 
 def findings_as_json(findings: Findings, verdict: Verdict) -> str:
@@ -27,17 +15,15 @@ def findings_as_json(findings: Findings, verdict: Verdict) -> str:
     still = findings.steadiness
     latencies = [frame.latency for frame in findings.frames]
     offsets = np.abs(timing.offsets[timing.is_paired])
-    points = {
-        name: [point._asdict() for point in getattr(verdict, name)]
-        for name in ("points", "simulated")
-    }
-    return report_as_json(
-        findings.report,
+    points = [point._asdict() | {"text": point.text} for point in verdict.points]
+    truth = findings.truth
+    return (partial(report_as_json, truth.report) if truth else as_json)(
         images=len(findings.frames),
-        scale=None if findings.is_real else findings.scale,
-        degrade=findings.degradation.value,
+        scale=None,
+        degrade="real" if truth else None,
         filter=findings.is_filtered,
-        verdict=verdict._asdict() | points,
+        verdict=verdict._asdict() | {"points": points},
+        other_frames=findings.other_frames and as_dicts(findings.other_frames),
         recorded=as_dicts(findings.recorded),
         calibration=words.as_dict(findings.calibration),
         bag=findings.bag,
