@@ -107,7 +107,8 @@ def summarise(name: str, rows: list[Array]) -> None:
     print(f"{name}: {len(taken)} of {len(table)} recommended")
     for title, figure in (("median", np.median), ("worst", np.max)) if len(taken) else ():
         print("  {}: {:.2f} deg, {:.1f} mm, {:.2f} %".format(title, *figure(taken[:, 1:4], axis=0)))
-    print(f"  within two deviations: {np.mean(in_deviations < 2):.0%} of the components")
+    if len(in_deviations):
+        print(f"  within two deviations: {np.mean(in_deviations < 2):.0%} of the components")
 
 
 if __name__ == "__main__":

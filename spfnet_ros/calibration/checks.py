@@ -18,7 +18,7 @@ class HeldOut(NamedTuple):
 
     support: float  # the lower half's log odds that the outlines lie on colour edges
     gain: float  # the lower half's gain in those over the given transform
-    deviations: Array  # of the unknowns, from the gap between the two fits
+    surprise: Array  # for each unknown: the gap between the two fits, in its expected deviations
 
 
 def hold_out(samples: list[Sample], given: Guess, best: Guess, free: Array) -> HeldOut | None:
@@ -28,12 +28,15 @@ def hold_out(samples: list[Sample], given: Guess, best: Guess, free: Array) -> H
         return None
     # Not every other frame: neighbours show the same view, and share its errors.
     halves = samples[: len(samples) // 2], samples[len(samples) // 2 :]
-    fits = [settle(half, best, free).guess for half in halves]
+    trials = [settle(half, best, free) for half in halves]
+    fits = [trial.guess for trial in trials]
     supports, gains = [], []
     for unseen, fit in zip(reversed(halves), fits, strict=True):
         supports.append(_support(unseen, fit))
         gains.append(supports[-1] - _support(unseen, given._replace(delay=fit.delay)))
-    return HeldOut(min(supports), min(gains), np.abs(difference(*fits)) / 2)
+    # A half that shows only far things may be off in translation, and yet refute nothing.
+    expected = np.sqrt(sum(np.diag(trial.fit.covariance) for trial in trials))
+    return HeldOut(min(supports), min(gains), np.abs(difference(*fits)) / expected)
 
 
 def typical_offsets(samples: list[Sample], given: Guess, found: Guess) -> tuple[float, float]:

@@ -118,7 +118,8 @@ def _describe(
     elif is_refuted or not _differ(samples, origin, found, fit):
         finding, answer = Finding.RIGHT, origin._replace(delay=found.delay)
         after = before if origin is given else after
-    deviations = np.maximum(held.deviations, unseen.deviations if unseen else 0)
+    by_halves = np.sqrt(np.diag(fit.covariance)) * (unseen.surprise if unseen else 0)
+    deviations = np.maximum(held.deviations, by_halves)
     deviations[~held.is_shown] = np.nan
     is_late = abs(found.delay) > max(CLEAR * deviations[DELAY], _LEAST_DELAY)
     offsets = offsets_between(samples, given, found)
