@@ -12,7 +12,7 @@ from spfnet_ros.bags.messages import TF, Record, build, header, tf_message
 from spfnet_ros.bags.recording import BagFrame, Recording
 from spfnet_ros.bags.refusals import Refusals
 from spfnet_ros.bags.sources import NO_COLOR, OUTPUT_PREFIX
-from spfnet_ros.bags.writer import BagWriter, is_static
+from spfnet_ros.bags.writer import BagWriter, is_static, stored_size
 from spfnet_ros.errors import InputError, SpfnetError
 from spfnet_ros.geometry.transforms import frame_name, pose_of
 from spfnet_ros.messages.outputs import COSTMAP_OUTPUTS, OUTPUTS, in_whole_blocks
@@ -51,7 +51,7 @@ class BagEnhancer:
             raise InputError(f"--keep-inputs would mix {min(clashes)} with the output of that name")
 
     def rehearse(self, track: Track) -> int:
-        """Return the bytes of one frame's output, uncompressed, or fail before anything is written.
+        """Return the bytes of one frame's output, or fail before anything is written.
 
         Colour that no frame can use is an error too: an option usually fixes it.
         """
@@ -71,7 +71,7 @@ class BagEnhancer:
                 records = self._costmap_records(frame, enhanced)
                 records += self._records(frame, enhanced.result)
                 self._witness = Witness()  # or this frame would bear itself out
-                return sum(len(record.data) for record in records)
+                return stored_size(records)
         raise refusals.as_error(recording.bag.path)
 
     def write(self, writer: BagWriter, track: Track, is_stopped: Callable[[], bool]) -> Tally:

@@ -1,7 +1,8 @@
 """Write a ROS 2 bag in MCAP, and never over anything unasked."""
 
+import shutil
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ _METADATA_VERSION: Final = 8  # version 9 changed the form of QoS, which Humble 
 _STAGING = ".spfnet_writing_"
 _MOST_WAITING = 12  # messages: a frame and a half
 _ZSTD_LEVEL = -3  # the usual level takes longer than the network, and gains little on floats
+_RESERVE = 200 * 10**6  # bytes of the disk: several frames, which may still wait to be written
 _UNSET = interfaces.QosTime(0, 0)
 _LATCHED = interfaces.Qos(
     history=interfaces.QosHistory.KEEP_LAST,
@@ -68,6 +70,17 @@ class BagWriter:
                 topic, record.kind, typestore=STORE, offered_qos_profiles=qos
             )
         self._writer.write(self._connections[topic], record.logged, record.data)
+
+
+def stored_size(records: Iterable[Record]) -> int:
+    """About how many bytes they take in a bag."""
+    return sum(len(zstandard.compress(record.data, _ZSTD_LEVEL)) for record in records)
+
+
+def room_at(path: Path) -> int:
+    """The bytes that a new bag may take there, and leave the disk usable."""
+    folder = next(each for each in (path.absolute(), *path.absolute().parents) if each.is_dir())
+    return shutil.disk_usage(folder).free - _RESERVE
 
 
 def check_destination(path: Path, inputs: list[Path], overwrite: bool) -> None:

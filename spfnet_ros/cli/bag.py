@@ -13,7 +13,7 @@ from rich.filesize import decimal
 
 from spfnet_ros.bags.enhance import BagEnhancer
 from spfnet_ros.bags.reader import open_bag
-from spfnet_ros.bags.writer import check_destination, write_bag
+from spfnet_ros.bags.writer import check_destination, room_at, write_bag
 from spfnet_ros.cli import bag_options
 from spfnet_ros.cli.options import (
     FRAME_SETTINGS,
@@ -22,9 +22,11 @@ from spfnet_ros.cli.options import (
     with_settings,
 )
 from spfnet_ros.cli.output import console, error_console, report_pipeline, track, warn
+from spfnet_ros.errors import OutputError
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
 from spfnet_ros.messages.stream import MessageStream
 
+_SMALLER = "Free some space, or leave outputs out, as with --without points --without dense"
 _INTERRUPTED = 130  # the exit status that a shell gives to Ctrl-C
 
 
@@ -72,11 +74,23 @@ def bag(
         report_pipeline(stream.pipeline)
         enhancer = BagEnhancer(recording, stream, left_out, keep_inputs)
         count = len(enhancer.numbers)
-        size = decimal(count * enhancer.rehearse(track))
+        size, room = count * enhancer.rehearse(track), room_at(out)
         warn(early_doubts := list(recording.doubts))
-        error_console.print(f"Writing {count} frame(s): about {size} before compression")
+        if size > room:
+            raise OutputError(
+                f"{out} would take about {decimal(size)}, and its disk has room for "
+                f"{decimal(max(room, 0))}. {_SMALLER}"
+            )
+        error_console.print(f"Writing {count} frame(s), about {decimal(size)}")
         with _stopping_gently() as stop, write_bag(out) as writer:
-            tally = enhancer.write(writer, track, stop.is_set)
+            tally = enhancer.write(writer, track, lambda: stop.is_set() or room_at(out) < 0)
+            is_cut = (
+                tally.written + len(tally.refusals) < count
+                and not stop.is_set()
+                and room_at(out) < 0
+            )
+            if is_cut and writer.is_replacing:
+                raise OutputError(f"the disk is nearly full, so {out} is unchanged. {_SMALLER}")
             if stop.is_set() and writer.is_replacing:
                 error_console.print(f"Interrupted: {out} is unchanged")
                 raise typer.Exit(_INTERRUPTED)
@@ -93,6 +107,8 @@ def bag(
         f"Wrote {tally.written} of {total} depth frame(s) to {out}, {filled:.1%} filled; "
         f"{tally.without_color} without colour, {refused} refused"
     )
+    if is_cut:
+        raise OutputError(f"the disk is nearly full, so {out} holds the frames so far. {_SMALLER}")
     if stop.is_set():
         error_console.print("Interrupted: the bag is readable, and holds the frames so far")
         raise typer.Exit(_INTERRUPTED)

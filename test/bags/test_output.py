@@ -1,9 +1,13 @@
 """What `spfnet bag` writes, and what it leaves alone."""
 
+import re
+import shutil
 import signal
 import time
 import tracemalloc
 from dataclasses import replace
+from itertools import chain, repeat
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -107,6 +111,26 @@ def test_a_full_disk_leaves_all_as_it_was(run, bag, tmp_path, name):
             assert f"cannot write {name}" in run("bag", bag, "-o", name, "--force", status=1).err
         assert (contents(tmp_path), set(tmp_path.rglob("*"))) == before
         run("bag", bag, "-o", name, "--force")
+
+
+def test_the_size_is_told_first_and_a_bag_that_cannot_fit_is_not_begun(
+    run, bag, tmp_path, monkeypatch
+):
+    told = re.search(r"about ([\d.]+) kB", run("bag", bag, "-o", "out.mcap").err)
+    assert 1000 * float(told[1]) == pytest.approx((tmp_path / "out.mcap").stat().st_size, rel=0.2)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: Mock(free=200_010_000))
+    assert "has room for 10.0 kB" in run("bag", bag, "-o", "new", status=1).err
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_disk_that_fills_meanwhile_ends_the_bag_and_spares_an_old_one(
+    run, bag, tmp_path, monkeypatch
+):
+    for fate in ("holds the frames so far", "is unchanged"):
+        free = chain([10**9] * 2, repeat(10**8))
+        monkeypatch.setattr(shutil, "disk_usage", lambda _, free=free: Mock(free=next(free)))
+        assert fate in run("bag", bag, "-o", "out", "--force", status=1).err
+        assert len(bags.read(tmp_path / "out")[bags.OUTPUT]) == 1
 
 
 def test_an_interrupted_run_keeps_the_old_bag(run, bag, tmp_path, tmp_path_factory):
