@@ -1,5 +1,6 @@
 """One model on one device and engine: from a frame's arrays to the network's answer."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,7 @@ import torch
 from torch import Tensor
 
 from spfnet_ros.network.engine import start_model
-from spfnet_ros.network.model import Estimate, Model, ModelInput, Question
+from spfnet_ros.network.model import Estimate, Model, ModelInput, Prediction, Question
 from spfnet_ros.runtime.engines import Plan, exact_float32
 from spfnet_ros.runtime.gpu_runner import GpuRunner
 
@@ -22,18 +23,22 @@ class Predictor:
         facts = question._asdict()
         images = {name: facts.pop(name) for name in ("color", "sensor", "maps")}
         arrays = {name: image for name, image in images.items() if image is not None}
-        in_torch = partial(self._in_torch, facts)
+        # Not a method: in a cycle with its runner, a dropped CUDA graph would be freed at some
+        # later time, and that breaks any capture that is then under way.
+        in_torch = partial(answer_in_torch, self.predict, facts)
         if not self._plan.uses_gpu:
             planes = in_torch(**{name: torch.from_numpy(array) for name, array in arrays.items()})
             return Estimate(**{name: plane.numpy() for name, plane in planes.items()})
         purpose = tuple(arrays), question.sensor.shape, facts
         if not self._runner or self._runner[0] != purpose:
             self._runner = purpose, GpuRunner(in_torch, self._plan)
-        return Estimate(**self._runner[1](arrays))
+        with exact_float32(self._plan.device):  # outside the runner, for torch cannot compile it
+            return Estimate(**self._runner[1](arrays))
 
-    def _in_torch(self, facts: dict[str, Any], **images: Tensor) -> dict[str, Tensor]:
-        """A CUDA graph records this call, so no value of a tensor may reach Python in it."""
-        fields: dict[str, Any] = {**facts, **images}
-        inputs = ModelInput(**fields)
-        with exact_float32(inputs.sensor.device):
-            return self.predict(inputs).as_estimate(*inputs.sensor.shape)
+
+def answer_in_torch(
+    predict: Callable[[ModelInput], Prediction], facts: dict[str, Any], **images: Tensor
+) -> dict[str, Tensor]:
+    """A CUDA graph records this call, so no value of a tensor may reach Python in it."""
+    fields: dict[str, Any] = {**facts, **images}
+    return predict(ModelInput(**fields)).as_estimate(*images["sensor"].shape)

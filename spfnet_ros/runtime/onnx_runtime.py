@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,9 @@ class OnnxRuntimeEngine(Engine):
             providers.insert(0, (CUDA, {"device_id": gpu, "use_tf32": int(allows_half)}))
         if provider == TENSORRT:
             # A built engine holds its weights, so each model and precision has a folder of its own.
-            build = hashlib.sha256(model + bytes([allows_half])).hexdigest()[:16]
+            # It is valid only for the versions that built it.
+            versions = [onnxruntime.__version__, *_tensorrt_versions()]
+            build = hashlib.sha256(model + f"{allows_half} {versions}".encode()).hexdigest()[:16]
             cache = cache_home() / build
             cache.mkdir(parents=True, exist_ok=True)
             if not allows_half:  # ONNX Runtime has no option for TensorRT's use of TF32
@@ -67,6 +70,11 @@ class OnnxRuntimeEngine(Engine):
             torch.cuda.current_stream(inputs[0].device).synchronize()
         self._session.run_with_iobinding(binding)
         return outputs
+
+
+def _tensorrt_versions() -> list[str]:
+    """Of the wheels or the system's packages whose name starts so. They differ by CUDA version."""
+    return sorted(x.version for x in distributions() if (x.name or "").startswith("tensorrt"))
 
 
 def _place(tensor: Tensor) -> tuple[Any, ...]:

@@ -1,5 +1,7 @@
 """The GPU's way through a frame: its logic on the CPU, and itself where there is CUDA."""
 
+import gc
+import weakref
 from dataclasses import replace
 from functools import partial
 from unittest.mock import Mock
@@ -8,12 +10,15 @@ import numpy as np
 import pytest
 import torch
 from support.fake_gpu import pretend_to_have_a_gpu
-from support.scenes import FEMTO, Panel, blotchy_color, capture, transform
+from support.scenes import FEMTO, Panel, capture, transform
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from spfnet_ros import Pipeline, Settings
+from spfnet_ros.network import predictor
 from spfnet_ros.network.predictor import Predictor
+from spfnet_ros.runtime import gpu_runner
+from spfnet_ros.runtime.engines import exact_float32
 from spfnet_ros.runtime.plans import Plan
 from spfnet_ros.view import registration
 
@@ -92,21 +97,46 @@ class NoHostTensors(TorchDispatchMode):
 def test_the_network_never_waits_for_the_host(weights):
     """Meta tensors have no values, so whatever would read one on the host raises."""
     plan = Plan("torch", META, True, allows_half=not weights)
-    predictor = Predictor(exact(weights=weights).network.model, plan)
+    predict = Predictor(exact(weights=weights).network.model, plan).predict
     depth, color = torch.empty(150, 200, device=META), torch.empty(150, 200, 3, device=META).byte()
     with torch.no_grad(), NoHostTensors():
-        planes = predictor._in_torch({"scale": (2.5, 2.5)}, color=color, sensor=depth)
+        planes = predictor.answer_in_torch(
+            predict, {"scale": (2.5, 2.5)}, color=color, sensor=depth
+        )
     assert planes["depth"].shape == planes["confidence"].shape == depth.shape
     assert planes["depth"].dtype == torch.float32
 
 
 @pytest.mark.slow
-def test_the_network_is_one_graph_for_torch_compile():
-    answer = partial(exact().network.backend.started._in_torch, {"scale": (2.5, 2.5)})
-    inputs = {"color": torch.tensor(blotchy_color(200, 150)), "sensor": 1 + torch.rand(150, 200)}
-    with torch.inference_mode():
-        traced = torch.compile(answer, fullgraph=True, dynamic=False, backend="aot_eager")
-        torch.testing.assert_close(traced(**inputs), answer(**inputs))
+def test_a_fused_frame_is_one_graph_inside_the_switch_for_tf32(monkeypatch):
+    pretend_to_have_a_gpu(monkeypatch)
+    monkeypatch.setattr(predictor, "exact_float32", lambda _: exact_float32(torch.device("cuda")))
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))
+    monkeypatch.setattr(gpu_runner, "capture_graph", lambda work, _: work)
+    fused = Pipeline(Settings(fuse_on_gpu=True, precision="full"))
+    assert (fused.network.backend.plan.is_fused, fused.network.backend.fallback) == (True, "")
+
+
+@pytest.mark.slow
+def test_the_network_in_float16_is_one_graph_on_tensors_without_values():
+    predict = Predictor(exact().network.model, Plan("torch", META, True, True)).predict
+    answer = partial(predictor.answer_in_torch, predict, {"scale": (2.5, 2.5)})
+    depth, color = torch.empty(150, 200, device=META), torch.empty(150, 200, 3, device=META).byte()
+    with torch.no_grad():
+        fused = torch.compile(answer, fullgraph=True, dynamic=False, backend="aot_eager")
+        assert fused(color=color, sensor=depth)["depth"].dtype == torch.float32
+
+
+def test_a_dropped_graph_is_freed_at_once(monkeypatch):
+    pretend_to_have_a_gpu(monkeypatch)
+    backend = Pipeline(Settings(precision="full")).network.backend
+    runner = weakref.ref(backend.started._runner[1])
+    gc.disable()
+    try:
+        del backend.started
+        assert runner() is None
+    finally:
+        gc.enable()
 
 
 @pytest.mark.gpu
@@ -145,6 +175,8 @@ def test_onnx_runtimes_gpu_providers_agree_with_the_cpu(engine):
     runtime = pytest.importorskip("spfnet_ros.runtime.onnx_runtime")
     if not runtime.has_provider(runtime.TENSORRT if engine == "tensorrt" else runtime.CUDA):
         pytest.skip("needs onnxruntime-gpu")
+    if engine == "tensorrt":
+        pytest.importorskip("tensorrt")  # ONNX Runtime lists the provider without it
     cuda = Pipeline(Settings(device="cuda", engine=engine))
     for number in range(2):
         assert_alike(cuda.process(*frame(number)), exact().process(*frame(number)))
