@@ -3,8 +3,9 @@
 #   spfnet train --config config/train_large.yaml --out runs/large
 # Name a folder of frames too, and their photos texture the scenes in place of painted pictures.
 steps: 30000             # meant as ten minutes of an H100 with 16 cores
-batch: 64                # each worker holds about 200 MB of batches in /dev/shm
-learning_rate: 0.002
+crop: 256
+batch: 16                # each worker holds about 200 MB of batches in /dev/shm
+learning_rate: 0.0014
 generated_share: 1.0
 room_share: 0.5
 rough_share: 0.62

@@ -31,6 +31,7 @@ def batches_from(
         config.batch // process.peers,
         sampler=range(first * config.batch + process.rank, end * config.batch, process.peers),
         num_workers=workers,
+        pin_memory=process.device.type == "cuda",
         worker_init_fn=_single_threaded,
         multiprocessing_context="fork" if workers else None,  # to share the frames' file
     )
@@ -40,7 +41,9 @@ def batches_from(
         while newest not in kept:
             number, batch = next(made)
             # A copy frees the loader's shared memory, of which containers have little.
-            kept[number] = batch.mapped(lambda plane: plane.to(process.device, copy=True))
+            kept[number] = batch.mapped(
+                lambda x: x.to(process.device, non_blocking=True, copy=True)
+            )
             kept.pop(number - memory - 1, None)
         chosen = newest - use * _LAG if newest >= use * _LAG else newest // (use + 1)
         batch = kept[chosen].mapped(partial(torch.flip, dims=_MIRRORS[use]))

@@ -5,6 +5,7 @@ the same state, so it resumes checkpoints that torch's wrote.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,26 +26,32 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
+        by_shape = defaultdict(list)  # each operation costs a GPU a fixed time, whatever its size
         for matrix in group["params"]:
-            if matrix.grad is None:
-                continue
-            momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
-            momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-            update = _orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM))
-            matrix.mul_(1 - group["lr"] * group["weight_decay"])
-            matrix.sub_(update, alpha=group["lr"] * _ADAMW_RMS * math.sqrt(max(matrix.shape)))
+            if matrix.grad is not None:
+                by_shape[matrix.shape].append(matrix)
+                if "momentum_buffer" not in self.state[matrix]:
+                    self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
+        for shape, matrices in by_shape.items():
+            gradients = [matrix.grad for matrix in matrices]
+            momenta = [self.state[matrix]["momentum_buffer"] for matrix in matrices]
+            torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+            updates = _orthogonalised(torch.stack(gradients).lerp(torch.stack(momenta), _MOMENTUM))
+            rate = group["lr"] * _ADAMW_RMS * math.sqrt(max(shape))
+            torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_sub_(matrices, updates.float().contiguous().unbind(), alpha=rate)
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with all its singular values brought near 1."""
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """N matrices, with all their singular values brought near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalised(matrices.mT).mT
     linear, cubic, quintic = _NEWTON_SCHULZ
-    matrix = matrix / matrix.norm().clamp(min=1e-7)
-    if matrix.is_cuda or has_fast_bfloat16():
-        matrix = matrix.bfloat16()
+    matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    if matrices.is_cuda or has_fast_bfloat16():
+        matrices = matrices.bfloat16()
     for _ in range(_ITERATIONS):
-        gram = matrix @ matrix.T
-        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        matrix = torch.addmm(matrix, polynomial, matrix, beta=linear)
-    return matrix
+        gram = matrices @ matrices.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrices = torch.baddbmm(matrices, polynomial, matrices, beta=linear)
+    return matrices
