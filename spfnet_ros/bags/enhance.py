@@ -71,7 +71,8 @@ class BagEnhancer:
                 records = self._costmap_records(frame, enhanced)
                 records += self._records(frame, enhanced.result)
                 self._witness = Witness()  # or this frame would bear itself out
-                return stored_size(records)
+                kept = (image for image in frame.messages.pair if image and self._kept)
+                return stored_size([*records, *(Record.of("", 0, each.message) for each in kept)])
         raise refusals.as_error(recording.bag.path)
 
     def write(self, writer: BagWriter, track: Track, is_stopped: Callable[[], bool]) -> Tally:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from spfnet_ros.formats.info_files import as_setting
 from spfnet_ros.messages.rig import SIDES
 from spfnet_ros.messages.topics import info_beside
 from spfnet_ros.messages.unpaired import nearest_stamps
+from spfnet_ros.presets.parameter_files import read_parameters
 from spfnet_ros.settings import NodeSettings, as_text
 
 LAUNCH = "ros2 launch spfnet_ros spfnet.launch.py"
 
+_UNKNOWN = "YOUR_"  # a viewer's bag does not say what a driver would call its topics
 _SPARE = 0.002  # seconds of tolerance beyond the largest gap in the recording
 
 
@@ -42,10 +45,17 @@ def corrections_for(recording: Recording, solution: Solution) -> dict[str, str]:
     return parameters
 
 
-def launch_line(recording: Recording, settings: NodeSettings, corrections: dict[str, str]) -> str:
-    """`settings` are those that the user chose."""
+def launch_line(
+    recording: Recording, settings: NodeSettings, corrections: dict[str, str], file: Path | None
+) -> str:
+    """`settings` are those that the user chose, some of them in the parameter `file`."""
     changed = {name: as_text(x) for name, x in settings.model_dump(exclude_defaults=True).items()}
-    return f"{LAUNCH} {as_arguments(_topics(recording) | changed | corrections)}"
+    arguments = _topics(recording) | changed | corrections
+    if file:
+        said = {name: as_text(value) for name, value in read_parameters(file).items()}
+        rest = {name: text for name, text in arguments.items() if said.get(name) != text}
+        arguments = {"params_file": str(file.absolute()), **rest}
+    return f"{LAUNCH} {as_arguments(arguments)}"
 
 
 def parameters_of(recording: Recording, solution: Solution) -> dict[str, Any]:
@@ -61,7 +71,8 @@ def parameters_of(recording: Recording, solution: Solution) -> dict[str, Any]:
     typed = NodeSettings(**parameters)
     values = typed.model_dump(exclude_defaults=True).items()
     settings = {name: as_text(x) if isinstance(x, tuple) else x for name, x in values}
-    return _topics(recording) | {"fixed_frame": recording.color_frame()} | settings
+    topics = {name: x for name, x in _topics(recording).items() if not x.startswith(_UNKNOWN)}
+    return topics | {"fixed_frame": recording.color_frame()} | settings
 
 
 def _topics(recording: Recording) -> dict[str, str]:
@@ -70,7 +81,7 @@ def _topics(recording: Recording) -> dict[str, str]:
     for side in SIDES:
         source = recording.sources[side]
         is_real = recording.bag.is_stored(source.image)
-        topics[f"{side}_topic"] = source.base if is_real else f"YOUR_{side.upper()}_TOPIC"
+        topics[f"{side}_topic"] = source.base if is_real else f"{_UNKNOWN}{side.upper()}_TOPIC"
         if is_real and source.info not in (None, info_beside(source.image)):
             topics[f"{side}_info_topic"] = str(source.info)
     return topics

@@ -8,7 +8,7 @@ from typing import Any
 import zstandard
 
 from spfnet_ros.bags.locate import bag_files
-from spfnet_ros.bags.messages import Record
+from spfnet_ros.bags.messages import CLOUD, Record
 from spfnet_ros.bags.storage import Storage, Topic, open_storage
 from spfnet_ros.bags.viewers import orbbec, realsense, rtabmap
 from spfnet_ros.errors import InputError
@@ -68,6 +68,8 @@ class Bag:
         found: dict[str, Any] = {}
         for record in self.read(topics):
             if record.topic not in found and (message := record.parse()):
+                if record.kind == CLOUD and not len(message.data):  # a driver that is starting
+                    continue
                 found[record.topic] = message
                 if len(found) == len(topics):
                     break

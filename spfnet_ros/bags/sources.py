@@ -242,7 +242,8 @@ class _Finder:
         elif self.infos:
             self._offer(f"{lack}. Give a YAML file with --{role}-info, or:", option, [*self.infos])
         else:
-            self.faults.append(f"{lack}. Give a YAML file with --{role}-info")
+            finder = ", or find the lens with spfnet calibrate --save" * (role == "color")
+            self.faults.append(f"{lack}. Give a YAML file with --{role}-info{finder}")
         return None
 
     def _fitting_infos(self, image: str) -> list[str]:

@@ -26,7 +26,7 @@ from spfnet_ros.errors import OutputError
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
 from spfnet_ros.messages.stream import MessageStream
 
-_SMALLER = "Free some space, or leave outputs out, as with --without points --without dense"
+_SMALLER = "Free some space, or write less, as with --without points --without dense"
 _INTERRUPTED = 130  # the exit status that a shell gives to Ctrl-C
 
 
@@ -82,14 +82,16 @@ def bag(
                 f"{decimal(max(room, 0))}. {_SMALLER}"
             )
         error_console.print(f"Writing {count} frame(s), about {decimal(size)}")
+        is_full = threading.Event()
+
+        def must_stop() -> bool:
+            if room_at(out) < 0:
+                is_full.set()
+            return is_full.is_set() or stop.is_set()
+
         with _stopping_gently() as stop, write_bag(out) as writer:
-            tally = enhancer.write(writer, track, lambda: stop.is_set() or room_at(out) < 0)
-            is_cut = (
-                tally.written + len(tally.refusals) < count
-                and not stop.is_set()
-                and room_at(out) < 0
-            )
-            if is_cut and writer.is_replacing:
+            tally = enhancer.write(writer, track, must_stop)
+            if is_full.is_set() and writer.is_replacing:
                 raise OutputError(f"the disk is nearly full, so {out} is unchanged. {_SMALLER}")
             if stop.is_set() and writer.is_replacing:
                 error_console.print(f"Interrupted: {out} is unchanged")
@@ -107,7 +109,7 @@ def bag(
         f"Wrote {tally.written} of {total} depth frame(s) to {out}, {filled:.1%} filled; "
         f"{tally.without_color} without colour, {refused} refused"
     )
-    if is_cut:
+    if is_full.is_set():
         raise OutputError(f"the disk is nearly full, so {out} holds the frames so far. {_SMALLER}")
     if stop.is_set():
         error_console.print("Interrupted: the bag is readable, and holds the frames so far")

@@ -21,6 +21,7 @@ from spfnet_ros.cli.options import (
 )
 from spfnet_ros.cli.output import error_console, track, warn
 from spfnet_ros.errors import InputError
+from spfnet_ros.messages.rig import SIDES
 from spfnet_ros.presets import camera_names
 from spfnet_ros.presets.parameter_files import changed_in, read_parameters, refuse_typos
 from spfnet_ros.settings import NodeSettings
@@ -94,6 +95,9 @@ def with_bag_options(*, has_truth: bool = False) -> Callable[[Command], Command]
         def run(given: Given, **typed: Any) -> None:
             file = typed.pop("params_file")
             in_file = _changed_in(file) if file else {}
+            for side in SIDES:  # a topic that is typed comes before the file's lens
+                if typed[f"{side}_info_topic"]:
+                    in_file.pop(f"{side}_info", None)
 
             def by_role(suffix: str) -> dict[Role, Any]:
                 names = {role: f"{role}_{suffix}" for role in WORDS}

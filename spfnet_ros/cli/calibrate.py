@@ -82,7 +82,12 @@ def calibrate(
     if save:
         if not (solution.is_recommended or solution.finding is Finding.RIGHT):
             raise InputError(f"{save} was not written, because no calibration can be recommended")
-        write_whole(save, as_parameter_file(parameters_of(recording, solution)).encode())
+        parameters = parameters_of(recording, solution)
+        write_whole(save, as_parameter_file(parameters).encode())
+        if "depth_topic" not in parameters:
+            warn(
+                ["this bag lacks the driver's topics: launch with color_topic:= and depth_topic:="]
+            )
         file = {"params_file": str(save.absolute())}
         (error_console if json else console).print(
             f"Saved. Start the node with:\n  {LAUNCH} {as_arguments(file)}\n"

@@ -38,8 +38,8 @@ def score_bag(path: Path, options: Options, request: BagRequest) -> None:
 
         maps = MapBuilder(*request.map_grid, folder)
     with open_bag(path) as bag:
-        chosen, settings = options.for_bag(bag)
-        settings = settings.model_copy(update={"filter": settings.filter and not request.is_dense})
+        chosen, as_chosen = options.for_bag(bag)
+        settings = as_chosen.model_copy(update={"filter": False} if request.is_dense else {})
         recording = find_recording(bag, chosen, settings, "scoring")
         if request.needs_truth and "truth" not in recording.sources:
             raise InputError("--degrade real needs a ground truth: name it with --truth-topic")
@@ -48,8 +48,8 @@ def score_bag(path: Path, options: Options, request: BagRequest) -> None:
         report_pipeline(comparer.pipeline)
         findings = evaluate_bag(recording, comparer, trajectory, request.frames, maps, track)
     warn(findings.notes[len(bag.notes) + len(recording.notes) :])
-    chosen_settings = settings.model_copy(update={"filter": True})
-    line = launch_line(recording, chosen_settings, corrections_for(recording, findings.calibration))
+    corrections = corrections_for(recording, findings.calibration)
+    line = launch_line(recording, as_chosen, corrections, options.params_file)
     _present(findings, judge(findings, line), folder, request.prints_json)
 
 

@@ -94,7 +94,8 @@ class Camera:
         if size != self.size:
             raise CalibrationError(
                 f"the {stream} image is {size[0]}x{size[1]}, but its CameraInfo describes "
-                f"{self.width}x{self.height}. Give the CameraInfo of the mode in use; depth that "
+                f"{self.width}x{self.height}. Give the CameraInfo of the mode in use, or "
+                f"calibrate in that mode if the lens is a setting. Depth that "
                 "the driver aligned to colour takes the colour camera's"
             )
 

@@ -43,6 +43,8 @@ def refuse_typos(given: Collection[str], settings: Collection[str]) -> None:
     """A file for many nodes holds others' parameters too, so only a near miss counts."""
     known = [*settings, *WIRING]
     for name in given:
+        if (setting := str(name).partition(".")[0]) != name and setting in known:
+            raise InputError(f"{setting} is text: put its value in quotes")
         if name not in known and (meant := get_close_matches(str(name), known, n=1, cutoff=0.85)):
             raise InputError(f"there is no parameter {name!r}; did you mean {meant[0]!r}?")
 

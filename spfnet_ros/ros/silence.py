@@ -24,7 +24,8 @@ def explain_no_images(node: Node, cameras: list[CameraSubscriptions]) -> str:
         if others := _published(node, absent[-1].image):
             options = " and ".join(f"{camera.side}_topic:=" for camera in absent)
             fix = (
-                f"Name the right one with {options}, or give camera:=. There are images on {others}"
+                f"Name the right one with {options}, or give camera:=. Without a launch file, put "
+                f"--ros-args -p before each topic. There are images on {others}"
             )
         else:
             fix = (
@@ -41,11 +42,9 @@ def explain_missing_info(node: Node, camera: CameraSubscriptions) -> str:
     if any(publisher.topic_type in camera.info.types for publisher in camera.info.publishers()):
         return "Its publisher is there: if that sends it once and does not latch it, restart it"
     others = _published(node, camera.info)
-    cure = (
-        f"calibrate the camera, and have its driver send it or give the file as {camera.side}_info"
-    )
     if not others:
-        return f"No node publishes any CameraInfo: {cure}"
+        finder = ", which spfnet calibrate --save finds from a recording" * (camera.side == "color")
+        return f"No node publishes any CameraInfo. Give the lens as {camera.side}_info{finder}"
     return f"Name the right one with {camera.side}_info_topic:=. There is some on {others}"
 
 

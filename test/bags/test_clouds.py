@@ -110,6 +110,13 @@ def test_a_bag_of_clouds_gives_what_its_depth_images_give(run, tmp_path, without
     assert np.mean(np.abs(first - second) < 1e-3) > 0.99 * np.isfinite(first).mean() > 0.7
 
 
+def test_an_empty_first_cloud_does_not_hide_the_rest(run, tmp_path):
+    nothing = {"header": header(START - 10**8, "tof"), "width": 0, "data": np.empty(0, np.uint8)}
+    first = "/tof/points", START - 10**8, replace(message(POINTS), **nothing)
+    events = [first, *with_cloud(POINTS)]
+    assert "on /tof/points" in run("bag", bags.write_ros2(tmp_path / "in", events), "-o", "out").err
+
+
 def test_a_depth_image_comes_before_a_cloud(run, tmp_path):
     events = [*bags.recording(1), ("/tof/points", START, message(POINTS))]
     assert f"on {DEPTH}" in run("bag", bags.write_ros2(tmp_path / "in", events), "-o", "out").err

@@ -116,7 +116,7 @@ def test_a_full_disk_leaves_all_as_it_was(run, bag, tmp_path, name):
 def test_the_size_is_told_first_and_a_bag_that_cannot_fit_is_not_begun(
     run, bag, tmp_path, monkeypatch
 ):
-    told = re.search(r"about ([\d.]+) kB", run("bag", bag, "-o", "out.mcap").err)
+    told = re.search(r"about ([\d.]+) kB", run("bag", bag, "-o", "out.mcap", "--keep-inputs").err)
     assert 1000 * float(told[1]) == pytest.approx((tmp_path / "out.mcap").stat().st_size, rel=0.2)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: Mock(free=200_010_000))
     assert "has room for 10.0 kB" in run("bag", bag, "-o", "new", status=1).err

@@ -10,10 +10,16 @@ from support.rigs import RIG, cards, recording, shoot
 from support.scenes import transform
 
 from spfnet_ros import Calibration
+from spfnet_ros.bags.launch_line import launch_line
+from spfnet_ros.bags.reader import open_bag
+from spfnet_ros.bags.recording import Recording
+from spfnet_ros.bags.sources import Choices
 from spfnet_ros.calibration import picture
 from spfnet_ros.formats.info_files import given_camera_info
 from spfnet_ros.geometry.transforms import distance_between, pose_to_matrix
+from spfnet_ros.presets.parameter_files import WIRING
 from spfnet_ros.ros.launch_plan import plan_launch
+from spfnet_ros.settings import NodeSettings
 
 ASKEW = replace(RIG, depth_to_color=transform((0.13, -0.06, 0.03), (-7, -11, 7)))
 FRAMES = [shoot(cards(seed), ASKEW, seed=seed) for seed in range(4)]
@@ -56,6 +62,12 @@ def test_a_bag_with_no_tf_and_no_lens_gives_one_file_for_every_tool(calibrate, r
     assert "; 0 without colour" in run("bag", "in", "-o", "out", "--params-file", file).out
     info = bags.read(tmp_path / "out")["/spfnet/depth/camera_info"][0]
     assert (info.header.frame_id, info.k[0]) == ("eye", given_camera_info(saved["color_info"]).k[0])
+    wrong_topic = "--params-file", file, "--color-info-topic", "/nope"
+    assert "no CameraInfo on /nope" in run("bag", "in", "-o", "b", *wrong_topic, status=1).err
+    with open_bag(tmp_path / "in") as bag:
+        settings = NodeSettings(**{n: x for n, x in saved.items() if n not in WIRING})
+        line = launch_line(Recording(bag, Choices(), settings), settings, {"max_hole": "2"}, file)
+    assert line.endswith(f"launch.py params_file:='{file}' max_hole:=2")
     assert "Nothing needs to change" in run("calibrate", "in", "--params-file", file).out
     plan = plan_launch({"params_file": str(file), "depth_topic": "/other"}, ROOT / "config")
     assert dict(plan.remappings)["color/image"] == bags.COLOR

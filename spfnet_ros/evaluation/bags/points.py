@@ -62,7 +62,7 @@ _RECORDED = (
     _Measure("edge_flying", "flying pixels", "Flying pixels at outlines", "{:.1%}", 0.01),
     _Measure("thin_kept", "thin things", "Thin things kept", "{:.0%}", 0.05, True),
 )
-_FROM_COLOR = _Measure("", FROM_COLOR, "Outline gain from colour", "{:.2f}", 0.03, True)
+_FROM_COLOR = _Measure("", FROM_COLOR, "Gain over blank colour, pixels", "{:.2f}", 0.03, True)
 _COVERAGE = _Measure("coverage", "coverage", "Pixels with depth", "{:.1%}", 0.05, True)
 _OTHER_FRAMES = (
     _Measure("right", "right pixels", "Right, by other frames", "{:.1%}", 0.02, True),
@@ -94,7 +94,8 @@ def points_of(findings: Findings) -> Iterator[Point]:
             yield from _points(findings.agreements.methods, _CONFLICTS)
     yield from _points(recorded, *_RECORDED)
     if findings.calibration.finding.is_measured:  # outlines would follow unrelated colour too
-        yield from _FROM_COLOR.point(0, 0, recorded[BLANK].outline - recorded["model"].outline)
+        for point in _FROM_COLOR.point(0, 0, recorded[BLANK].outline - recorded["model"].outline):
+            yield point._replace(figures=("none", "none", point.figures[2]))
 
 
 def _points(methods: Mapping[str, NamedTuple], *measures: _Measure) -> Iterator[Point]:
