@@ -26,7 +26,6 @@ _BETTER_THAN_GIVEN = 0.005  # metres: the deviation at which a given translation
 _LEAST_ZOOM, _ZOOM_DEVIATIONS = 0.005, 3.0  # a given lens is kept unless it is off by both
 _LEAST_RANGE = 0.1  # of inverse depth among the outlines, in 1/m: from 2 m to 2.5 m
 _NUDGES = np.radians(np.concatenate([np.diag([0.5, 0.5, 0.8]), -np.diag([0.5, 0.5, 0.8])]))
-_SHARED_ERROR = 1.3  # on the fit's deviations: shadows bias all outlines that face one way alike
 _FIXED = 1e-9
 _PRICE_OF_SHIFT = 14.0  # log odds that a doubtful translation must gain: ln(100) for each axis
 
@@ -76,7 +75,7 @@ def leave_alone(
         if not (is_clear := _deviations(best)[part] <= limits[part]).all():
             is_shown[part] &= is_clear
             best = _held(samples, origin, best, is_shown)
-    deviations = np.sqrt((_SHARED_ERROR * _deviations(best)) ** 2 + doubt)
+    deviations = np.sqrt(_deviations(best) ** 2 + doubt)
     is_off = abs(best.guess.zoom) > max(_LEAST_ZOOM, _ZOOM_DEVIATIONS * deviations[ZOOM])
     is_undecided = deviations[ZOOM] > _LEAST_SURE[ZOOM] and limits[_FORWARD] == np.inf
     if is_shown[ZOOM] and not (missing.lens or is_off or is_undecided):
