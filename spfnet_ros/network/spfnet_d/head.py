@@ -33,10 +33,15 @@ def choices(head: Tensor, cells: Cells, star: Tensor) -> Choices:
     by_color = (cells.texture.unflatten(1, (3, CELL**2)) * far_color[:, :, None]).sum(1)
     layered, farness = 4 * edge - 1, 4 * side + by_color
 
-    # A close call is less sure, and an answer that the pixel's own reading bears out is surer.
+    # The loss tells no large error from a larger one, so a correction needs a limit of its own.
     depth = torch.where(layered > 0, torch.where(farness > 0, far, near), own).detach()
+    reading, leeway = cells.smooth + cells.steps, 0.05 + (cells.far - cells.near) / 8
+    depth = depth.maximum(reading.minimum(cells.near) - leeway)
+    depth = depth.minimum(reading.maximum(cells.far) + leeway)
+
+    # A close call is less sure, and an answer that the pixel's own reading bears out is surer.
     is_close_call = torch.sigmoid(layered.detach()) / (1 + farness.detach() ** 2 / 4)
-    miss = (cells.smooth + cells.steps - depth) / CONFIDENCE_TOLERANCE
+    miss = (reading - depth) / CONFIDENCE_TOLERANCE
     odds = (
         4 * sure - (1 + 4 * doubt) * is_close_call + (1 + 4 * faith) * cells.is_read / (1 + miss**2)
     )
