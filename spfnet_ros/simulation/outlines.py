@@ -23,6 +23,7 @@ class Stray:
     waviness: float = 0.0  # deviation of a smooth displacement
     wavelength: float = 5.0
     rounding: float = 0.0  # radius to which corners are rounded and gaps closed
+    moves_slopes: bool = False  # whether a steep surface is displaced as an outline is
 
     @property
     def rms(self) -> float:
@@ -31,7 +32,7 @@ class Stray:
         return math.sqrt(self.growth**2 + shift + self.waviness**2 + (self.rounding / 3) ** 2)
 
     def apply(self, scene: Scene, scale: float, random: np.random.Generator) -> Scene:
-        """The scene that the sensor believes in. The insides of surfaces keep their true depth."""
+        """The scene that the sensor believes in. Level surfaces keep their true depth."""
         depth = np.nan_to_num(scene.depth, nan=_NOTHING, posinf=_NOTHING)
         width, height = size = size_of(depth)
         cells = max(2, round(max(size) / scale / self.wavelength))
@@ -51,11 +52,12 @@ class Stray:
         moved = cv2.erode(moved, _disc(scale * (max(self.growth, 0) + self.rounding)))
         moved = cv2.dilate(moved, _disc(scale * (max(-self.growth, 0) + self.rounding)))
 
-        # A plane is linear in inverse depth, so that a steep floor has no outline.
-        outline = np.abs(depth * cv2.blur(1 / depth, (3, 3)) - 1) > (_EDGE - 1) / 3
-        reach = np.ones((2 * math.ceil(scale * (3 * self.rms + 0.5)) + 1,) * 2, np.uint8)
         has_crossed = np.maximum(moved / depth, depth / moved) > _EDGE
-        has_crossed &= cv2.dilate(outline.view(np.uint8), reach) > 0
+        if not self.moves_slopes:
+            # A plane is linear in inverse depth, so that a steep floor has no outline.
+            outline = np.abs(depth * cv2.blur(1 / depth, (3, 3)) - 1) > (_EDGE - 1) / 3
+            reach = np.ones((2 * math.ceil(scale * (3 * self.rms + 0.5)) + 1,) * 2, np.uint8)
+            has_crossed &= cv2.dilate(outline.view(np.uint8), reach) > 0
         depth = np.where(has_crossed, moved, depth)
         return Scene(color, np.where(depth < _NOTHING, depth, np.float32(np.nan)))
 

@@ -49,7 +49,7 @@ def generate_scene(
     color = paint = new_paint()
     is_void = np.full((side, side), voids and random.random() < 0.75)
     largest_step, shadow = log_uniform(random, 0.09, 1.3), random.uniform(-0.3, 0.5)
-    for _ in range(random.integers(0, random.choice([6, 11]))):
+    for _ in range(random.integers(0, 4) + random.integers(0, random.choice([6, 14]))):
         coverage = random_shape(side, random)
         inside = coverage > 127
         if not inside.any():
@@ -87,7 +87,8 @@ def _floor(side: int, wall: float, random: np.random.Generator) -> Array:
     """Log depth of a plane that meets the log depth `wall` along a line, as a low robot sees it."""
     axis = np.linspace(-0.5, 0.5, side, dtype=np.float32)
     below = axis[:, None] + float(random.normal(0, 0.15)) * axis + float(random.uniform(-0.3, 0.6))
-    return wall - np.log(np.maximum(1 + log_uniform(random, 1, 12) * below, 0.1))
+    halving = log_uniform(random, 7, 150)  # pixels from the wall to where it is half as far
+    return wall - np.log(np.maximum(1 + side / halving * below, 0.1))
 
 
 def _side_face(alpha: Array, random: np.random.Generator) -> Array:

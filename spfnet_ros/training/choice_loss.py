@@ -20,8 +20,10 @@ _LOG_ODDS_LIMIT = 15.0  # beyond it gradients turn denormal, which a CPU multipl
 _PROBE_RINGS = 2, 5
 _BARELY_FLYING, _FULLY_FLYING = 0.015, 0.05  # off every such surface
 _MOST_FLYING = 2.5  # times fully: further out, a point is a phantom in any map
-# No reading of a narrow thing is clean, so its error is a blend, which all frames share.
-_NARROW_TOLERANCE = 0.012
+# No reading of a narrow thing is clean, so its error is a blend, which no fusion averages away.
+_NARROW_TOLERANCE, _NARROW_FLYING = 0.012, 0.5
+_SLIDE = 2.0  # pixels by which a point may slide along a steep surface, and still lie on it
+_UNEVEN = 2.0  # ratio between the slopes on two sides of a pixel, at which they are no one surface
 _PIXELS = (1, 2, 3)
 
 
@@ -60,15 +62,16 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         least = torch.minimum(errors[0], torch.minimum(errors[1], errors[2]))
         rightness = [((least - e) / _AS_GOOD).clamp(min=-_LOG_ODDS_LIMIT).exp() for e in errors]
         answer = choices.log_depth
+        miss, slope = _off_surfaces(answer, batch.truth)
         is_narrow = torch.maximum(answer, truth) < bulk - _FULLY_FLYING
-        is_right = error_of(answer) < torch.where(
-            is_narrow, _NARROW_TOLERANCE, CONFIDENCE_TOLERANCE
-        )
+        tolerance = torch.where(is_narrow, _NARROW_TOLERANCE, CONFIDENCE_TOLERANCE)
+        is_right = error_of(answer) < tolerance.maximum(_SLIDE * slope)
+        flying = (miss - _SLIDE * slope - _BARELY_FLYING) / (_FULLY_FLYING - _BARELY_FLYING)
+        flying = flying.clamp(0, _MOST_FLYING).maximum(_NARROW_FLYING * is_narrow)
         # The guard cannot stop the wall from being painted over a thing that gave no reading.
         is_unread = functional.pixel_unshuffle(batch.sensor.isnan().float(), CELL)
         paints_over = is_unread * (torch.minimum(answer, bulk) > truth + _FULLY_FLYING)
-        flying = _flying(answer, batch.truth).maximum(0.25 * is_narrow).maximum(paints_over)
-        cost = 1 + (flying_cost - 1) * flying
+        cost = 1 + (flying_cost - 1) * flying.maximum(paints_over)
     choice = mean(-(expected(rightness) + 1e-6).log())
 
     if_wrong = (1 + odds.exp()).log()
@@ -81,14 +84,17 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
     )
 
 
-def _flying(answer: Tensor, truth: Tensor) -> Tensor:
-    """From 0 for an answer on a true surface close by, to 1 and more for one in mid-air."""
-    answer = functional.pixel_shuffle(answer, CELL)
-    around, miss = (
-        Neighbours(truth.nan_to_num(99.0), max(_PROBE_RINGS), 99.0),
-        torch.ones_like(answer),
-    )
+def _off_surfaces(answer: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
+    """How far an answer is from any true surface close by, and the truth's slope per pixel."""
+    answer, truth = functional.pixel_shuffle(answer, CELL), truth.nan_to_num(99.0)
+    around, miss = Neighbours(truth, max(_PROBE_RINGS), 99.0), torch.ones_like(answer)
     for dx, dy in sorted({o for r in _PROBE_RINGS for o in product((-r, 0, r), repeat=2)}):
         miss = torch.minimum(miss, (answer - around.at(dx, dy)).abs())
-    flying = ((miss - _BARELY_FLYING) / (_FULLY_FLYING - _BARELY_FLYING)).clamp(0, _MOST_FLYING)
-    return functional.pixel_unshuffle(flying, CELL)
+    slope = torch.zeros_like(answer)
+    reach = max(_PROBE_RINGS)
+    for dx, dy in ((reach, 0), (0, reach)):
+        # A floor recedes alike on both sides. The rim of a rounded thing ends in a step.
+        before, after = truth - around.at(-dx, -dy), around.at(dx, dy) - truth
+        less, more = before.abs().minimum(after.abs()), before.abs().maximum(after.abs())
+        slope = slope.maximum(less / reach * ((before * after > 0) & (more < _UNEVEN * less)))
+    return functional.pixel_unshuffle(miss, CELL), functional.pixel_unshuffle(slope, CELL)

@@ -20,6 +20,7 @@ from spfnet_ros.training.color_faults import spoil_color
 from spfnet_ros.training.holes import random_cracks, random_holes
 from spfnet_ros.training.small_things import with_lines, with_spots, with_wild_readings
 
+_PROCESSED_SHARE = 0.25  # of rough sensors
 _EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge
 
 
@@ -90,6 +91,8 @@ def _measured(
     if quirks.is_rough:
         believed = _random_stray(random).apply(believed, full[0] / size[0], random)
     sensor = _random_sensor(random, rough=quirks.is_rough)
+    if quirks.is_rough and random.random() < _PROCESSED_SHARE:
+        sensor = _processed_sensor(random)
     if quirks.rings:
         sensor = replace(sensor, ringing=log_uniform(random, 0.15, 0.9))
     if quirks.has_zones and random.random() < 0.5:  # it reports the strongest target of each
@@ -98,9 +101,9 @@ def _measured(
         sensor = TofSensor(noise=0, dropouts=0, falloff=sensor.falloff)
     if kind < 0.05:
         return resize_nearest(resize_nearest(believed.depth, size), full)
-    if kind < (0.11 if quirks.is_rough else 0.5) and not is_void.any():
+    if kind < (0.22 if quirks.is_rough else 0.5) and not is_void.any():
         angle = (0, np.pi / 2, random.uniform(0, np.pi))[random.integers(3)]
-        reach = log_uniform(random, 2, 40) * np.nanquantile(scene.depth[::4, ::4], 0.1)
+        reach = log_uniform(random, 2, 60) * np.nanquantile(scene.depth[::4, ::4], 0.1)
         parallax = reach * np.cos(angle), reach * np.sin(angle)
         return measure_from_aside(believed, sensor, size, random, parallax=parallax)
     return resize_nearest(sensor.measure(believed, size, random), full)
@@ -132,6 +135,7 @@ def _random_stray(random: np.random.Generator) -> Stray:
         waviness=severity * random.uniform(0.05, 0.55),
         wavelength=log_uniform(random, 2.5, 12),
         rounding=random.uniform(0.3, 1.0) * (random.random() < 0.2),
+        moves_slopes=random.random() < 0.3,
     )
 
 
@@ -155,6 +159,18 @@ def _random_sensor(random: np.random.Generator, *, rough: bool) -> TofSensor:
         band_width=(1, 1, 1, 2, 2, 3)[random.integers(6)],
         fraying=sometimes(log_uniform(random, 0.5, 2), 0.14, 0.14),
         glints=sometimes(log_uniform(random, 0.03, 0.15), 0.03, 0.09),
+    )
+
+
+def _processed_sensor(random: np.random.Generator) -> TofSensor:
+    """A phone's LiDAR: smooth, with no holes, and with soft steps."""
+    return TofSensor(
+        noise=log_uniform(random, 0.001, 0.008),
+        dropouts=0,
+        falloff=int(random.integers(3)),
+        blur=random.uniform(0.2, 1.2),
+        smoothing=random.uniform(0.7, 2),
+        multipath=log_uniform(random, 0.001, 0.006),
     )
 
 

@@ -18,9 +18,9 @@ from spfnet_ros.simulation.rooms.room import TEXTURE_SIDE, Room, training_room
 from spfnet_ros.training.feature_cache import COMPONENTS
 
 _OPEN_ROOMS, _SAMPLES_BETWEEN_MOVES = 16, 1024  # building a room takes as long as several crops
-_FOCAL_LENGTHS = 350, 1400  # pixels: from a wide lens at 640x480 to a phone's at 1280x960
+_FOCAL_LENGTHS = 300, 1100  # pixels: from a wide lens at 640x480 to a phone's at 1280x960
 _TOO_CLOSE = 0.25  # metres
-_PREVIEW, _KEPT_WITHOUT_EDGE = (24, 24), 0.15  # a flat wall teaches little
+_PREVIEW, _KEPT_WITHOUT_EDGE = (24, 24), 0.1  # a flat wall teaches little
 _DEPTH_STEP = 0.03  # in log depth
 _AROUND = np.ones((3, 3), np.uint8)
 

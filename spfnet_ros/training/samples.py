@@ -29,13 +29,13 @@ from spfnet_ros.training.rooms import RoomSupply, as_teacher, crop_of
 
 LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor reads mostly holes
 
-_VOID_SHARE = 0.12  # of generated ToF scenes: their background is out of range
+_VOID_SHARE = 0.09  # of generated ToF scenes: their background is out of range
 _BLANK_SHARE, _UNRELATED_SHARE = 0.06, 0.04  # of colour images
 _MOSAIC_SHARE = 0.06  # of textures: bold print, whose edges say nothing of depth
-_ZONED_SHARE = 0.02, 0.22  # of simulated ToF sensors with a scale up to 6, and with a larger one
+_ZONED_SHARE = 0.02, 0.25  # of simulated ToF sensors with a scale up to 6, and with a larger one
 _ENLARGED_SHARE = 0.15  # of those with a scale up to 4: a driver has enlarged their depth
 _NARROW = 3.0  # sensor pixels: a thing that is narrower has hardly a clean reading
-_REACH, _FAR_WEIGHT = 4.0, 0.1  # sensor pixels into a hole; how much the pixels beyond count
+_REACH, _FAR_WEIGHT = 4.0, 0.25  # sensor pixels into a hole; how much the pixels beyond count
 
 
 class Sample(NamedTuple):
