@@ -117,5 +117,5 @@ def test_video_in_a_compressed_image_is_named_too(run, tmp_path):
 
 def test_a_launch_line_names_no_topic_that_only_the_reader_has(tmp_path):
     with open_bag(bags.write_ros2(tmp_path / "in", rgbd())) as bag:
-        line = launch_line(Recording(bag, Choices(), NodeSettings()), NodeSettings(), {})
+        line = launch_line(Recording(bag, Choices(), NodeSettings()), NodeSettings(), {}, None)
     assert line.endswith("color_topic:=YOUR_COLOR_TOPIC depth_topic:=YOUR_DEPTH_TOPIC")

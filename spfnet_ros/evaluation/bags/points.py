@@ -62,7 +62,7 @@ _RECORDED = (
     _Measure("edge_flying", "flying pixels", "Flying pixels at outlines", "{:.1%}", 0.01),
     _Measure("thin_kept", "thin things", "Thin things kept", "{:.0%}", 0.05, True),
 )
-_FROM_COLOR = _Measure("", FROM_COLOR, "Gain over blank colour, pixels", "{:.2f}", 0.03, True)
+_FROM_COLOR = _Measure("", FROM_COLOR, "Colour's gain, pixels", "{:.2f}", 0.03, True)
 _COVERAGE = _Measure("coverage", "coverage", "Pixels with depth", "{:.1%}", 0.05, True)
 _OTHER_FRAMES = (
     _Measure("right", "right pixels", "Right, by other frames", "{:.1%}", 0.02, True),
