@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -113,6 +114,11 @@ def _remove_status_codes(values: Array, is_integer: bool) -> None:
                 high = values[is_high] * steps
                 if high.min() > first - 0.5 and np.abs(high - np.rint(high)).max() < 0.02:
                     values[is_high] = np.nan
+
+
+def only_where(is_kept: Array, depth: Depth) -> Depth:
+    """NaN elsewhere. On a ragged mask, `np.where` takes three times as long."""
+    return cv2.copyTo(depth, is_kept.view(np.uint8), np.full(depth.shape, np.nan, depth.dtype))
 
 
 def with_range_marks(depth: Depth, too_near: Array, too_far: Array) -> Readings:

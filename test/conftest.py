@@ -16,8 +16,7 @@ from spfnet_ros import Pipeline, Settings
 from spfnet_ros.ros.isolation import DOMAINS, confine_to_this_machine
 from spfnet_ros.ros.transport import PROFILE_VARIABLES, carry_large_messages
 
-# Every CPU then convolves alike, in float32. In bfloat16, a change of 1e-7 in the input can flip
-# the guard's choice between the network and the sensor at a pixel, and those differ by 0.4 %.
+# Every CPU then convolves alike: OpenVINO in int8 without VNNI, and torch in float32.
 os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
 
 confine_to_this_machine()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 import torch
 
 from spfnet_ros.network.export import export_graph
-from spfnet_ros.network.model import Model, ModelInput, Prediction
+from spfnet_ros.network.model import Images, Model, ModelInput, Prediction
 from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.spfnet_d.sizing import at_working_size
 from spfnet_ros.runtime.engines import Plan
@@ -34,5 +34,10 @@ def start_model(model: Model, plan: Plan) -> Started:
     network = cast(SpfnetD, model)
     in_int8 = plan.allows_int8 and bool(network.input_ranges)
     engine = start_onnx_engine(export_graph(network, in_int8), plan)
-    predict = partial(at_working_size, lambda images: Prediction(*engine(*images)))
-    return Started(predict, f"{engine.name}, {'int8' if in_int8 else 'float32'}")
+
+    def graph(images: Images) -> Prediction:
+        return Prediction(*engine(images.color.permute(0, 2, 3, 1), *images[1:]))
+
+    return Started(
+        partial(at_working_size, graph), f"{engine.name}, {'int8' if in_int8 else 'float32'}"
+    )

@@ -37,7 +37,7 @@ class _Traced(nn.Module):
 
 
 def export_graph(network: SpfnetD, in_int8: bool = False) -> bytes:
-    """What an engine runs: from `Images` to a `Prediction`, at every scale."""
+    """What an engine runs: from `Images`, with 1xHxWx3 colour, to a `Prediction` at any scale."""
     # Exporting takes a second and 70 MB, which the process would never give back.
     checksum = checksum_of(network.state_dict(), network.input_ranges if in_int8 else [])
     key = f"{network.architecture} {checksum} {torch.__version__}"
@@ -47,16 +47,16 @@ def export_graph(network: SpfnetD, in_int8: bool = False) -> bytes:
 
 def _export_graph(network: SpfnetD, in_int8: bool) -> bytes:
     answer = partial(rounded_answer, network) if in_int8 else network.forward
-    sensor = torch.ones(1, 1, 48, 80)
-    example = (
-        torch.cat([sensor.byte()] * 3, 1),
-        sensor,
-        torch.ones(1, 2, 1, 1),
-        torch.ones(1, 1, 1, 1),
-    )
+
+    def graph(color: Tensor, *others: Tensor) -> Prediction:
+        # TensorRT takes uint8 only as the input of a cast.
+        return answer(Images(color.float().permute(0, 3, 1, 2), *others))
+
+    color, sensor = torch.ones(1, 48, 80, 3, dtype=torch.uint8), torch.ones(1, 1, 48, 80)
+    example = color, sensor, torch.ones(1, 2, 1, 1), torch.ones(1, 1, 1, 1)
     axes = {name: {2: "height", 3: "width"} for name in Images._fields + Prediction._fields}
-    axes["scale"] = axes["has_zones"] = {}
-    return _export(_Traced(network, lambda *images: answer(Images(*images))), example, axes)
+    axes |= {"color": {1: "height", 2: "width"}, "scale": {}, "has_zones": {}}
+    return _export(_Traced(network, graph), example, axes)
 
 
 def export_whole(network: Model, scale: Scale, has_zones: bool = False) -> bytes:

@@ -4,12 +4,11 @@ from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from spfnet_ros.arrays import Array, Color, Depth, Scale
+from spfnet_ros.network.cell_rows import CELL, by_pixel
 
 CONFIDENCE_TOLERANCE = 0.02  # confidence is the chance of being within this share of the truth
-CELL = 4  # our models' finest features stand for CELL x CELL pixels
 LARGEST_SCALE = 3 * CELL  # output pixels for each sensor pixel, in `Images`
 
 DepthRange = tuple[float, ...]
@@ -98,7 +97,7 @@ class Regression(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """The answer of a model that chooses a surface. N x 16 x H/4 x W/4 each, in log metres."""
+    """The answer of a model that chooses a surface. N x H/4 x 16 x W/4 each, in log metres."""
 
     own: Tensor  # the interpolated reading, corrected
     near: Tensor
@@ -110,7 +109,7 @@ class Choices(NamedTuple):
 
     def prediction(self) -> Prediction:
         planes = self.log_depth.exp(), self.odds.sigmoid()
-        return Prediction(*(functional.pixel_shuffle(plane, CELL) for plane in planes))
+        return Prediction(*map(by_pixel, planes))
 
 
 class Priors(NamedTuple):

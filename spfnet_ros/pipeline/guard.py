@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Depth, Scale
+from spfnet_ros.arrays import Array, Depth, Scale, only_where
 from spfnet_ros.network.model import CONFIDENCE_TOLERANCE
 from spfnet_ros.runtime.bands import in_bands
 from spfnet_ros.runtime.jit import Floats, inline, kernel
@@ -33,7 +33,7 @@ def guard(
     # 1 and 2: the network is unsure of it, or it lies in a wide hole or beyond the last reading.
     too_wide = (math.ceil(max_hole * step - 1e-3) + 1 for step in (step_x, step_y))
     is_wanted = is_sure & ~fits_a_window(np.isnan(measured), *too_wide)
-    wanted = np.where(is_wanted, answer, np.float32(NAN))
+    wanted = only_where(is_wanted, answer)
 
     # 3: the sensor saw that depth nowhere close by, or only as a blend of two surfaces.
     seen, reach = np.empty_like(wanted), max(_CLOSE_BY, (max_hole + 1) // 2)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import torch
 
-from spfnet_ros.arrays import Array, Color, Depth, PriorMaps
+from spfnet_ros.arrays import Array, Color, Depth, PriorMaps, only_where
 from spfnet_ros.errors import InputError
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.network.inference import Network
@@ -179,11 +179,10 @@ def _load_kernels(*packages: str) -> None:
 def _in_view(estimate: Estimate, measured: Depth, view: View) -> Estimate:
     """The network has no answer for a frame with no reading, nor where the sensor cannot look."""
     is_hole = np.isnan(measured)
-    is_blind = is_hole if is_hole.all() else is_hole & view.is_outside()
-    if not is_blind.any():
+    is_seen = ~(is_hole if is_hole.all() else is_hole & view.is_outside())
+    if is_seen.all():
         return estimate
-    depth = np.where(is_blind, np.float32(np.nan), estimate.depth)
-    return Estimate(depth, estimate.confidence * ~is_blind)
+    return Estimate(only_where(is_seen, estimate.depth), estimate.confidence * is_seen)
 
 
 def _result(frame: Frame, view: View, planes: Planes, color: Color, overruled: int) -> Result:

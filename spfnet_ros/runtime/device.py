@@ -14,8 +14,7 @@ from spfnet_ros.errors import DeviceError
 _DRIVER_FILES = ("/dev/nvidia0", "/etc/nv_tegra_release", "/usr/lib/wsl/lib/libcuda.so")
 # torch and OpenVINO both convolve with oneDNN, whose instructions this variable limits.
 _LIMIT = "ONEDNN_MAX_CPU_ISA"
-_LIMITS_WITHOUT_INT8 = ("SSE41", "AVX", "AVX2", "AVX512_CORE")
-_LIMITS_WITHOUT_BFLOAT16 = (*_LIMITS_WITHOUT_INT8, "AVX2_VNNI", "AVX512_CORE_VNNI")
+_LIMITS_WITHOUT_BFLOAT16 = ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX512_CORE", "AVX512_CORE_VNNI")
 
 
 class DeviceChoice(NamedTuple):
@@ -62,11 +61,8 @@ def has_fast_bfloat16() -> bool:
 
 
 def has_fast_int8() -> bool:
-    """Without VNNI, int8 is hardly faster, and its sums can overflow."""
-    if os.environ.get(_LIMIT, "").upper() in _LIMITS_WITHOUT_INT8:
-        return False
-    features = binding.get_host_cpu_features()
-    return bool(features.get("avxvnni") or features.get("avx512vnni"))
+    """Arm and old x86 CPUs keep float32."""
+    return bool(binding.get_host_cpu_features().get("avx2"))
 
 
 def has_nvidia_gpu() -> bool:

@@ -28,7 +28,7 @@ class OpenVinoEngine(Engine):
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
         if (shapes := tuple(tensor.shape for tensor in inputs)) != self._shapes:
             self._request, self._shapes = None, ()  # two at once would double the memory
-            is_small = shapes[0][2:].numel() < _LEAST_WORTH_COMPILING
+            is_small = shapes[1][2:].numel() < _LEAST_WORTH_COMPILING
             if not is_small:
                 _for_any_size.cache_clear()  # a camera's small mode would hold 30 MB for good
             compiled = _for_any_size(*self._build) if is_small else _compile(*self._build, shapes)

@@ -1,12 +1,12 @@
-"""The loss of a head that chooses surfaces. Planes are N x 16 x H/4 x W/4, in log metres."""
+"""The loss of a head that chooses surfaces. Planes are N x H/4 x 16 x W/4, in log metres."""
 
 from itertools import product
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from spfnet_ros.network.model import CELL, CONFIDENCE_TOLERANCE, Choices
+from spfnet_ros.network.cell_rows import by_cell, by_pixel
+from spfnet_ros.network.model import CONFIDENCE_TOLERANCE, Choices
 from spfnet_ros.network.tensor_ops import Neighbours
 from spfnet_ros.training.samples import Sample
 
@@ -30,7 +30,7 @@ _PIXELS = (1, 2, 3)
 def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
     """One value per sample. To be sure of a flying point costs `flying_cost` other mistakes."""
     planes = batch.truth.nan_to_num(), batch.plain, batch.bulk, batch.weight
-    truth, plain, bulk, weight = (functional.pixel_unshuffle(plane, CELL) for plane in planes)
+    truth, plain, bulk, weight = map(by_cell, planes)
     total_weight = weight.sum(_PIXELS).clamp(min=1)
 
     def mean(plane: Tensor) -> Tensor:
@@ -69,7 +69,7 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         flying = (miss - _SLIDE * slope - _BARELY_FLYING) / (_FULLY_FLYING - _BARELY_FLYING)
         flying = flying.clamp(0, _MOST_FLYING).maximum(_NARROW_FLYING * is_narrow)
         # The guard cannot stop the wall from being painted over a thing that gave no reading.
-        is_unread = functional.pixel_unshuffle(batch.sensor.isnan().float(), CELL)
+        is_unread = by_cell(batch.sensor.isnan().float())
         paints_over = is_unread * (torch.minimum(answer, bulk) > truth + _FULLY_FLYING)
         cost = 1 + (flying_cost - 1) * flying.maximum(paints_over)
     choice = mean(-(expected(rightness) + 1e-6).log())
@@ -86,7 +86,7 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
 
 def _off_surfaces(answer: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
     """How far an answer is from any true surface close by, and the truth's slope per pixel."""
-    answer, truth = functional.pixel_shuffle(answer, CELL), truth.nan_to_num(99.0)
+    answer, truth = by_pixel(answer), truth.nan_to_num(99.0)
     around, miss = Neighbours(truth, max(_PROBE_RINGS), 99.0), torch.ones_like(answer)
     for dx, dy in sorted({o for r in _PROBE_RINGS for o in product((-r, 0, r), repeat=2)}):
         miss = torch.minimum(miss, (answer - around.at(dx, dy)).abs())
@@ -97,4 +97,4 @@ def _off_surfaces(answer: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
         before, after = truth - around.at(-dx, -dy), around.at(dx, dy) - truth
         less, more = before.abs().minimum(after.abs()), before.abs().maximum(after.abs())
         slope = slope.maximum(less / reach * ((before * after > 0) & (more < _UNEVEN * less)))
-    return functional.pixel_unshuffle(miss, CELL), functional.pixel_unshuffle(slope, CELL)
+    return by_cell(miss), by_cell(slope)

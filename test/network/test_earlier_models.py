@@ -4,6 +4,7 @@ import pytest
 import torch
 from support.networks import as_images
 
+from spfnet_ros.network.cell_rows import by_pixel
 from spfnet_ros.network.earlier import layer_head
 from spfnet_ros.network.earlier.inputs import prepare
 
@@ -19,7 +20,7 @@ def step(scale=4, color_edge=32):
 @pytest.mark.parametrize("scale", [2, 4, 8])
 def test_both_surfaces_are_on_offer_two_sensor_pixels_from_an_edge(scale):
     choices = layer_head.choices(torch.zeros(1, layer_head.PLANES, 12, 16), step(scale))
-    near, far = (torch.pixel_shuffle(layer, 4)[0, 0].exp() for layer in (choices.near, choices.far))
+    near, far = (by_pixel(layer)[0, 0].exp() for layer in (choices.near, choices.far))
     assert (near[:, : 32 + 2 * scale] - 1).abs().max() < 0.005
     assert (far[:, 32 - scale :] - 3).abs().max() < 0.015
 

@@ -69,8 +69,8 @@ def test_both_surfaces_are_on_offer_beside_an_edge_and_across_a_hole(scale, gap)
     depth[:, 40:], depth[:, 40 : 40 + gap] = 3, torch.nan
     cells = network.prepare(as_images(torch.zeros(48, 128, 3).byte(), depth, float(scale)))
     middle = (40 + gap // 2) // 4
-    assert cells.near[0, 0, :, : middle + 1].exp().max() == pytest.approx(1, abs=0.005)
-    assert cells.far[0, 0, :, middle:].exp().min() == pytest.approx(3, abs=0.015)
+    assert cells.near[0, :, 0, : middle + 1].exp().max() == pytest.approx(1, abs=0.005)
+    assert cells.far[0, :, 0, middle:].exp().min() == pytest.approx(3, abs=0.015)
 
 
 @pytest.fixture

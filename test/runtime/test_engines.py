@@ -74,16 +74,17 @@ def test_openvino_scores_as_float32_torch_does(run, data, monkeypatch, scale):
     on_cpu("openvino", "full")
     arguments = "eval", data / "lu6", "--scale", scale, "--json"
     expected = json.loads(run(*arguments, "--engine", "torch", "--precision", "full").out)["rmse"]
-    monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")  # so that it takes int8 where the CPU has that
+    monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")
     found = json.loads(spfnet(*arguments, "--engine", "openvino").stdout)["rmse"]
     assert found == pytest.approx(expected, rel=0.02)
 
 
-def test_int8_costs_no_accuracy_and_needs_the_weights_own_ranges(monkeypatch, tmp_path):
+@pytest.mark.parametrize("limit", ["AVX2", "ALL"])
+def test_int8_costs_no_accuracy_and_needs_the_weights_own_ranges(monkeypatch, tmp_path, limit):
     on_cpu("openvino", "full")
-    monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")  # for a new process; this one keeps its limit
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", limit)  # for a new process; this one keeps its own
     if not has_fast_int8():
-        pytest.skip("this CPU has no VNNI")
+        pytest.skip("this CPU has no AVX2")
     network, provenance = load_weights()
     network.input_ranges = []
     save_weights(network, provenance, without := tmp_path / "without.safetensors")

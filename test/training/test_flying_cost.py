@@ -3,6 +3,7 @@
 import torch
 from support import ROOT
 
+from spfnet_ros.network.cell_rows import by_cell
 from spfnet_ros.network.model import Choices
 from spfnet_ros.training.checkpoint import Checkpoint
 from spfnet_ros.training.choice_loss import choice_loss
@@ -16,7 +17,7 @@ def added_loss(metres):
     truth[..., 16:] = torch.tensor(3.0).log()
     answer = truth.clone()
     answer[..., 16:18] = torch.tensor(metres).log()
-    answer = torch.pixel_unshuffle(answer, 4)
+    answer = by_cell(answer)
     sample = Sample(None, truth.exp(), None, None, truth, truth, truth, 0 * truth + 1, None, None)
     choices = Choices(answer, answer, answer, 0 * answer, 0 * answer, answer, 0 * answer + 5)
     return (choice_loss(choices, sample, 10) - choice_loss(choices, sample, 1)).item()

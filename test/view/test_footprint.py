@@ -21,7 +21,7 @@ def sensor_frame():
 
 @pytest.mark.parametrize("complete", [False, True])
 def test_leaving_out_the_margins_changes_no_output(monkeypatch, complete):
-    settings = Settings(complete=complete)
+    settings = Settings(complete=complete, precision="full")
     frame = blotchy_color(331, 250), sensor_frame(), RIG
     found = (narrow := Pipeline(settings)).process(*frame)
     assert (np.prod(narrow._view.footprint.size) < 0.5 * found.depth.size) != complete

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from spfnet_ros.arrays import Scale
-from spfnet_ros.network.model import CELL
+from spfnet_ros.network.cell_rows import CELL
 from spfnet_ros.network.tensor_ops import block_mean, box_blur, enlarged, known_or
 
 # Offsets in sensor pixels. An outline that is two pixels off and blurred has its surface at three.

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from spfnet_ros.arrays import Scale
+from spfnet_ros.network.cell_rows import CELL
 from spfnet_ros.network.earlier.cues import (
     channel_dot,
     color_edges,
@@ -19,7 +20,6 @@ from spfnet_ros.network.earlier.cues import (
     gather_readings,
     window_in_cells,
 )
-from spfnet_ros.network.model import CELL
 from spfnet_ros.network.tensor_ops import (
     block_mean,
     box_blur,

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from spfnet_ros.network.cell_rows import CELL, by_cell
 from spfnet_ros.network.earlier.cues import channel_dot
 from spfnet_ros.network.earlier.inputs import NetworkInput
 from spfnet_ros.network.earlier.step_head import (
@@ -18,7 +19,7 @@ from spfnet_ros.network.earlier.step_head import (
     ERROR_BIAS,
     ERROR_GAIN,
 )
-from spfnet_ros.network.model import CELL, CONFIDENCE_TOLERANCE, Choices
+from spfnet_ros.network.model import CONFIDENCE_TOLERANCE, Choices
 
 # The planes that are skipped below drew silhouettes against holes, which nothing reads.
 PIXEL_PLANES, _SHARED_PLANES, _LAYER_PLANES = 6 * CELL**2, 9, 6
@@ -53,7 +54,7 @@ def choices(head: Tensor, planes: NetworkInput) -> Choices:
     rate = CONFIDENCE_TOLERANCE * (-error - planes.contrast.log()).clamp(-5, 7).exp()
     odds = rate + torch.log(1 - torch.exp(-rate))  # of Laplace's law
     chosen = own, near, far, layered, farness, depth.detach(), odds
-    return Choices(*(functional.pixel_unshuffle(plane, CELL) for plane in chosen))
+    return Choices(*map(by_cell, chosen))
 
 
 def _layers(head: Tensor, planes: NetworkInput) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from spfnet_ros.network.blocks import Channels, Residual, activation, conv, enlarge
+from spfnet_ros.network.cell_rows import CELL
 from spfnet_ros.network.earlier import layer_head, step_head
 from spfnet_ros.network.earlier.inputs import (
     COLOR_PLANES,
@@ -20,7 +21,6 @@ from spfnet_ros.network.earlier.inputs import (
 )
 from spfnet_ros.network.earlier.stray import StrayEstimate
 from spfnet_ros.network.model import (
-    CELL,
     Choices,
     Descriptor,
     Encoded,

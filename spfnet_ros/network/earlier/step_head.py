@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from spfnet_ros.network.cell_rows import CELL
 from spfnet_ros.network.earlier.cues import channel_dot
-from spfnet_ros.network.model import CELL, Regression
+from spfnet_ros.network.model import Regression
 
 PIXEL_PLANES, CELL_PLANES = 4 * CELL**2, 4
 PLANES = PIXEL_PLANES + CELL_PLANES

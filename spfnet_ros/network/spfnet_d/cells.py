@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spfnet_ros.network.model import CELL, Images
-from spfnet_ros.network.tensor_ops import block_mean
+from spfnet_ros.network.cell_rows import CELL, CHANNELS, as_planes, as_rows, by_cell
+from spfnet_ros.network.model import Images
+from spfnet_ros.network.tensor_ops import block_mean, is_known
 
 # Where a cell looks for the surfaces round it, in sensor pixels: a star with eight arms. An outline
 # that is two pixels off and blurred has its surface at three.
@@ -31,9 +32,9 @@ _NO_READING = 100.0  # log metres
 
 
 class Cells(NamedTuple):
-    """N x channels x H/4 x W/4, with the number of channels in brackets."""
+    """N x H/4 x channels x W/4, as `by_cell` gives, with the number of channels in brackets."""
 
-    features: Tensor  # (FEATURES) all that the layers read. Colour's come first.
+    features: Tensor  # (FEATURES) all that the layers read, unclamped. Colour's come first.
     texture: Tensor  # (3 x 16) colour about its local mean
     far_color: Tensor  # (3) the direction in colour in which depth grows round here
     smooth: Tensor  # (16) the readings interpolated, across holes too
@@ -47,24 +48,25 @@ class Cells(NamedTuple):
 
 
 def read_cells(images: Images, star: Tensor) -> Cells:
-    """The images' sides must be whole cells. `star` is `TAPS` as 2 x len(TAPS) x 1 x 1."""
-    has_reading = images.sensor > 0  # false for NaN
+    """The images' sides must be whole cells. `star` is `TAPS` as 2 x len(TAPS) x 1."""
+    has_reading = (images.sensor > 0) & is_known(images.sensor)  # to OpenVINO, NaN exceeds 0
     measured = images.sensor.where(has_reading, 1.0).log().where(has_reading, _NO_READING)
-    readings = _by_cell(measured)
+    readings = by_cell(measured)
     is_read = (readings < _NO_READING).float()
     readings = readings * is_read
-    level, gap = _filled(_mean(readings), _mean(is_read))
-    level = _without_stairs(level, images.scale)
+    level, gap = _filled(as_planes(_mean(readings)), as_planes(_mean(is_read)))
+    level, gap = as_rows(_without_stairs(level, images.scale)), as_rows(gap)
     smooth = _at_pixels(level)
     steps = (readings - smooth) * is_read
 
     # In a hole the taps spread out until they reach its rims.
-    spacing = torch.maximum(images.scale, (0.8 * gap).clamp(min=_LEAST_SPACING))
+    scale = as_rows(images.scale)
+    spacing = torch.maximum(scale, (0.8 * gap).clamp(min=_LEAST_SPACING))
     taps = _tapped(measured, spacing, star)
     is_tapped = (taps < _NO_READING).float()
     relief = (taps - level) * is_tapped
     taps = level + relief
-    near, far = taps.amin(1, keepdim=True), taps.amax(1, keepdim=True)
+    near, far = taps.amin(CHANNELS, keepdim=True), taps.amax(CHANNELS, keepdim=True)
     roughness = _mean(steps * steps)
     contrast = (_mean(relief * relief) + roughness + 1e-6).sqrt()
 
@@ -72,12 +74,13 @@ def read_cells(images: Images, star: Tensor) -> Cells:
         """-1 on the near surface, 1 on the far one, and 0 if mixed, however high the edge is."""
         return 0.04 / (0.04 + (far - depth).abs()) - 0.04 / (0.04 + (depth - near).abs())
 
-    color = _by_cell(images.color.float()).unflatten(1, (3, CELL**2))
-    cell_color = color.mean(2) / 255
+    color = by_cell(images.color).unflatten(2, (3, CELL**2)).float() / 255
+    cell_color = color.mean(CHANNELS)
     mean_color = _local_mean(cell_color, (3, 3))
-    texture = (color / 255 - mean_color[:, :, None]).flatten(1, 2)
-    color_contrast = (_local_mean(_mean(texture * texture), (3, 3)) + 1e-4).sqrt()
-    texture = texture / color_contrast
+    energy = _mean((color * color).flatten(2, 3))
+    variance = energy + _mean(mean_color * (mean_color - 2 * cell_color))
+    color_contrast = (_local_mean(variance, (3, 3)) + 1e-4).sqrt()
+    texture = ((color - mean_color[..., None, :]) / color_contrast[..., None, :]).flatten(2, 3)
     far_color, farness = _color_of_depth(cell_color, level)
 
     features = [
@@ -89,16 +92,17 @@ def read_cells(images: Images, star: Tensor) -> Cells:
         is_read - 1,
         relief / contrast,
         2 * side_of(taps) * is_tapped,
-        torch.cat([near - level, far - level], 1) / (2 * contrast),
+        (near - level) / (2 * contrast),
+        (far - level) / (2 * contrast),
         contrast.log() / 2 + 2,
         (roughness + 1e-8).log() / 4 + 3,
         gap.log() / 2,
-        (_mean(images.scale) / 3).log().expand_as(level),
+        (_mean(scale) / 3).log().expand_as(level),
         images.has_zones.expand_as(level),
         2 * far_color,
         farness,
     ]
-    joined = torch.cat(features, 1).clamp(-4, 4)
+    joined = torch.cat(features, CHANNELS)
     return Cells(
         joined, texture, far_color, smooth, steps, is_read, contrast, taps, is_tapped, near, far
     )
@@ -125,40 +129,39 @@ def _filled(total: Tensor, share: Tensor) -> tuple[Tensor, Tensor]:
 def _without_stairs(level: Tensor, scale: Tensor) -> Tensor:
     """A box of one sensor pixel's size interpolates linearly. It spans up to three cells."""
     of_three = (1.5 * (1 - CELL / scale)).clamp(0, 1)
-    level = level + of_three[:, :1] * (_local_mean(level, (1, 3)) - level)
-    return level + of_three[:, 1:] * (_local_mean(level, (3, 1)) - level)
+    level = level + of_three[:, :1] * (_pooled(level, (1, 3)) - level)
+    return level + of_three[:, 1:] * (_pooled(level, (3, 1)) - level)
 
 
 def _at_pixels(level: Tensor) -> Tensor:
     """Interpolate linearly between cells. To enlarge and regroup takes an engine longer."""
-    offsets = (torch.arange(CELL, device=level.device)[:, None, None] - (CELL - 1) / 2) / CELL
+    offsets = (torch.arange(CELL, device=level.device)[:, None] - (CELL - 1) / 2) / CELL
     before, after = (-offsets).clamp(min=0), offsets.clamp(min=0)
     own = 1 - before - after
-    wide = functional.pad(level, (1, 1, 1, 1), mode="replicate")
-    rows = (before * wide[..., :-2] + own * wide[..., 1:-1] + after * wide[..., 2:])[:, None]
+    wide = as_rows(functional.pad(as_planes(level), (1, 1, 1, 1), mode="replicate"))
+    rows = (before * wide[..., :-2] + own * wide[..., 1:-1] + after * wide[..., 2:])[:, :, None]
     before, own, after = before[:, None], own[:, None], after[:, None]
-    pixels = before * rows[..., :-2, :] + own * rows[..., 1:-1, :] + after * rows[..., 2:, :]
-    return pixels.flatten(1, 2)
+    return (before * rows[:, :-2] + own * rows[:, 1:-1] + after * rows[:, 2:]).flatten(2, 3)
 
 
 def _tapped(measured: Tensor, spacing: Tensor, star: Tensor) -> Tensor:
     """The pixels at `TAPS` round each cell. `spacing` has their distance along x and y."""
-    height, width = spacing.shape[2:]
-    ones = torch.ones_like(spacing[:1, :1])
+    count, height, _, width = spacing.shape
+    ones = torch.ones_like(spacing[:, :, :1])
     columns, rows = (torch.arange(side, device=ones.device).float() for side in (width, height))
-    numbers = torch.cat([ones * columns, ones * rows[:, None]], 1)
-    to_grid = torch.cat([ones / width, ones / height], 1) * (2 / CELL)
+    numbers = torch.cat([ones * columns, ones * rows[:, None, None]], CHANNELS)
+    to_grid = torch.cat([ones / width, ones / height], CHANNELS) * (2 / CELL)
     centres = CELL * numbers + 1.87  # not 2: engines disagree on a tie between two pixels
 
     # The grid has x and y in turn along each row. To regroup it at its full size would be slow.
-    def in_turn(planes: Tensor) -> Tensor:
-        return planes.permute(0, 2, 3, 1).flatten(2)[:, None]
+    def in_turn(pairs: Tensor) -> Tensor:
+        return pairs.transpose(-1, -2).reshape(-1, 1, 1, 2 * width)
 
-    offsets = in_turn(star.transpose(0, 1) * ones[..., :1, :]).transpose(0, 1)
+    offsets = in_turn(star.transpose(0, 1) * ones[0, 0]).transpose(0, 2)
     grid = in_turn(centres * to_grid - 1) + in_turn(spacing * to_grid) * offsets
-    grid = grid.reshape(grid.shape[0], -1, width, 2)
+    grid = grid.reshape(count, -1, width, 2)
     taps = functional.grid_sample(measured, grid, "nearest", "border", align_corners=False)
-    return taps.reshape(-1, len(TAPS), height, width)
+    return taps.view(-1, height, len(TAPS), width)
 
 
 def _color_of_depth(color: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
@@ -166,23 +169,23 @@ def _color_of_depth(color: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
 
     Convolutions are slow to learn such products.
     """
-    both = torch.cat([color, level], 1)
-    moments = torch.cat([both, both * level, _mean(color * color)], 1)
-    mean, with_level, energy = _local_mean(_local_mean(moments, (1, 7)), (7, 1)).split([4, 4, 1], 1)
-    covariance = with_level - mean * mean[:, 3:]
-    color_deviation = (energy - _mean(mean[:, :3] * mean[:, :3]) + 4e-4).sqrt()
-    correlation = covariance[:, :3] / (color_deviation * (covariance[:, 3:].abs() + 2e-4).sqrt())
-    return correlation, 2 * _mean(correlation * (color - mean[:, :3])) / color_deviation
-
-
-def _by_cell(pixels: Tensor) -> Tensor:
-    return functional.pixel_unshuffle(pixels, CELL)
+    moments = [color, color * level, level, level * level, _mean(color * color)]
+    means = as_rows(_pooled(_pooled(as_planes(torch.cat(moments, CHANNELS)), (1, 7)), (7, 1)))
+    mean, with_level, mean_level, level_energy, energy = means.split([3, 3, 1, 1, 1], CHANNELS)
+    color_deviation = (energy - _mean(mean * mean) + 4e-4).sqrt()
+    level_deviation = ((level_energy - mean_level * mean_level).abs() + 2e-4).sqrt()
+    correlation = (with_level - mean * mean_level) / (color_deviation * level_deviation)
+    return correlation, 2 * _mean(correlation * (color - mean)) / color_deviation
 
 
 def _mean(channels: Tensor) -> Tensor:
-    return channels.mean(1, keepdim=True)
+    return channels.mean(CHANNELS, keepdim=True)
 
 
 def _local_mean(cells: Tensor, window: tuple[int, int]) -> Tensor:
+    return as_rows(_pooled(as_planes(cells), window))
+
+
+def _pooled(planes: Tensor, window: tuple[int, int]) -> Tensor:
     padding = window[0] // 2, window[1] // 2
-    return functional.avg_pool2d(cells, window, 1, padding, count_include_pad=False)
+    return functional.avg_pool2d(planes, window, 1, padding, count_include_pad=False)

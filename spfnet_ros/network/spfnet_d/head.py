@@ -8,7 +8,8 @@ about 1 saturate a choice, and are part of the weight format.
 import torch
 from torch import Tensor
 
-from spfnet_ros.network.model import CELL, CONFIDENCE_TOLERANCE, Choices
+from spfnet_ros.network.cell_rows import CELL, CHANNELS
+from spfnet_ros.network.model import CONFIDENCE_TOLERANCE, Choices
 from spfnet_ros.network.spfnet_d.cells import Cells
 
 _GROUPS = [CELL**2] * 4 + [3, 2, 2, 2] + [1] * 5  # for each pixel, and then for the cell
@@ -16,21 +17,19 @@ OUTPUTS = sum(_GROUPS)
 
 
 def choices(head: Tensor, cells: Cells, star: Tensor) -> Choices:
-    """`head` is N x OUTPUTS x H/4 x W/4, and `star` as in `read_cells`."""
-    # Flat, so that an engine turns the channels into planes once, and not for each part.
-    size = cells.smooth.shape[2:]
-    parts = (part.view(*part.shape[:2], *size) for part in head.flatten(2).split(_GROUPS, 1))
+    """`head` is N x H/4 x OUTPUTS x W/4, and `star` as in `read_cells`."""
+    parts = head.split(_GROUPS, CHANNELS)
     relief, side, edge, sure, far_color, place, width, offset, trust, gain, fit, doubt, faith = (
         parts
     )
     own = cells.smooth + torch.sigmoid(4 * trust - 1) * cells.steps + 0.5 * cells.contrast * relief
     level, unevenness = _layers(cells, star, place, width)
     level, gain = level + unevenness * offset, unevenness * gain
-    near, far = (level[:, n : n + 1] + gain[:, n : n + 1] * relief for n in (0, 1))
+    near, far = (level[:, :, n : n + 1] + gain[:, :, n : n + 1] * relief for n in (0, 1))
 
     # Each cell says which colours lie on which side, so that outlines follow single pixels.
     far_color = 2 * far_color + (0.5 + 2 * fit) * cells.far_color
-    by_color = (cells.texture.unflatten(1, (3, CELL**2)) * far_color[:, :, None]).sum(1)
+    by_color = (cells.texture.unflatten(2, (3, CELL**2)) * far_color[..., None, :]).sum(2)
     layered, farness = 4 * edge - 1, 4 * side + by_color
 
     # The loss tells no large error from a larger one, so a correction needs a limit of its own.
@@ -49,20 +48,20 @@ def choices(head: Tensor, cells: Cells, star: Tensor) -> Choices:
 
 
 def _layers(cells: Cells, star: Tensor, place: Tensor, width: Tensor) -> tuple[Tensor, Tensor]:
-    """Nx2xhxw: for the near and the far layer, the mean of the readings round a named depth.
+    """N x h x 2 x w: for the near and the far layer, the mean of the readings round a named depth.
 
     Their unevenness comes second. Corrections are in that unit, so a flat thing stays flat.
     """
     span = cells.far - cells.near
-    inward = torch.sigmoid(2 * place - 2.5) * torch.cat([span, -span], 1)
-    named = torch.cat([cells.near, cells.far], 1) + inward
+    inward = torch.sigmoid(2 * place - 2.5) * torch.cat([span, -span], CHANNELS)
+    named = torch.cat([cells.near, cells.far], CHANNELS) + inward
     sharpness = (-width.clamp(-3, 3)).exp() / (0.06 * span + 0.003)
     closeness = (star * star).sum(0) / -4
-    taps = cells.taps[:, None]  # N x 1 x taps x h x w, against N x 2 x 1 x h x w
+    taps = cells.taps[:, :, None]  # N x h x 1 x taps x w, against N x h x 2 x 1 x w
     # Without the limit, gradients turn denormal, which a CPU multiplies very slowly.
-    misses = ((taps - named[:, :, None]).abs() * sharpness[:, :, None]).clamp(max=25)
-    weights = (closeness - misses).exp() * (cells.is_tapped[:, None] + 1e-3)
-    total = weights.sum(2)
-    mean = (weights * taps).sum(2) / total
-    spread = (weights * (taps - mean[:, :, None]).abs()).sum(2) / total
+    misses = ((taps - named[..., None, :]).abs() * sharpness[..., None, :]).clamp(max=25)
+    weights = (closeness - misses).exp() * (cells.is_tapped[:, :, None] + 1e-3)
+    total = weights.sum(CHANNELS)
+    mean = (weights * taps).sum(CHANNELS) / total
+    spread = (weights * (taps - mean[..., None, :]).abs()).sum(CHANNELS) / total
     return mean, (3 * spread + 0.01 * span + 0.001).detach()

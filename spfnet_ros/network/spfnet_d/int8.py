@@ -12,7 +12,8 @@ from spfnet_ros.network.spfnet_d.network import InputRanges, SpfnetD
 
 _LEAST_CHANNELS = 32  # narrower layers take too little time to gain
 _CLIPPED = 2e-5  # share of the values, at each end of a range
-_STEPS, _WEIGHT_STEPS = 255, 127
+_STEPS = 255
+_WEIGHT_STEPS = 63  # Without VNNI, a CPU adds two products in 16 bits, which 127 would overflow.
 
 
 class _WideConvolutions(TorchFunctionMode):
@@ -49,17 +50,24 @@ def measure_ranges(network: SpfnetD, batches: Iterable[Images]) -> InputRanges:
 
 def rounded_answer(network: SpfnetD, images: Images) -> Prediction:
     """In ONNX the roundings become the nodes that make an engine use int8."""
-    ranges = iter(network.input_ranges)
+    ranges, cells = iter(network.input_ranges), network.prepare(images)
+    done: dict[Tensor, Tensor] = {}  # two convolutions may read one tensor
 
     def rounded(features: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-        low, high = next(ranges)
-        step = (high - low) / _STEPS
+        limits = next(ranges)
+        if features not in done:
+            done[features] = _in_bytes(features, *limits)
         steps = weights.detach().abs().amax((1, 2, 3)).clamp(min=1e-12) / _WEIGHT_STEPS
         zeros = torch.zeros_like(steps, dtype=torch.int32)
-        return (
-            torch.fake_quantize_per_tensor_affine(features, step, round(-low / step), 0, _STEPS),
-            torch.fake_quantize_per_channel_affine(weights, steps, zeros, 0, -128, _WEIGHT_STEPS),
-        )
+        weights = torch.fake_quantize_per_channel_affine(weights, steps, zeros, 0, -128, 127)
+        return done[features], weights
 
     with _WideConvolutions(rounded):
-        return network.forward(images)
+        # The first rounding clamps the features, and an engine then joins and transposes bytes.
+        head = network.layers(_in_bytes(cells.features, *network.input_ranges[0])).head
+    return network.decode(head, cells).prediction()
+
+
+def _in_bytes(features: Tensor, low: float, high: float) -> Tensor:
+    step = (high - low) / _STEPS
+    return torch.fake_quantize_per_tensor_affine(features, step, round(-low / step), 0, _STEPS)

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
 from spfnet_ros.network.blocks import Channels, conv, enlarge
+from spfnet_ros.network.cell_rows import as_planes
 from spfnet_ros.network.model import (
     Choices,
     Descriptor,
@@ -25,6 +26,8 @@ from spfnet_ros.network.spfnet_d.embedding import PriorEmbedding
 from spfnet_ros.network.spfnet_d.head import OUTPUTS, choices
 from spfnet_ros.network.spfnet_d.propagation import PriorPropagation
 from spfnet_ros.network.spfnet_d.sizing import at_working_size
+
+_LARGEST_FEATURE = 4.0
 
 InputRanges = list[tuple[float, float]]
 """The least and greatest input of each wide convolution, in the order in which they run."""
@@ -113,16 +116,22 @@ class Layers(nn.Module):
             nn.init.zeros_(parameter)  # training starts from plain interpolation
 
     def forward(self, features: Tensor) -> Encoded:
-        features = features.to(self.stem.weight.dtype, memory_format=torch.channels_last)
-        stem = self.stem(features).relu()
+        """`features` and the head's output are cells in rows."""
+        count, _, _, width = features.shape
+        stem = self.stem(self._as_input(features)).relu()
         fine = self.fine_in(stem)
         middle = self.middle_in(fine)
         coarse, priors = self.coarse_in(middle), None
         if self.priors:
-            coarse, priors = self.priors(coarse, features[:, :COLOR_FEATURES])
+            coarse, priors = self.priors(coarse, self._as_input(features[:, :, :COLOR_FEATURES]))
         fine = self.fine_out(fine + self.middle_out(middle + self.coarse_out(coarse)))
-        head = self.head((self.from_fine(fine) + self.from_stem(stem)).relu())
-        return Encoded(head.float().contiguous(), priors)
+        hidden = (self.from_fine(fine) + self.from_stem(stem)).relu().permute(0, 2, 3, 1)
+        # As a batch of rows, which is the same memory. The output then needs no transposing.
+        head = self.head(hidden.reshape(-1, 1, width, self.head.in_channels).permute(0, 3, 1, 2))
+        return Encoded(head.float().contiguous().view(count, -1, OUTPUTS, width), priors)
+
+    def _as_input(self, cells: Tensor) -> Tensor:
+        return as_planes(cells).to(self.stem.weight.dtype, memory_format=torch.channels_last)
 
 
 class SpfnetD(nn.Module):
@@ -133,7 +142,7 @@ class SpfnetD(nn.Module):
         super().__init__()
         self.architecture, self.layers = architecture, Layers(architecture)
         self.input_ranges: InputRanges = []  # without them, it never runs in 8 bits
-        star = torch.tensor(TAPS, dtype=torch.float32).T[..., None, None].contiguous()
+        star = torch.tensor(TAPS, dtype=torch.float32).T[..., None].contiguous()
         self.register_buffer("_star", star, persistent=False)
 
     @property
@@ -159,7 +168,7 @@ class SpfnetD(nn.Module):
         return read_cells(images, self._star)
 
     def encode(self, cells: Cells) -> Encoded:
-        encoded: Encoded = self.layers(cells.features)
+        encoded: Encoded = self.layers(cells.features.clamp(-_LARGEST_FEATURE, _LARGEST_FEATURE))
         return encoded
 
     def decode(self, head: Tensor, cells: Cells) -> Choices:

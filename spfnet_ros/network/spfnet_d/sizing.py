@@ -7,13 +7,12 @@ import torch
 from torch.nn import functional
 
 from spfnet_ros.network.model import LARGEST_SCALE, Images, ModelInput, Prediction
-from spfnet_ros.network.tensor_ops import known_or, padded_to_whole_blocks
+from spfnet_ros.network.tensor_ops import padded_to_whole_blocks
 
 
 def at_working_size(graph: Callable[[Images], Prediction], inputs: ModelInput) -> Prediction:
     """A very coarse sensor is answered in blocks of pixels, so that the layers see across zones."""
     color, sensor = inputs.color.permute(2, 0, 1)[None], inputs.sensor[None, None]
-    sensor = known_or(sensor, 0.0)  # to OpenVINO, NaN is greater than 0
     block = math.ceil(max(inputs.scale) / LARGEST_SCALE)
     if block > 1:
         color = functional.avg_pool2d(padded_to_whole_blocks(color.float(), block), block).byte()
