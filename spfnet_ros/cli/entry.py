@@ -2,6 +2,7 @@
 
 import sys
 
+from spfnet_ros.cli.needs import NEEDS, require_modules
 from spfnet_ros.cli.version import version_line
 
 
@@ -9,6 +10,7 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(version_line())
         return
+    require_modules(*NEEDS.get(" ".join(sys.argv[1:2]), ()))
     try:
         from spfnet_ros.cli.main import main as run_command
 

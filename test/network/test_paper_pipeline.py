@@ -9,7 +9,6 @@ from PIL import Image
 from safetensors.torch import load_file
 from support.datasets import box_scene, coarse
 from support.fake_gpu import pretend_to_have_a_gpu
-from support.ros import IMAGES
 
 from spfnet_ros import Pipeline, PriorMaps, Settings
 from spfnet_ros.cli.options import load_peers
@@ -157,6 +156,8 @@ def test_dornet_t_scores_what_its_authors_code_does_on_lu(run, data, reference):
 
 
 def test_the_node_runs_dornet(bench, driver, tof):
+    from support.ros import IMAGES  # the GPU's tests in this file run without ROS
+
     bench.start(weights=str(tof))
     expected = Pipeline(Settings(weights=tof)).process(*IMAGES).depth
     np.testing.assert_allclose(bench.depth(driver), expected, rtol=1e-4)

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import cycle
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +13,11 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from spfnet_ros.arrays import PriorMaps, size_of
-from spfnet_ros.bags.messages import Record, build, header
 from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.gpu_counts import count_gpu_work
 from spfnet_ros.evaluation.benchmark.machine import peak_memory
 from spfnet_ros.messages.decoding import Decoder
-from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
+from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS, MessageBuilder
 from spfnet_ros.messages.pairing import Arrival, Pair
 from spfnet_ros.messages.rig import MessageFrame, SensorFrame
 from spfnet_ros.messages.stream import MessageStream
@@ -36,6 +36,15 @@ _SWAY = 0.01  # radians
 _PRODUCT_SIDE = 1357  # 2 n³ is 5 GFLOP
 _PRODUCTS = 20  # spread among the frames, so that both meet the same load on the machine
 _MEGABYTE = 2**20
+_HEADER = SimpleNamespace(frame_id="camera")
+
+
+def _message(_kind: str, **fields: Any) -> SimpleNamespace:
+    """Needs neither ROS nor the bag tools. It copies its pixels once, as a ROS message does."""
+    return SimpleNamespace(**fields | ({"data": fields["data"].copy()} if "data" in fields else {}))
+
+
+build = MessageBuilder(_message)
 
 
 class Times(NamedTuple):
@@ -79,20 +88,22 @@ def stand_in_maps(pipeline: Pipeline, case: Case) -> PriorMaps | None:
 
 def _swaying(case: Case, settings: NodeSettings) -> Iterator[MessageFrame]:
     """At 30 Hz, from a camera that turns a little to and fro: a still one costs less."""
-    head, rig, pairs = header(0, "camera"), case.calibration, []
+    rig, pairs = case.calibration, []
     for turn in (0, _SWAY):
         color, depth = (
             np.roll(image, round(turn * camera.fx), axis=1)
             for image, camera in ((case.color, rig.color), (case.depth, rig.depth))
         )
-        pairs.append((build.image(head, color, case.encoding), build.image(head, depth, "16UC1")))
+        pairs.append(
+            (build.image(_HEADER, color, case.encoding), build.image(_HEADER, depth, "16UC1"))
+        )
     for number, images in enumerate(cycle(pairs)):
         arrivals = (Arrival(image, number * 10**9 // 30, 0) for image in images)
         yield MessageFrame(Pair(*arrivals), rig, "camera", settings)
 
 
 def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> dict[str, Any]:
-    pipeline, head, watch = stream.pipeline, header(0, "camera"), _Stopwatch()
+    pipeline, watch = stream.pipeline, _Stopwatch()
     settings = NodeSettings(**pipeline.settings.model_dump())
     incoming = _swaying(case, settings)
     maps = stand_in_maps(pipeline, case)
@@ -100,9 +111,9 @@ def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> d
 
     def run_frame() -> Result:
         result = stream.process_messages(next(incoming), maps).result
-        for topic, build_message in build.outputs(head, result, settings).items():
+        for topic, build_message in build.outputs(_HEADER, result, settings).items():
             if topic not in OPTIONAL_OUTPUTS:
-                Record.of(topic, 0, build_message())
+                build_message()
         watch.lap("message")
         return result
 
@@ -141,14 +152,14 @@ def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> d
 
 def _time_costmap(frame: MessageFrame, count: int) -> Times:
     """From the depth message to the two clouds' messages."""
-    head, decoder = header(0, "camera"), Decoder()
+    decoder = Decoder()
     sensor = SensorFrame(frame.pair.depth, frame.calibration.depth, "camera", frame.settings)
 
     witness = Witness()
 
     def make_clouds() -> None:
         readings = decoder.decode_depth(sensor.depth, sensor.camera, sensor.settings)
-        for build_message in build.costmap_outputs(head, readings, sensor, witness).values():
+        for build_message in build.costmap_outputs(_HEADER, readings, sensor, witness).values():
             build_message()
 
     seconds = [seconds_for(make_clouds) for _ in range(_WARM_UP + count)]
