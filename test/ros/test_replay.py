@@ -38,14 +38,15 @@ def test_a_real_capture_gives_the_same_depth_offline_as_live(bench, run, data, t
         messages = [(publishers[link.topic], at, raw) for link, at, raw in reader.messages()]
 
     # Behind a large image DDS can lose an info, and resend it after the node has used the last.
-    messages.sort(key=lambda message: "image" in message[0].topic_name)
+    # Depth goes last: a frame that missed its colour is sent again, and the history then has two.
+    messages.sort(key=lambda message: [x in message[0].topic_name for x in ("image", "depth")])
 
     def play(moment):
         for publisher, at, raw in messages:
             if at == moment:
                 publisher.publish(deserialize_message(raw, publisher.msg_type))
-                if "camera_info" in publisher.topic_name and name == "chair_scan":
-                    # Its lens changes with every frame, so no info may be late.
+                if name == "chair_scan":
+                    # Its lens changes with every frame and its colour is large. Neither may lag.
                     assert publisher.wait_for_all_acked(Duration(seconds=10))
 
     # Frame by frame, so that the node skips none, and again while DDS is still connecting.
