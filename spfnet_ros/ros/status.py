@@ -153,7 +153,10 @@ class Status:
             cause = explain_unpaired(*self._ledger.timelines(), inputs.settings)
             return f"nothing pairs, and color_timeout is 0: {cause}"
         if self._ledger.deliveries.age() > WINDOW / 2:
-            return "frames come in, but none has been finished for seconds. Lower max_width"
+            return (
+                "frames come in, but none has been finished for seconds. "
+                "The first of each size is slow. If this lasts, lower max_width"
+            )
         return ""
 
     def _announce(self, latest: Publication) -> None:

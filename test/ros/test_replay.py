@@ -55,7 +55,7 @@ def test_a_real_capture_gives_the_same_depth_offline_as_live(bench, run, data, t
     for moment in offline:
         while moment not in live or (moment in with_color and moment not in bench.with_color):
             live.pop(moment, None)  # its colour image was slow to come
-            bench.wait_for(partial(live.get, moment), partial(play, moment), period=10)
+            bench.wait_for(partial(live.get, moment), partial(play, moment), period=25)
     assert live.keys() == offline.keys()
     for stamp, image in offline.items():
         assert image.header.frame_id == live[stamp].header.frame_id
