@@ -3,7 +3,7 @@
 #   spfnet train --config config/train_large.yaml --out runs/large
 # Name a folder of frames too, and their photos texture the scenes in place of painted pictures.
 steps: 30000             # meant as ten minutes of an H100 with 16 cores
-crop: 512                # on smaller ones, the deep layers learn to rely on the border
+crop: 512                # after small ones alone, outlines suffer on whole frames
 batch: 4                 # each worker holds about 200 MB of batches in /dev/shm
 learning_rate: 0.0014
 generated_share: 1.0

@@ -18,6 +18,8 @@ Precision = Literal["auto", "float32", "bfloat16", "float16"]
 FINE_TUNING = {"steps": 2000, "learning_rate": 5e-4, "generated_share": 0.4, "bicubic_share": 0.0}
 """The defaults that differ when a run starts from trained weights."""
 
+# After small crops alone, this model leaves out large parts of a whole frame.
+_DENSE_FINE_TUNING = {"crop": 256, "batch": 8}
 _PAPERS_LEARNING_RATE = 1e-4
 
 
@@ -72,7 +74,8 @@ class TrainingConfig(BaseModel):
 
     def continuing(self, earlier: "TrainingConfig") -> "TrainingConfig":
         """These defaults have changed. A run that left them out keeps those that it had."""
-        left_out = {"architecture", "bicubic_share", "flying_cost"} - self.model_fields_set
+        changed = {"architecture", "bicubic_share", "flying_cost", *_DENSE_FINE_TUNING}
+        left_out = changed - self.model_fields_set
         return self.model_copy(update={name: getattr(earlier, name) for name in left_out})
 
     def differences(self, other: "TrainingConfig") -> list[str]:
@@ -84,6 +87,7 @@ class TrainingConfig(BaseModel):
 def read_config(path: Path | None, start: AnyArchitecture | None = None) -> TrainingConfig:
     """`start` is the architecture of the weights to fine-tune, if any."""
     defaults = {**FINE_TUNING, "architecture": start} if start else {}
+    defaults |= _DENSE_FINE_TUNING if isinstance(start, Architecture) else {}
     try:
         given: Any = yaml.safe_load(path.read_bytes()) if path else {}
     except (OSError, yaml.YAMLError) as error:
@@ -94,6 +98,7 @@ def read_config(path: Path | None, start: AnyArchitecture | None = None) -> Trai
         config = TrainingConfig.model_validate(defaults | given)
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}") from error
+    config.model_fields_set.difference_update(_DENSE_FINE_TUNING.keys() - given.keys())
     if start and config.architecture != start:
         raise InputError(f"{path} has another architecture than the weights: leave it out")
     if config.fixed_scale and config.crop % config.fixed_scale:

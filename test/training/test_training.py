@@ -207,3 +207,12 @@ def test_a_fine_tuning_resumes_after_an_upgrade_has_replaced_the_shipped_weights
     command = "train", folder, "--out", "run", "--config", write_recipe(tmp_path, **fields, steps=1)
     run(*command, "--weights", "earlier.safetensors")
     assert "from step 1 of 1" in run(*command, "--finetune").out
+
+
+def test_fine_tuning_takes_large_crops_but_a_run_that_began_on_small_ones_keeps_them(tmp_path):
+    recipe, earlier = read_config(None, Architecture()), TrainingConfig(crop=128, batch=16)
+    assert (recipe.crop, recipe.batch) == (256, 8)
+    resumed = recipe.continuing(earlier)
+    assert (resumed.crop, resumed.batch) == (128, 16)
+    (tmp_path / "recipe.yaml").write_text("crop: 256")
+    assert read_config(tmp_path / "recipe.yaml", Architecture()).continuing(earlier).crop == 256
