@@ -73,8 +73,8 @@ class BagWriter:
 
 
 def stored_size(records: Iterable[Record]) -> int:
-    """About how many bytes they take in a bag."""
-    return sum(len(zstandard.compress(record.data, _ZSTD_LEVEL)) for record in records)
+    """About how many bytes they take in a bag, where small messages are compressed together."""
+    return len(zstandard.compress(b"".join(record.data for record in records), _ZSTD_LEVEL))
 
 
 def room_at(path: Path) -> int:

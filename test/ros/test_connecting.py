@@ -161,7 +161,8 @@ def test_two_cameras_on_one_info_topic_each_get_their_own_lens(bench, pipeline):
     infos = dict.fromkeys(("color/camera_info", "depth/camera_info"), "camera_info")
     driver = Driver(bench, *IMAGES, RIG, topics=infos)
     bench.listen("depth/image")
-    bench.start([f"{name}:=camera_info" for name in infos], depth_to_color="0 0 0 0 0 0 1")
+    remappings = [f"{name}:=camera_info" for name in infos]
+    bench.start(remappings, depth_to_color="0 0 0 0 0 0 1", engine="auto")
     expected = pipeline.process(*IMAGES, RIG).depth
     for _ in range(3):
         np.testing.assert_allclose(bench.depth(driver), expected, rtol=1e-4)

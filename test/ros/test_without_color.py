@@ -19,7 +19,7 @@ def assert_each_gives_depth(bench, driver, count=8):
 
 
 def test_when_colour_stops_depth_goes_on_through_the_network(bench, driver, pipeline):
-    bench.start(node=faulty_main)
+    bench.start(node=faulty_main, engine="auto")
     bench.listen("depth/camera_info", "points")
     bench.frame(driver)
     color_publishers = {n: driver.publishers.pop(n) for n in ("color/image", "color/camera_info")}
