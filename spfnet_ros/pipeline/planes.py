@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spfnet_ros.arrays import Array, Depth, Readings
+from spfnet_ros.arrays import Array, Depth, Readings, only_where
 from spfnet_ros.settings import Settings
 from spfnet_ros.view.footprint import Footprint
 from spfnet_ros.view.sightlines import Sightlines
-
-_UNKNOWN = np.float32(np.nan)
 
 
 class Planes(NamedTuple):
@@ -40,7 +38,7 @@ class Planes(NamedTuple):
             too_far |= lines.sample(is_far, False) & (self.filled | np.isnan(self.depth))
         if not (is_marked := too_near | too_far).any():
             return self
-        depth = np.where(is_marked, _UNKNOWN, self.depth)
+        depth = only_where(~is_marked, self.depth)
         marks = {"too_near": too_near, "too_far": too_far & ~too_near}
         return self._replace(depth=depth, filled=self.filled & ~is_marked, **marks)
 
