@@ -147,9 +147,13 @@ class Pairer:
         return self._depth_times[-1] - self._depth_times[0]
 
     def _color_period(self) -> int:
-        """Return the shortest recent step between colour stamps in nanoseconds, or 0."""
+        """Return the step between recent colour stamps in nanoseconds, or 0.
+
+        It is the lower quartile: lost images lengthen steps, and a clock that is set shortens one.
+        """
         stamps = sorted(set(self._color_stamps))
-        return min((later - earlier for earlier, later in pairwise(stamps)), default=0)
+        steps = sorted(later - earlier for earlier, later in pairwise(stamps))
+        return steps[len(steps) // 4] if steps else 0
 
     def _settle_oldest(self, now: float) -> Pair:
         depth, self._last_release = self._depths.popleft(), now

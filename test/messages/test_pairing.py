@@ -55,6 +55,12 @@ def test_a_gap_past_the_tolerance_does_not_pair():
     assert play(stream("color", 200, 9) + stream("depth", 200, 9, offset=21)) == []
 
 
+def test_one_short_step_between_colour_stamps_delays_no_later_pair():
+    colors = stream("color", 33, 60, offset=3, delay=-1)
+    early = (33 * 20 + 1, "color", 33 * 20 + 5)
+    assert max(delays(releases([*colors, early, *stream("depth", 33, 60)]))[2:]) < 1
+
+
 def test_a_flood_of_depth_is_counted():
     assert play(stream("depth", 1, 200)) == []
 
