@@ -96,14 +96,21 @@ def test_the_newest_frame_wins_while_the_executor_keeps_listening(bench):
     bench.listen("depth/image")
     bench.start(device="cpu", color_timeout=0.0)  # a frame without colour would lose to any other
     bench.frame(driver)
-    # One colour frame and a burst of depth frames round its stamp: far faster than the network.
-    driver.stamp += 10**10
-    burst = [driver.stamp + n * 1000 for n in range(5)]
-    driver.send_one("color/image", burst[0])
-    for stamp in burst:
-        driver.send_one("depth/image", stamp)
-    bench.wait_for(lambda: burst[-1] in bench.received["depth/image"])
-    assert len(bench.received["depth/image"].keys() & burst) < len(burst)
+    published, bursts = bench.received["depth/image"], []
+
+    def send_burst():
+        """One colour frame and five depth frames round its stamp: far faster than the network."""
+        driver.stamp += 10**10
+        bursts.append([driver.stamp + n * 1000 for n in range(5)])
+        driver.send_one("color/image", driver.stamp)
+        for stamp in bursts[-1]:
+            driver.send_one("depth/image", stamp)
+
+    # DDS may resend part of a burst seconds later, when its colour has expired.
+    burst = bench.wait_for(
+        lambda: next((each for each in bursts if each[-1] in published), None), send_burst, period=5
+    )
+    assert len(published.keys() & burst) < len(burst)
     bench.wait_for(
         lambda: (
             bench.counter("dropped_superseded")
