@@ -10,7 +10,8 @@ from spfnet_ros.runtime.kernel_cache import kernel_folder
 
 
 def compile_kernels() -> None:
-    for module in ("pipeline.stream", "sensor.costmap"):  # these import all that have kernels
+    # These import all that have kernels.
+    for module in ("pipeline.stream", "pipeline.points", "sensor.costmap"):
         import_module(f"spfnet_ros.{module}")
     for kernel in kernels_in("spfnet_ros"):
         kernel.load()

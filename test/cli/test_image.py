@@ -12,7 +12,7 @@ from support.disk import full_disk
 from spfnet_ros import Calibration
 from spfnet_ros.arrays import to_metres, to_millimetres
 from spfnet_ros.formats.image_files import read_color, read_depth
-from spfnet_ros.geometry.clouds import colored_points
+from spfnet_ros.pipeline.points import colored_points
 
 LENS = replace(bags.RIG.color, distortion=(0.1, -0.02, 1e-05, 0, 0))
 RIG = replace(bags.RIG, color=LENS)

@@ -12,8 +12,8 @@ from support.scenes import pinhole
 
 from spfnet_ros.arrays import from_sensor, to_millimetres
 from spfnet_ros.errors import InputError
-from spfnet_ros.geometry.clouds import colored_points
 from spfnet_ros.messages.images import decode_color, decode_depth, decode_readings
+from spfnet_ros.pipeline.points import colored_points
 from spfnet_ros.ros.messages import build
 
 RGB = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)
