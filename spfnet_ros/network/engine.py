@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, cast
 
 import torch
@@ -11,7 +11,7 @@ from spfnet_ros.network.export import export_graph
 from spfnet_ros.network.model import Images, Model, ModelInput, Prediction
 from spfnet_ros.network.spfnet_d.network import SpfnetD
 from spfnet_ros.network.spfnet_d.sizing import at_working_size
-from spfnet_ros.runtime.engines import Plan
+from spfnet_ros.runtime.engines import Engine, Plan
 from spfnet_ros.runtime.plans import start_onnx_engine
 
 
@@ -33,11 +33,16 @@ def start_model(model: Model, plan: Plan) -> Started:
         return Started(copy.predict, f"torch, {half}")
     network = cast(SpfnetD, model)
     in_int8 = plan.allows_int8 and bool(network.input_ranges)
-    engine = start_onnx_engine(export_graph(network, in_int8), plan)
 
-    def graph(images: Images) -> Prediction:
+    @cache
+    def engine_for(in_large_cells: bool) -> Engine:
+        return start_onnx_engine(export_graph(network, in_int8, in_large_cells), plan)
+
+    def graph(images: Images, in_large_cells: bool) -> Prediction:
+        engine = engine_for(in_large_cells)
         return Prediction(*engine(images.color.permute(0, 2, 3, 1), *images[1:]))
 
     return Started(
-        partial(at_working_size, graph), f"{engine.name}, {'int8' if in_int8 else 'float32'}"
+        partial(at_working_size, graph),
+        f"{engine_for(False).name}, {'int8' if in_int8 else 'float32'}",
     )

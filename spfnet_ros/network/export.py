@@ -36,21 +36,22 @@ class _Traced(nn.Module):
         return self._function(*inputs)
 
 
-def export_graph(network: SpfnetD, in_int8: bool = False) -> bytes:
+def export_graph(network: SpfnetD, in_int8: bool = False, in_large_cells: bool = False) -> bytes:
     """What an engine runs: from `Images`, with 1xHxWx3 colour, to a `Prediction` at any scale."""
     # Exporting takes a second and 70 MB, which the process would never give back.
     checksum = checksum_of(network.state_dict(), network.input_ranges if in_int8 else [])
-    key = f"{network.architecture} {checksum} {torch.__version__}"
+    key = f"{network.architecture} {checksum} {in_large_cells} {torch.__version__}"
     name = f"graph-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
-    return kept_bytes(name, lambda: _export_graph(network, in_int8))
+    return kept_bytes(name, lambda: _export_graph(network, in_int8, in_large_cells))
 
 
-def _export_graph(network: SpfnetD, in_int8: bool) -> bytes:
+def _export_graph(network: SpfnetD, in_int8: bool, in_large_cells: bool) -> bytes:
     answer = partial(rounded_answer, network) if in_int8 else network.forward
 
     def graph(color: Tensor, *others: Tensor) -> Prediction:
-        # TensorRT takes uint8 only as the input of a cast.
-        return answer(Images(color.float().permute(0, 3, 1, 2), *others))
+        # TensorRT takes uint8 only as the input of a cast. It never gets the int8 graph.
+        color = color if in_int8 else color.float()
+        return answer(Images(color.permute(0, 3, 1, 2), *others), in_large_cells)
 
     color, sensor = torch.ones(1, 48, 80, 3, dtype=torch.uint8), torch.ones(1, 1, 48, 80)
     example = color, sensor, torch.ones(1, 2, 1, 1), torch.ones(1, 1, 1, 1)

@@ -10,6 +10,7 @@ from spfnet_ros.network.cell_rows import CELL, by_pixel
 
 CONFIDENCE_TOLERANCE = 0.02  # confidence is the chance of being within this share of the truth
 LARGEST_SCALE = 3 * CELL  # output pixels for each sensor pixel, in `Images`
+FINE_SCALE = 1.6  # under this scale, a large frame is answered in large cells
 
 DepthRange = tuple[float, ...]
 """The metres that a model reads as 0 and 1. Empty stands for each frame's own extremes."""
@@ -97,7 +98,7 @@ class Regression(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """The answer of a model that chooses a surface. N x H/4 x 16 x W/4 each, in log metres."""
+    """The answer of a model that chooses a surface. Each has cells in rows, in log metres."""
 
     own: Tensor  # the interpolated reading, corrected
     near: Tensor

@@ -1,11 +1,12 @@
-"""The loss of a head that chooses surfaces. Planes are N x H/4 x 16 x W/4, in log metres."""
+"""The loss of a head that chooses surfaces. Planes are cells in rows, in log metres."""
 
+from functools import reduce
 from itertools import product
 
 import torch
 from torch import Tensor
 
-from spfnet_ros.network.cell_rows import by_cell, by_pixel
+from spfnet_ros.network.cell_rows import by_cell, by_large_cell, by_pixel, is_large
 from spfnet_ros.network.model import CONFIDENCE_TOLERANCE, Choices
 from spfnet_ros.network.tensor_ops import Neighbours
 from spfnet_ros.training.samples import Sample
@@ -18,23 +19,24 @@ _MAE_WEIGHT, _FINE_WEIGHT, _CHOICE_WEIGHT, _CONFIDENCE_WEIGHT = 0.6, 1.0, 1.5, 1
 _LOG_ODDS_LIMIT = 15.0  # beyond it gradients turn denormal, which a CPU multiplies very slowly
 # Pixels. A point on a surface this close only shifts an outline, by a centimetre or two.
 _PROBE_RINGS = 2, 5
+_OUTER_RING, _COARSE_SCALE = 10, 3.5  # and this close, for a sensor with a larger scale
 _BARELY_FLYING, _FULLY_FLYING = 0.015, 0.05  # off every such surface
 _MOST_FLYING = 2.5  # times fully: further out, a point is a phantom in any map
 # No reading of a narrow thing is clean, so its error is a blend, which no fusion averages away.
 _NARROW_TOLERANCE, _NARROW_FLYING = 0.012, 0.5
 _SLIDE = 2.0  # pixels by which a point may slide along a steep surface, and still lie on it
 _UNEVEN = 2.0  # ratio between the slopes on two sides of a pixel, at which they are no one surface
-_PIXELS = (1, 2, 3)
 
 
 def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
     """One value per sample. To be sure of a flying point costs `flying_cost` other mistakes."""
     planes = batch.truth.nan_to_num(), batch.plain, batch.bulk, batch.weight
-    truth, plain, bulk, weight = map(by_cell, planes)
-    total_weight = weight.sum(_PIXELS).clamp(min=1)
+    as_cells = by_large_cell if is_large(choices.own) else by_cell
+    truth, plain, bulk, weight = map(as_cells, planes)
+    total_weight = weight.flatten(1).sum(1).clamp(min=1)
 
     def mean(plane: Tensor) -> Tensor:
-        return (plane * weight).sum(_PIXELS) / total_weight
+        return (plane * weight).flatten(1).sum(1) / total_weight
 
     def error_of(depth: Tensor) -> Tensor:
         return (depth - truth).abs()
@@ -62,14 +64,14 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         least = torch.minimum(errors[0], torch.minimum(errors[1], errors[2]))
         rightness = [((least - e) / _AS_GOOD).clamp(min=-_LOG_ODDS_LIMIT).exp() for e in errors]
         answer = choices.log_depth
-        miss, slope = _off_surfaces(answer, batch.truth)
+        miss, slope = map(as_cells, _off_surfaces(answer, batch))
         is_narrow = torch.maximum(answer, truth) < bulk - _FULLY_FLYING
         tolerance = torch.where(is_narrow, _NARROW_TOLERANCE, CONFIDENCE_TOLERANCE)
         is_right = error_of(answer) < tolerance.maximum(_SLIDE * slope)
         flying = (miss - _SLIDE * slope - _BARELY_FLYING) / (_FULLY_FLYING - _BARELY_FLYING)
         flying = flying.clamp(0, _MOST_FLYING).maximum(_NARROW_FLYING * is_narrow)
         # The guard cannot stop the wall from being painted over a thing that gave no reading.
-        is_unread = by_cell(batch.sensor.isnan().float())
+        is_unread = as_cells(batch.sensor.isnan().float())
         paints_over = is_unread * (torch.minimum(answer, bulk) > truth + _FULLY_FLYING)
         cost = 1 + (flying_cost - 1) * flying.maximum(paints_over)
     choice = mean(-(expected(rightness) + 1e-6).log())
@@ -84,12 +86,17 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
     )
 
 
-def _off_surfaces(answer: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
+def _off_surfaces(answer: Tensor, batch: Sample) -> tuple[Tensor, Tensor]:
     """How far an answer is from any true surface close by, and the truth's slope per pixel."""
-    answer, truth = by_pixel(answer), truth.nan_to_num(99.0)
-    around, miss = Neighbours(truth, max(_PROBE_RINGS), 99.0), torch.ones_like(answer)
-    for dx, dy in sorted({o for r in _PROBE_RINGS for o in product((-r, 0, r), repeat=2)}):
-        miss = torch.minimum(miss, (answer - around.at(dx, dy)).abs())
+    answer, truth = by_pixel(answer), batch.truth.nan_to_num(99.0)
+    around = Neighbours(truth, _OUTER_RING, 99.0)
+
+    def miss_on(*rings: int) -> Tensor:
+        offsets = sorted({o for r in rings for o in product((-r, 0, r), repeat=2)})
+        return reduce(torch.minimum, ((answer - around.at(*o)).abs() for o in offsets))
+
+    miss = miss_on(*_PROBE_RINGS)
+    miss = miss.minimum(miss_on(_OUTER_RING)).where(batch.scale[:, :1] > _COARSE_SCALE, miss)
     slope = torch.zeros_like(answer)
     reach = max(_PROBE_RINGS)
     for dx, dy in ((reach, 0), (0, reach)):
@@ -97,4 +104,4 @@ def _off_surfaces(answer: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
         before, after = truth - around.at(-dx, -dy), around.at(dx, dy) - truth
         less, more = before.abs().minimum(after.abs()), before.abs().maximum(after.abs())
         slope = slope.maximum(less / reach * ((before * after > 0) & (more < _UNEVEN * less)))
-    return by_cell(miss), by_cell(slope)
+    return miss, slope

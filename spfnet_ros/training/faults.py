@@ -9,7 +9,7 @@ import torch
 
 from spfnet_ros.arrays import Array, Color, Depth, Size, size_of
 from spfnet_ros.datasets.examples import Scene
-from spfnet_ros.network.model import LARGEST_SCALE
+from spfnet_ros.network.model import FINE_SCALE, LARGEST_SCALE
 from spfnet_ros.network.tensor_ops import window_any, window_max, window_min
 from spfnet_ros.simulation.outlines import Stray
 from spfnet_ros.simulation.parallax import measure_from_aside
@@ -18,7 +18,7 @@ from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
 from spfnet_ros.training.color_faults import spoil_color
 from spfnet_ros.training.holes import random_cracks, random_holes
-from spfnet_ros.training.small_things import with_lines, with_spots, with_wild_readings
+from spfnet_ros.training.small_things import with_lines, with_poles, with_spots, with_wild_readings
 
 _PROCESSED_SHARE = 0.25  # of rough sensors
 _EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge
@@ -38,6 +38,7 @@ class Quirks(NamedTuple):
     is_rough: bool  # it misplaces its outlines, as real ones do
     rings: bool  # its readings overshoot at edges in brightness
     has_zones: bool  # a thing may fill just one of its pixels
+    has_poles: bool = False  # these are stood before it
 
 
 def random_scale(random: np.random.Generator, *, bicubic: bool) -> float:
@@ -46,6 +47,14 @@ def random_scale(random: np.random.Generator, *, bicubic: bool) -> float:
     if random.random() < 0.4:
         return float(random.choice([1, 2, 4, 5, 8], p=[0.17, 0.08, 0.45, 0.15, 0.15]))
     return log_uniform(random, 1, 6 if random.random() < 0.55 else LARGEST_SCALE)
+
+
+def random_fine_scale(random: np.random.Generator) -> float:
+    """A fine sensor's, or that of a coarser one whose driver has enlarged its depth."""
+    kind = random.random()
+    if kind < 0.2:
+        return log_uniform(random, FINE_SCALE, 4)
+    return 1.0 if kind < 0.4 else random.uniform(1, FINE_SCALE)
 
 
 def observe_bicubic(scene: Scene, size: Size, random: np.random.Generator) -> Observation:
@@ -66,8 +75,10 @@ def observe_tof(
     scene: Scene, is_void: Array, size: Size, quirks: Quirks, random: np.random.Generator
 ) -> Observation:
     """`is_void` marks what returns no light."""
+    if quirks.has_poles and not is_void.any():
+        scene = with_poles(scene, size, random)
     readings = _measured(scene, is_void, size, quirks, random)
-    if random.random() < 0.11:
+    if random.random() < 0.08:
         scene, readings = with_lines(scene, readings, size, random)
     if quirks.has_zones and random.random() < 0.8:
         scene, readings = with_spots(scene, readings, size, random, is_black=False)

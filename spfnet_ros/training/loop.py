@@ -116,7 +116,7 @@ class Trainer:
         # The checkpoint comes last: a run that resumes from it counts on the other files.
         if self.step > 0 and record is self.best():
             if isinstance(network := self._network, SpfnetD):
-                samples = (batch.images for batch in self._validation)
+                samples = (batch.question for batch in self._validation)
                 network.input_ranges = measure_ranges(network, samples)
             save_weights(self._network, self._provenance(record), self.weights_path)
             draw_samples(self._network, self._validation[0], self._out / "samples.png")

@@ -56,7 +56,7 @@ class Objective(nn.Module):
     def forward(self, batch: Sample) -> Tensor:
         in_float32 = torch.autocast(batch.sensor.device.type, enabled=False)
         with in_float32:
-            planes = self._prepare(batch.images)
+            planes = self._prepare(*batch.question)
         head, priors = self.network.encode(planes)
         with in_float32:
             loss = self._pixel_loss(self.network.decode, head, planes, batch, self._flying_cost)

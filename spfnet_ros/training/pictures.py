@@ -42,7 +42,7 @@ def draw_curves(history: Sequence[Milestone], path: Path) -> None:
 @torch.no_grad()
 def draw_samples(network: Trainable, batch: Sample, path: Path) -> None:
     batch = batch.mapped(lambda plane: plane[:_SHOWN])
-    planes: Any = network.prepare(batch.images)
+    planes: Any = network.prepare(*batch.question)
     prediction = network.decode(network.encode(planes).head, planes).prediction()
     planes = batch.sensor.log(), prediction.depth.log(), batch.truth, prediction.confidence
     sensors, outputs, truths, confidences = (plane[:, 0].cpu().numpy() for plane in planes)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -13,8 +13,9 @@ from torch.utils.data import Dataset
 
 from spfnet_ros.arrays import Array, Color, Depth, size_of
 from spfnet_ros.datasets.examples import Example, Scene
-from spfnet_ros.network.model import Images
+from spfnet_ros.network.model import FINE_SCALE, Images
 from spfnet_ros.network.papers.distilled import PRIOR_STRIDE
+from spfnet_ros.network.spfnet_d.network import Architecture
 from spfnet_ros.runtime.windows import box_blur, window_max, window_min
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_nearest
@@ -33,7 +34,9 @@ _VOID_SHARE = 0.09  # of generated ToF scenes: their background is out of range
 _BLANK_SHARE, _UNRELATED_SHARE = 0.06, 0.04  # of colour images
 _MOSAIC_SHARE = 0.06  # of textures: bold print, whose edges say nothing of depth
 _ZONED_SHARE = 0.02, 0.25  # of simulated ToF sensors with a scale up to 6, and with a larger one
+_POLE_SHARE = 0.5  # of scenes of flat shapes, which have no teacher that poles would contradict
 _ENLARGED_SHARE = 0.15  # of those with a scale up to 4: a driver has enlarged their depth
+_FINE_EVERY = 3  # batches
 _NARROW = 3.0  # sensor pixels: a thing that is narrower has hardly a clean reading
 _REACH, _FAR_WEIGHT = 4.0, 0.25  # sensor pixels into a hole; how much the pixels beyond count
 
@@ -51,10 +54,16 @@ class Sample(NamedTuple):
     weight: Tensor  # 1xHxW: how much each pixel counts
     teacher: Tensor  # 2 COMPONENTS x H/8 x W/8; zero where there is none
     is_bicubic: Tensor  # bool, 1x1x1
+    is_fine: Tensor  # bool, 1x1x1, and alike within a batch: it is answered in large cells
 
     @property
     def images(self) -> Images:
         return Images(*self[:4])
+
+    @property
+    def question(self) -> tuple[Any, ...]:
+        """The arguments of a network's `prepare`."""
+        return (self.images, True) if self.is_fine.any() else (self.images,)
 
     def mapped(self, change: Callable[[Tensor], Tensor]) -> "Sample":
         return Sample(*map(change, self))
@@ -85,17 +94,20 @@ class Samples(Dataset[Sample]):
 
     def __getitem__(self, index: int) -> Sample:
         config, crop = self._config, self._config.crop
+        is_dense = isinstance(config.architecture, Architecture)
+        is_fine = is_dense and index // config.batch % _FINE_EVERY == _FINE_EVERY - 1
         random = np.random.default_rng([config.seed, self._stream, index])
         number = int(random.integers(len(self._frames)))
         is_generated = random.random() < config.generated_share
         is_real = not is_generated and self._frames[number].sensor is not None
         is_bicubic = not is_real and random.random() < config.bicubic_share
+        simulated = partial(self._simulated, is_fine, is_bicubic, random)
         if is_real:
-            draft = self._real(self._frames[number], random)
+            draft = self._real(self._frames[number], is_fine, random)
         elif is_generated and config.room_share and random.random() < config.room_share:
-            draft = self._simulated(None, is_bicubic, random, self._rooms.for_sample(index))
+            draft = simulated(None, self._rooms.for_sample(index))
         else:
-            draft = self._simulated(None if is_generated else number, is_bicubic, random)
+            draft = simulated(None if is_generated else number)
 
         # Whole scales put sensor pixels on the network's own grid; registration puts them anywhere.
         side = len(draft.seen.truth)
@@ -136,9 +148,10 @@ class Samples(Dataset[Sample]):
             torch.from_numpy(weight).float()[None],
             torch.from_numpy(teacher).permute(2, 0, 1),
             torch.full((1, 1, 1), is_bicubic),
+            torch.full((1, 1, 1), is_fine),
         )
 
-    def _real(self, frame: Example, random: np.random.Generator) -> _Draft:
+    def _real(self, frame: Example, is_fine: bool, random: np.random.Generator) -> _Draft:
         assert frame.sensor is not None
         crop, (color, truth) = self._config.crop, frame.scene
         window = pick_window(truth, crop, random)
@@ -148,17 +161,21 @@ class Samples(Dataset[Sample]):
             resize_nearest(window.of(sensor), (crop, crop)),
             resize_nearest(window.of(truth), (crop, crop)),
         )
-        return _Draft(seen, len(truth) / len(frame.sensor) * crop / window.side, window)
+        scale = len(truth) / len(frame.sensor) * crop / window.side
+        return _Draft(seen, scale, window, is_enlarged=is_fine and scale >= FINE_SCALE)
 
     def _simulated(
         self,
-        number: int | None,
+        is_fine: bool,
         bicubic: bool,
         random: np.random.Generator,
+        number: int | None,
         room: Room | None = None,
     ) -> _Draft:
         """Observe frame `number`, or with None a generated scene: the `room`, or flat shapes."""
         scale = self._config.fixed_scale or faults.random_scale(random, bicubic=bicubic)
+        if is_fine:
+            scale = faults.random_fine_scale(random)
         sensor_side = math.ceil(self._config.crop / scale) + 2
         side, window, priors = round(sensor_side * scale), None, None
         if number is None:
@@ -184,7 +201,7 @@ class Samples(Dataset[Sample]):
             scene = Scene(color, depth)
         coarse = scene.depth[::4, ::4]
         if np.isnan(coarse).mean() > 1 - LEAST_KNOWN or np.isfinite(coarse).mean() < 0.1:
-            return self._simulated(None, bicubic, random)
+            return self._simulated(is_fine, bicubic, random, None)
         size = sensor_side, sensor_side
         if bicubic:
             seen = faults.observe_bicubic(scene, size, random)
@@ -193,6 +210,7 @@ class Samples(Dataset[Sample]):
             is_rough=random.random() < self._config.rough_share,
             rings=random.random() < self._config.ringing_share,
             has_zones=random.random() < _ZONED_SHARE[scale > 6],
+            has_poles=number is None and not room and random.random() < _POLE_SHARE,
         )
         seen = faults.observe_tof(scene, is_void, size, quirks, random)
         has_new_things = seen.truth is not scene.depth
@@ -203,6 +221,7 @@ class Samples(Dataset[Sample]):
         if has_new_things:  # no teacher has seen them
             window = priors = None
         is_enlarged = scale <= 4 and not quirks.has_zones and random.random() < _ENLARGED_SHARE
+        is_enlarged = scale >= FINE_SCALE if is_fine else is_enlarged
         return _Draft(seen, side / sensor_side, window, priors, quirks.has_zones, is_enlarged)
 
     def _photo(self, side: int, random: np.random.Generator) -> Color:

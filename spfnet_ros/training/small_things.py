@@ -1,7 +1,9 @@
 """What fills only a sensor pixel or two: lines, lone zones, black things and wild readings.
 
-They are drawn on the sensor's grid, into a scene that has already been measured.
+Poles stand in the scene before it is measured. The others are then drawn on the sensor's grid.
 """
+
+import math
 
 import cv2
 import numpy as np
@@ -15,10 +17,39 @@ from spfnet_ros.simulation.resampling import resize_nearest
 _UNSEEN_SHARE = 0.45  # of the things that the sensor reads: colour does not show them
 
 
+def with_poles(scene: Scene, sensor: Size, random: Generator) -> Scene:
+    """Legs and rails at any place within a pixel, so that most of their readings are blends.
+
+    Along the sensor's grid, one gives the same blend throughout, which looks like a surface.
+    """
+    color, depth = scene
+    side, scale = len(depth), len(depth) / sensor[1]
+    columns = np.arange(side, dtype=np.float32)
+    for _ in range(random.integers(2, 7)):
+        angle = random.integers(2) * np.pi / 2 + random.normal(0, log_uniform(random, 0.002, 0.5))
+        cos, sin, (x, y) = math.cos(angle), math.sin(angle), random.uniform(0, side, 2).tolist()
+        along = cos * (columns - x) + sin * (columns[:, None] - y)
+        across = cos * (columns[:, None] - y) - sin * (columns - x)
+        radius = max(0.6, scale * log_uniform(random, 0.3, 1.6))  # pixels
+        share = (radius + 0.5 - abs(across)).clip(0, 1)  # of each pixel that it covers
+        share *= abs(along) < side * random.uniform(0.15, 0.8)
+        behind = depth[(share > 0.5) & np.isfinite(depth)]
+        if not behind.size:
+            continue
+        own = float(np.median(behind)) * math.exp(-log_uniform(random, 0.08, 1.2))
+        pole = own * np.exp(random.normal(0, 0.08) * along / side)
+        share *= pole < depth
+        paint = log_uniform(random, 10, 200) * random.uniform(0.7, 1.1, 3)
+        painted = np.full_like(color, paint.astype(np.uint8))
+        color = cv2.blendLinear(painted, color, share, 1 - share)
+        depth = np.where(share > 0.5, pole, depth)
+    return Scene(color, depth)
+
+
 def with_lines(
     scene: Scene, readings: Depth, sensor: Size, random: Generator
 ) -> tuple[Scene, Depth]:
-    """Poles, wires and fences. They read alike all along, which a blend never does."""
+    """Poles, wires and fences that the sensor reads without blending."""
     mask, side = np.zeros(sensor[::-1], np.uint8), sensor[0]
     for _ in range(random.integers(1, 3)):
         angle = (0, np.pi / 2, random.uniform(0, np.pi))[random.integers(3)]

@@ -14,7 +14,10 @@ from spfnet_ros.training.samples import Sample
 
 
 class Validation(BaseModel):
-    """Errors are shares of plain interpolation's, and None without samples of their kind."""
+    """Errors are shares of plain interpolation's, and None without samples of their kind.
+
+    They are medians, because one sensor that is nearly exact would rule a mean of such shares.
+    """
 
     loss: float  # without distillation; the best weights have the lowest
     sensor_mae: float | None  # on real or simulated ToF
@@ -32,7 +35,7 @@ def validate(network: Trainable, batches: Sequence[Sample], flying_cost: float) 
     """In float32, as the node runs."""
     errors = []
     for batch in batches:
-        planes: Any = network.prepare(batch.images)
+        planes: Any = network.prepare(*batch.question)
         head = network.encode(planes).head
         log_depth = network.decode(head, planes).prediction().depth.log()
         loss = pixel_loss(network.decode, head, planes, batch, flying_cost)
@@ -44,10 +47,10 @@ def validate(network: Trainable, batches: Sequence[Sample], flying_cost: float) 
         raise InputError("no validation sample has true depth where the sensor has a reading")
     return Validation(
         loss=loss[has_truth].mean().item(),
-        sensor_mae=_mean(mae[has_truth & ~is_bicubic]),
-        bicubic_rmse=_mean(rmse[has_truth & is_bicubic]),
+        sensor_mae=_median(mae[has_truth & ~is_bicubic]),
+        bicubic_rmse=_median(rmse[has_truth & is_bicubic]),
     )
 
 
-def _mean(values: Tensor) -> float | None:
-    return values.mean().item() if len(values) else None
+def _median(values: Tensor) -> float | None:
+    return values.median().item() if len(values) else None

@@ -6,8 +6,11 @@ from support.networks import as_images
 from torch.nn import functional
 
 from spfnet_ros.errors import DeviceError
+from spfnet_ros.network.cell_rows import by_cell, by_large_cell, by_pixel
+from spfnet_ros.network.model import ModelInput
 from spfnet_ros.network.spfnet_d.embedding import KernelGenerator, filter_per_pixel
 from spfnet_ros.network.spfnet_d.propagation import patch_similarity
+from spfnet_ros.network.spfnet_d.sizing import at_working_size
 from spfnet_ros.network.weights import load_weights
 from spfnet_ros.runtime import device
 
@@ -71,6 +74,30 @@ def test_both_surfaces_are_on_offer_beside_an_edge_and_across_a_hole(scale, gap)
     middle = (40 + gap // 2) // 4
     assert cells.near[0, :, 0, : middle + 1].exp().max() == pytest.approx(1, abs=0.005)
     assert cells.far[0, :, 0, middle:].exp().min() == pytest.approx(3, abs=0.015)
+
+
+def test_large_cells_hold_each_pixel_once_and_in_its_place():
+    image = torch.rand(2, 1, 16, 24)
+    cells = by_large_cell(image)
+    assert torch.equal(by_pixel(cells), image)
+    assert torch.equal(cells[:, :, 1], by_cell(image[..., 0::2, 1::2]))
+
+
+def test_a_slope_has_no_stairs_in_large_cells():
+    rows, columns = torch.meshgrid(torch.arange(64.0), torch.arange(96.0), indexing="ij")
+    ramp = 0.004 * rows - 0.002 * columns
+    images = as_images(torch.zeros(64, 96, 3).byte(), ramp.exp(), 1.0)
+    smooth = by_pixel(load_weights()[0].prepare(images, in_large_cells=True).smooth)
+    assert (smooth[0, 0] - ramp)[16:-16, 16:-16].abs().max() < 1e-5  # two cells from the border
+
+
+@pytest.mark.parametrize(
+    ("shape", "scale", "is_large"),
+    [((720, 960), 1.2, True), ((720, 960), 2.0, False), ((480, 640), 1.0, False)],
+)
+def test_only_a_large_frame_from_a_fine_sensor_has_large_cells(shape, scale, is_large):
+    inputs = ModelInput(torch.zeros(*shape, 3).byte(), torch.ones(shape), (scale, scale))
+    assert at_working_size(lambda _, in_large_cells: in_large_cells, inputs) is is_large
 
 
 @pytest.fixture

@@ -93,15 +93,15 @@ class NoHostTensors(TorchDispatchMode):
         return operation(*arguments, **options or {})
 
 
-@pytest.mark.parametrize("weights", ["", "bicubic"])
-def test_the_network_never_waits_for_the_host(weights):
+@pytest.mark.parametrize(("weights", "scale"), [("", 2.5), ("", 1.2), ("bicubic", 2.5)])
+def test_the_network_never_waits_for_the_host(weights, scale):
     """Meta tensors have no values, so whatever would read one on the host raises."""
     plan = Plan("torch", META, True, allows_half=not weights)
     predict = Predictor(exact(weights=weights).network.model, plan).predict
-    depth, color = torch.empty(150, 200, device=META), torch.empty(150, 200, 3, device=META).byte()
+    depth, color = torch.empty(650, 900, device=META), torch.empty(650, 900, 3, device=META).byte()
     with torch.no_grad(), NoHostTensors():
         planes = predictor.answer_in_torch(
-            predict, {"scale": (2.5, 2.5)}, color=color, sensor=depth
+            predict, {"scale": (scale, scale)}, color=color, sensor=depth
         )
     assert planes["depth"].shape == planes["confidence"].shape == depth.shape
     assert planes["depth"].dtype == torch.float32

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -53,6 +54,14 @@ def test_an_engine_at_full_precision_is_torch_at_any_size(exact, engine):
         kept.append((pipeline.process(*images), exact.process(*images)))
     for found, expected in kept:  # afterwards, so that a reused buffer would show
         assert_alike(found.depth, found.confidence, expected)
+
+
+@pytest.mark.parametrize("engine", ["openvino", "onnxruntime"])
+def test_an_engine_is_torch_in_large_cells_too(exact, engine):
+    size = 750, 430  # an odd number of cells at 1/16 size, once padded
+    images = cv2.resize(SCENE.color, size), resize_nearest(SCENE.sensor, (600, 344))
+    found = on_cpu(engine, "full", filter=False).process(*images)
+    assert_alike(found.depth, found.confidence, exact.process(*images))
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
@@ -104,7 +113,7 @@ def test_an_export_rounds_just_the_convolutions_that_were_measured():
     on_cpu("openvino", "full")
     network = SpfnetD(Architecture(prior=32))  # wide fixed ones too
     images = as_images(torch.zeros(32, 32, 3, dtype=torch.uint8), torch.ones(32, 32))
-    network.input_ranges = measure_ranges(network, [images])
+    network.input_ranges = measure_ranges(network, [(images,)])
     nodes = pytest.importorskip("onnx").load_from_string(export_graph(network, True)).graph.node
     by_channel = [node for node in nodes if node.op_type == "QuantizeLinear" and node.attribute]
     assert len(by_channel) == len(network.input_ranges) > 20

@@ -29,9 +29,13 @@ def at_scale_4(network):
     return export_whole(network, (4, 4))
 
 
+def in_large_cells(network):
+    return export_graph(network, in_large_cells=True)
+
+
 @pytest.mark.parametrize(
     ("weights", "export"),
-    [("", export_graph), ("bicubic", at_scale_4), ("", at_scale_4)],
+    [("", export_graph), ("", in_large_cells), ("bicubic", at_scale_4), ("", at_scale_4)],
 )
 def test_every_operator_and_type_is_listed(weights, export):
     model = onnx.load_from_string(export(load_weights(find_weights(weights))[0]))

@@ -18,7 +18,8 @@ def added_loss(metres):
     answer = truth.clone()
     answer[..., 16:18] = torch.tensor(metres).log()
     answer = by_cell(answer)
-    sample = Sample(None, truth.exp(), None, None, truth, truth, truth, 0 * truth + 1, None, None)
+    scale, weight = torch.full((1, 2, 1, 1), 2.0), torch.ones_like(truth)
+    sample = Sample(None, truth.exp(), scale, None, truth, truth, truth, weight, None, None, None)
     choices = Choices(answer, answer, answer, 0 * answer, 0 * answer, answer, 0 * answer + 5)
     return (choice_loss(choices, sample, 10) - choice_loss(choices, sample, 1)).item()
 

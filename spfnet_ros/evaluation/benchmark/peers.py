@@ -27,7 +27,8 @@ def time_peer(pipeline: Pipeline, case: Case) -> dict[str, float]:
         seconds_for(lambda: pipeline.process(case.color, case.depth, case.calibration, maps))
         for _ in range(_MODEL_RUNS)
     ]
-    operations = count_operations(pipeline.network.model, *case.color.shape[:2])
+    scale = len(case.color) / len(case.depth)
+    operations = count_operations(pipeline.network.model, *case.color.shape[:2], (scale, scale))
     return {"frame_ms": Times.of(seconds).median, "gflop": operations / 1e9}
 
 

@@ -28,14 +28,20 @@ FEATURES = COLOR_FEATURES + 3 * CELL**2 + 2 * len(TAPS) + 11
 # The weights were trained with these and with every number below, so they are part of the format.
 _LEAST_SPACING = 1.5  # pixels between taps, so that those of a fine sensor still span a cell
 _HALVINGS, _FADING = 5, 1 / 8  # of the pyramid that fills holes; the weight of each coarser level
-_NO_READING = 100.0  # log metres
+NO_READING = 100.0  # log metres
 
 
 class Cells(NamedTuple):
-    """N x H/4 x channels x W/4, as `by_cell` gives, with the number of channels in brackets."""
+    """N x H/4 x channels x W/4, as `by_cell` gives, with the number of channels in brackets.
+
+    In large cells, all but `features` have one more axis, as `by_large_cell` gives. Its length is
+    1 in the fields that 2x2 pixels share.
+    """
 
     features: Tensor  # (FEATURES) all that the layers read, unclamped. Colour's come first.
-    texture: Tensor  # (3 x 16) colour about its local mean
+    color: Tensor  # (3 x 16) from 0 to 255
+    mean_color: Tensor  # (3) round the cell, from 0 to 1
+    color_contrast: Tensor  # (1) its deviation there
     far_color: Tensor  # (3) the direction in colour in which depth grows round here
     smooth: Tensor  # (16) the readings interpolated, across holes too
     steps: Tensor  # (16) each reading less `smooth`; 0 in holes
@@ -49,10 +55,20 @@ class Cells(NamedTuple):
 
 def read_cells(images: Images, star: Tensor) -> Cells:
     """The images' sides must be whole cells. `star` is `TAPS` as 2 x len(TAPS) x 1."""
-    has_reading = (images.sensor > 0) & is_known(images.sensor)  # to OpenVINO, NaN exceeds 0
-    measured = images.sensor.where(has_reading, 1.0).log().where(has_reading, _NO_READING)
-    readings = by_cell(measured)
-    is_read = (readings < _NO_READING).float()
+    measured = in_log_metres(images.sensor)
+    return cells_of(by_cell(images.color), by_cell(measured), measured, images, star)
+
+
+def in_log_metres(sensor: Tensor) -> Tensor:
+    has_reading = (sensor > 0) & is_known(sensor)  # to OpenVINO, NaN exceeds 0
+    return sensor.where(has_reading, 1.0).log().where(has_reading, NO_READING)
+
+
+def cells_of(
+    shades: Tensor, readings: Tensor, measured: Tensor, images: Images, star: Tensor
+) -> Cells:
+    """`shades` and `readings` are cells, and `measured` is the readings as an image."""
+    is_read = (readings < NO_READING).float()
     readings = readings * is_read
     level, gap = _filled(as_planes(_mean(readings)), as_planes(_mean(is_read)))
     level, gap = as_rows(_without_stairs(level, images.scale)), as_rows(gap)
@@ -63,7 +79,7 @@ def read_cells(images: Images, star: Tensor) -> Cells:
     scale = as_rows(images.scale)
     spacing = torch.maximum(scale, (0.8 * gap).clamp(min=_LEAST_SPACING))
     taps = _tapped(measured, spacing, star)
-    is_tapped = (taps < _NO_READING).float()
+    is_tapped = (taps < NO_READING).float()
     relief = (taps - level) * is_tapped
     taps = level + relief
     near, far = taps.amin(CHANNELS, keepdim=True), taps.amax(CHANNELS, keepdim=True)
@@ -74,7 +90,7 @@ def read_cells(images: Images, star: Tensor) -> Cells:
         """-1 on the near surface, 1 on the far one, and 0 if mixed, however high the edge is."""
         return 0.04 / (0.04 + (far - depth).abs()) - 0.04 / (0.04 + (depth - near).abs())
 
-    color = by_cell(images.color).unflatten(2, (3, CELL**2)).float() / 255
+    color = shades.unflatten(2, (3, CELL**2)).float() / 255
     cell_color = color.mean(CHANNELS)
     mean_color = _local_mean(cell_color, (3, 3))
     energy = _mean((color * color).flatten(2, 3))
@@ -102,10 +118,9 @@ def read_cells(images: Images, star: Tensor) -> Cells:
         2 * far_color,
         farness,
     ]
-    joined = torch.cat(features, CHANNELS)
-    return Cells(
-        joined, texture, far_color, smooth, steps, is_read, contrast, taps, is_tapped, near, far
-    )
+    colors = shades, mean_color, color_contrast, far_color
+    depths = smooth, steps, is_read, contrast, taps, is_tapped, near, far
+    return Cells(torch.cat(features, CHANNELS), *colors, *depths)
 
 
 def _filled(total: Tensor, share: Tensor) -> tuple[Tensor, Tensor]:

@@ -32,7 +32,8 @@ class _WideConvolutions(TorchFunctionMode):
 
 
 @torch.no_grad()
-def measure_ranges(network: SpfnetD, batches: Iterable[Images]) -> InputRanges:
+def measure_ranges(network: SpfnetD, batches: Iterable[tuple[Any, ...]]) -> InputRanges:
+    """Each batch is the network's arguments."""
     found: list[list[Tensor]] = []
 
     def measure(features: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -40,17 +41,17 @@ def measure_ranges(network: SpfnetD, batches: Iterable[Images]) -> InputRanges:
         found[-1] += [values.topk(count, largest=is_top)[0][-1] for is_top in (False, True)]
         return features, weights
 
-    for images in batches:
+    for batch in batches:
         found.append([])
         with _WideConvolutions(measure):
-            network(images)
+            network(*batch)
     ends = torch.tensor(found).mean(0).view(-1, 2).tolist()
     return [(min(low, 0), max(high, 1e-3)) for low, high in ends]
 
 
-def rounded_answer(network: SpfnetD, images: Images) -> Prediction:
+def rounded_answer(network: SpfnetD, images: Images, in_large_cells: bool = False) -> Prediction:
     """In ONNX the roundings become the nodes that make an engine use int8."""
-    ranges, cells = iter(network.input_ranges), network.prepare(images)
+    ranges, cells = iter(network.input_ranges), network.prepare(images, in_large_cells)
     done: dict[Tensor, Tensor] = {}  # two convolutions may read one tensor
 
     def rounded(features: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:

@@ -24,6 +24,7 @@ from spfnet_ros.network.model import (
 from spfnet_ros.network.spfnet_d.cells import COLOR_FEATURES, FEATURES, TAPS, Cells, read_cells
 from spfnet_ros.network.spfnet_d.embedding import PriorEmbedding
 from spfnet_ros.network.spfnet_d.head import OUTPUTS, choices
+from spfnet_ros.network.spfnet_d.large_cells import read_large_cells
 from spfnet_ros.network.spfnet_d.propagation import PriorPropagation
 from spfnet_ros.network.spfnet_d.sizing import at_working_size
 
@@ -117,14 +118,16 @@ class Layers(nn.Module):
 
     def forward(self, features: Tensor) -> Encoded:
         """`features` and the head's output are cells in rows."""
-        count, _, _, width = features.shape
+        count, height, _, width = features.shape
         stem = self.stem(self._as_input(features)).relu()
         fine = self.fine_in(stem)
         middle = self.middle_in(fine)
         coarse, priors = self.coarse_in(middle), None
         if self.priors:
             coarse, priors = self.priors(coarse, self._as_input(features[:, :, :COLOR_FEATURES]))
-        fine = self.fine_out(fine + self.middle_out(middle + self.coarse_out(coarse)))
+        # With large cells, `middle` may have an odd side, which `coarse` has rounded up.
+        middle = middle + self.coarse_out(coarse)[..., : height // 2, : width // 2]
+        fine = self.fine_out(fine + self.middle_out(middle))
         hidden = (self.from_fine(fine) + self.from_stem(stem)).relu().permute(0, 2, 3, 1)
         # As a batch of rows, which is the same memory. The output then needs no transposing.
         head = self.head(hidden.reshape(-1, 1, width, self.head.in_channels).permute(0, 3, 1, 2))
@@ -157,15 +160,15 @@ class SpfnetD(nn.Module):
     def predict(self, inputs: ModelInput) -> Prediction:
         return at_working_size(self, inputs)
 
-    def forward(self, images: Images) -> Prediction:
+    def forward(self, images: Images, in_large_cells: bool = False) -> Prediction:
         """The graph that every engine runs."""
-        cells = self.prepare(images)
+        cells = self.prepare(images, in_large_cells)
         return self.decode(self.encode(cells).head, cells).prediction()
 
     # Training takes the same three steps one by one.
 
-    def prepare(self, images: Images) -> Cells:
-        return read_cells(images, self._star)
+    def prepare(self, images: Images, in_large_cells: bool = False) -> Cells:
+        return (read_large_cells if in_large_cells else read_cells)(images, self._star)
 
     def encode(self, cells: Cells) -> Encoded:
         encoded: Encoded = self.layers(cells.features.clamp(-_LARGEST_FEATURE, _LARGEST_FEATURE))
