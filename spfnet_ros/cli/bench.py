@@ -31,6 +31,7 @@ _FIGURES = {  # of a case: heading and format
     "memory_growth_mb": ("its growth, MB", ".0f"),
     "peak_gpu_memory_mb": ("peak GPU memory, MB", ".0f"),
     "node_start_s": ("node: two outputs after, s", ".1f"),
+    "node_cloud_rate_hz": ("with depth and cloud, Hz", ".1f"),
     "node_rate_hz": ("with every output, Hz", ".1f"),
     "node_age_ms": ("its output's age, ms", ".0f"),
     "node_memory_mb": ("its memory, MB", ".0f"),

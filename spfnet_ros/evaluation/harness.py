@@ -4,7 +4,7 @@ import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ from spfnet_ros.arrays import Array, Color, Depth, size_of, to_millimetres
 from spfnet_ros.errors import SpfnetError
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.messages.images import decode_depth, stamp_of
-from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS, OUTPUTS
+from spfnet_ros.messages.outputs import OUTPUTS
 from spfnet_ros.ros.isolation import confine_to_this_machine
 from spfnet_ros.ros.messages import build
 from spfnet_ros.ros.status import CANNOT_START
@@ -114,9 +114,9 @@ class NodeHarness:
 
         self.node.create_subscription(DiagnosticArray, "/diagnostics", unpack, 10)
 
-    def subscribe_to_everything(self) -> None:
+    def subscribe_to(self, topics: Iterable[str]) -> None:
         """The messages are left as bytes, since this process shares the node's cores."""
-        for topic in OPTIONAL_OUTPUTS:
+        for topic in topics:
             kind = getattr(sensor_msgs.msg, OUTPUTS[topic])
             self.node.create_subscription(kind, f"spfnet/{topic}", lambda _: None, 1, raw=True)
 

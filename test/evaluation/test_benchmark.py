@@ -58,6 +58,7 @@ def test_the_node_is_timed_under_load_with_raw_depth():
     with patch.dict(os.environ):  # it picks a domain
         figures = time_under_load(make_case((96, 64), is_registered=False), {"engine": "torch"})
     assert 0 < figures["node_rate_hz"] < 35
+    assert 0 < figures["node_cloud_rate_hz"] < 35
     assert figures["node_memory_mb"] > 100
     assert 0 < figures["node_age_ms"] < 1000 * figures["node_start_s"]
 

@@ -13,6 +13,7 @@ from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.timing import Times, seconds_for
 from spfnet_ros.evaluation.harness import CAMERA_RATE, NodeHarness, image_message, live_node
 from spfnet_ros.geometry.transforms import matrix_to_pose
+from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS
 
 _STREAMING = 3.0  # seconds
 _REPORT_LIMIT = 30.0  # seconds to wait for the node's diagnostics
@@ -52,7 +53,7 @@ def time_live_node(case: Case, parameters: dict[str, str], frames: int) -> dict[
 
 
 def time_under_load(case: Case, parameters: dict[str, str]) -> dict[str, object]:
-    """From the node's start to its rate with every output subscribed."""
+    """From the node's start to its rate with the cloud subscribed, and then with every output."""
     rig, started = case.calibration, time.monotonic()
     pose = " ".join(map(str, matrix_to_pose(np.asarray(rig.depth_to_color))))
     with live_node(
@@ -61,12 +62,16 @@ def time_under_load(case: Case, parameters: dict[str, str]) -> dict[str, object]
         frame = case.color, to_metres(case.depth)
         camera.play(*frame, 0, rig.depth)
         starting = time.monotonic() - started
-        camera.subscribe_to_everything()
-        camera.play(*frame, _STREAMING / 3, rig.depth)  # while DDS connects
-        playback = camera.play(*frame, _STREAMING, rig.depth)
+        playbacks = []
+        for topics in (["points"], set(OPTIONAL_OUTPUTS) - {"points"}):
+            camera.subscribe_to(topics)
+            camera.play(*frame, _STREAMING / 3, rig.depth)  # while DDS connects
+            playbacks.append(camera.play(*frame, _STREAMING, rig.depth))
+        with_cloud, playback = playbacks
         memory = psutil.Process(camera.process.pid).memory_info().rss
     return {
         "node_start_s": starting,
+        "node_cloud_rate_hz": with_cloud.rate,
         "node_rate_hz": playback.rate,
         "node_age_ms": Times.of(playback.ages).median,
         "node_memory_mb": memory / 2**20,
