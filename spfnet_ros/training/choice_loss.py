@@ -20,6 +20,7 @@ _LOG_ODDS_LIMIT = 15.0  # beyond it gradients turn denormal, which a CPU multipl
 # Pixels. A point on a surface this close only shifts an outline, by a centimetre or two.
 _PROBE_RINGS = 2, 5
 _OUTER_RING, _COARSE_SCALE = 10, 3.5  # and this close, for a sensor with a larger scale
+_USUAL_SCALE = 3.0  # A coarser sensor may be less cautious, since each doubt costs it more pixels.
 _BARELY_FLYING, _FULLY_FLYING = 0.015, 0.05  # off every such surface
 _MOST_FLYING = 2.5  # times fully: further out, a point is a phantom in any map
 # No reading of a narrow thing is clean, so its error is a blend, which no fusion averages away.
@@ -73,7 +74,8 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         # The guard cannot stop the wall from being painted over a thing that gave no reading.
         is_unread = as_cells(batch.sensor.isnan().float())
         paints_over = is_unread * (torch.minimum(answer, bulk) > truth + _FULLY_FLYING)
-        cost = 1 + (flying_cost - 1) * flying.maximum(paints_over)
+        caution = (_USUAL_SCALE / batch.scale[:, 0]).sqrt().view(-1, *[1] * (answer.dim() - 1))
+        cost = 1 + (flying_cost - 1) * caution * flying.maximum(paints_over)
     choice = mean(-(expected(rightness) + 1e-6).log())
 
     if_wrong = (1 + odds.exp()).log()

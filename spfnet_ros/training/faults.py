@@ -75,7 +75,7 @@ def observe_tof(
     scene: Scene, is_void: Array, size: Size, quirks: Quirks, random: np.random.Generator
 ) -> Observation:
     """`is_void` marks what returns no light."""
-    if quirks.has_poles and not is_void.any():
+    if quirks.has_poles and not (quirks.has_zones or is_void.any()):
         scene = with_poles(scene, size, random)
     readings = _measured(scene, is_void, size, quirks, random)
     if random.random() < 0.08:
@@ -99,11 +99,10 @@ def _measured(
 ) -> Depth:
     kind, full = random.random(), size_of(scene.depth)
     believed = Scene(scene.color, np.where(is_void, np.float32(np.nan), scene.depth))
+    is_processed = quirks.is_rough and random.random() < _PROCESSED_SHARE
     if quirks.is_rough:
-        believed = _random_stray(random).apply(believed, full[0] / size[0], random)
-    sensor = _random_sensor(random, rough=quirks.is_rough)
-    if quirks.is_rough and random.random() < _PROCESSED_SHARE:
-        sensor = _processed_sensor(random)
+        believed = _random_stray(random, is_processed).apply(believed, full[0] / size[0], random)
+    sensor = _processed_sensor(random) if is_processed else _random_sensor(random, quirks.is_rough)
     if quirks.rings:
         sensor = replace(sensor, ringing=log_uniform(random, 0.15, 0.9))
     if quirks.has_zones and random.random() < 0.5:  # it reports the strongest target of each
@@ -137,11 +136,12 @@ def sharpen_edges(depth: Depth) -> Depth:
     return sharp.numpy()
 
 
-def _random_stray(random: np.random.Generator) -> Stray:
-    severity = random.uniform(0.4, 1.5)
+def _random_stray(random: np.random.Generator, is_processed: bool) -> Stray:
+    """Near things mostly grow, since they return more light. A phone's filter also eats them."""
+    severity, least_growth = random.uniform(0.4, 1.5), -1.0 if is_processed else -0.35
     shift_x, shift_y = np.clip(random.normal(0, 0.6 * severity, 2), -1.8, 1.8).tolist()
     return Stray(
-        growth=severity * random.uniform(-0.35, 1.0) * (random.random() < 0.85),
+        growth=severity * random.uniform(least_growth, 1.0) * (random.random() < 0.85),
         shift=(shift_x, shift_y),
         waviness=severity * random.uniform(0.05, 0.55),
         wavelength=log_uniform(random, 2.5, 12),
@@ -150,7 +150,7 @@ def _random_stray(random: np.random.Generator) -> Stray:
     )
 
 
-def _random_sensor(random: np.random.Generator, *, rough: bool) -> TofSensor:
+def _random_sensor(random: np.random.Generator, rough: bool) -> TofSensor:
     def sometimes(value: float, if_clean: float, if_rough: float) -> float:
         return value * (random.random() < (if_rough if rough else if_clean))
 

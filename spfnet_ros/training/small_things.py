@@ -69,7 +69,7 @@ def with_spots(
 ) -> tuple[Scene, Depth]:
     """Things of one to three sensor pixels a side. Black ones return no light."""
     mask = np.zeros(sensor[::-1], np.uint8)
-    for _ in range(random.integers(3, 8 + sensor[0] // 4)):
+    for _ in range(random.integers(3, 8 + sensor[0] // (4 if is_black else 1))):
         (x, y), (width, height) = random.integers(sensor), random.choice([1, 1, 1, 2, 3], 2)
         mask[y : y + height, x : x + width] = 1
     return _with_thing(scene, readings, mask, random, is_black=is_black)

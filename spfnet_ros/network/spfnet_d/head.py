@@ -66,7 +66,8 @@ def _layers(cells: Cells, star: Tensor, place: Tensor, width: Tensor) -> tuple[T
     span = cells.far - cells.near
     inward = torch.sigmoid(2 * place - 2.5) * torch.cat([span, -span], CHANNELS)
     named = torch.cat([cells.near, cells.far], CHANNELS) + inward
-    sharpness = (-width.clamp(-3, 3)).exp() / (0.06 * span + 0.003)
+    # A wider layer would blend the surfaces, and long training drifts there if it can.
+    sharpness = (-width.clamp(-3, 0.5)).exp() / (0.06 * span + 0.003)
     closeness = (star * star).sum(0) / -4
     taps = cells.taps[..., None, :, :]  # N x h x 1 x taps x w, against N x h x 2 x 1 x w
     # Without the limit, gradients turn denormal, which a CPU multiplies very slowly.
@@ -75,4 +76,4 @@ def _layers(cells: Cells, star: Tensor, place: Tensor, width: Tensor) -> tuple[T
     total = weights.sum(CHANNELS)
     mean = (weights * taps).sum(CHANNELS) / total
     spread = (weights * (taps - mean[..., None, :]).abs()).sum(CHANNELS) / total
-    return mean, (3 * spread + 0.01 * span + 0.001).detach()
+    return mean, 3 * spread + 0.01 * span + 0.001
