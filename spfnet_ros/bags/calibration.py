@@ -18,10 +18,10 @@ from spfnet_ros.errors import CalibrationError, InputError, SpfnetError
 from spfnet_ros.formats.info_files import as_setting
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.geometry.transforms import distance_between
+from spfnet_ros.messages.camera_state import SIDES
 from spfnet_ros.messages.decoding import Decoder
 from spfnet_ros.messages.images import found_size
 from spfnet_ros.messages.pairing import Pair
-from spfnet_ros.messages.rig import SIDES
 from spfnet_ros.progress import Track, untracked
 from spfnet_ros.sensor.motion import LONGEST_STEP, Pyramid, Step, find_motion
 

@@ -12,7 +12,7 @@ from spfnet_ros.bags.recording import Recording
 from spfnet_ros.calibration import words
 from spfnet_ros.calibration.solution import Solution
 from spfnet_ros.formats.info_files import as_setting
-from spfnet_ros.messages.rig import SIDES
+from spfnet_ros.messages.camera_state import SIDES
 from spfnet_ros.messages.topics import info_beside
 from spfnet_ros.messages.unpaired import nearest_stamps
 from spfnet_ros.presets.parameter_files import read_parameters

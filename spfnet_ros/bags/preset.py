@@ -7,7 +7,7 @@ from spfnet_ros.bags.messages import COMPRESSED, IMAGE
 from spfnet_ros.bags.reader import Bag
 from spfnet_ros.bags.sources import Choices
 from spfnet_ros.errors import InputError
-from spfnet_ros.messages.rig import SIDES
+from spfnet_ros.messages.camera_state import SIDES
 from spfnet_ros.messages.topics import is_named_rectified, split_transport
 from spfnet_ros.presets import load_preset
 from spfnet_ros.settings import NodeSettings

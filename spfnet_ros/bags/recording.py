@@ -30,10 +30,12 @@ from spfnet_ros.geometry.transforms import (
     frame_name,
     pose_to_matrix,
 )
+from spfnet_ros.messages.camera_state import SIDES, CameraTopics, Side
+from spfnet_ros.messages.frames import MessageFrame, SensorFrame
 from spfnet_ros.messages.images import stamp_of
 from spfnet_ros.messages.info_history import InfoHistory
 from spfnet_ros.messages.pairing import Arrival, Pair
-from spfnet_ros.messages.rig import SIDES, CameraTopics, MessageFrame, Rig, SensorFrame, Side
+from spfnet_ros.messages.rig import Rig
 from spfnet_ros.messages.topics import info_beside
 from spfnet_ros.messages.unpaired import (
     LONGEST_PERIOD,

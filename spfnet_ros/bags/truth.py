@@ -8,8 +8,9 @@ from spfnet_ros.arrays import Depth, have_one_shape, size_of
 from spfnet_ros.errors import CalibrationError
 from spfnet_ros.geometry.cameras import Calibration
 from spfnet_ros.geometry.transforms import TransformTree, frame_name
+from spfnet_ros.messages.camera_state import Side, camera_of
+from spfnet_ros.messages.frames import MessageFrame
 from spfnet_ros.messages.images import decode_depth
-from spfnet_ros.messages.rig import MessageFrame, Side, camera_of
 
 
 class Truth(NamedTuple):

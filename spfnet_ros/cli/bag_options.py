@@ -21,7 +21,7 @@ from spfnet_ros.cli.options import (
 )
 from spfnet_ros.cli.output import error_console, track, warn
 from spfnet_ros.errors import InputError
-from spfnet_ros.messages.rig import SIDES
+from spfnet_ros.messages.camera_state import SIDES
 from spfnet_ros.presets import camera_names
 from spfnet_ros.presets.parameter_files import changed_in, read_parameters, refuse_typos
 from spfnet_ros.settings import NodeSettings

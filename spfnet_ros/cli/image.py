@@ -29,8 +29,9 @@ from spfnet_ros.formats.info_files import read_camera_info
 from spfnet_ros.formats.output_files import check_output, write_all
 from spfnet_ros.formats.ply import cloud_as_ply
 from spfnet_ros.geometry.cameras import Calibration
+from spfnet_ros.messages.camera_state import CameraState, CameraTopics, intrinsics_of
 from spfnet_ros.messages.readings import as_depth, check_unit, explain_empty_result
-from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig, intrinsics_of
+from spfnet_ros.messages.rig import Rig
 from spfnet_ros.pipeline.frame import require_one_view
 from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.pipeline.points import colored_points

@@ -4,10 +4,10 @@ from spfnet_ros.arrays import Color, Readings, size_of
 from spfnet_ros.errors import InputError, without_traceback
 from spfnet_ros.formats.point_clouds import is_cloud
 from spfnet_ros.geometry.cameras import Camera
+from spfnet_ros.messages.frames import MessageFrame
 from spfnet_ros.messages.images import decode_color, decode_readings, encoding_of
 from spfnet_ros.messages.pairing import Arrival
 from spfnet_ros.messages.readings import as_depth, check_unit
-from spfnet_ros.messages.rig import MessageFrame
 from spfnet_ros.pipeline.frame import Frame, frame_of
 from spfnet_ros.runtime.bands import both
 from spfnet_ros.settings import NodeSettings

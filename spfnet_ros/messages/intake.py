@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 from spfnet_ros.errors import InputError, MissingInfoError, MissingTransformError, UnpairedError
 from spfnet_ros.formats.point_clouds import is_cloud
+from spfnet_ros.messages.camera_state import SIDES, Side
+from spfnet_ros.messages.frames import MessageFrame, SensorFrame
 from spfnet_ros.messages.images import stamp_of
 from spfnet_ros.messages.pairing import Arrival, Pair, Pairer
-from spfnet_ros.messages.rig import SIDES, MessageFrame, Rig, SensorFrame, Side
+from spfnet_ros.messages.rig import Rig
 from spfnet_ros.settings import NodeSettings
 
 _INFO_WAIT = 0.02  # seconds for a CameraInfo that follows its image

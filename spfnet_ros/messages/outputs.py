@@ -10,7 +10,7 @@ import numpy as np
 from spfnet_ros.arrays import Array, Readings, size_of, to_millimetres, with_range_marks
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.geometry.clouds import POINT_FIELDS
-from spfnet_ros.messages.rig import MessageFrame, SensorFrame
+from spfnet_ros.messages.frames import MessageFrame, SensorFrame
 from spfnet_ros.pipeline.frame import Result
 from spfnet_ros.pipeline.points import colored_points
 from spfnet_ros.sensor.costmap import costmap_clouds

@@ -1,8 +1,7 @@
 """Work out a frame's calibration from CameraInfo, frame ids, TF and the settings. Never guess."""
 
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +18,18 @@ from spfnet_ros.formats.info_files import given_camera_info
 from spfnet_ros.formats.point_clouds import coordinates_of, is_cloud
 from spfnet_ros.geometry.cameras import Calibration, Camera
 from spfnet_ros.geometry.lens_fit import Rays, fit_lens
-from spfnet_ros.geometry.lenses import INVERSE
 from spfnet_ros.geometry.plausibility import have_one_lens
 from spfnet_ros.geometry.transforms import TransformTree, frame_name, pose_to_matrix
-from spfnet_ros.messages.camera_info import Intrinsics, image_size_of, read_intrinsics
+from spfnet_ros.messages.camera_state import (
+    SIDES,
+    CameraState,
+    CameraTopics,
+    Side,
+    frame_of,
+    intrinsics_of,
+    state_from,
+)
+from spfnet_ros.messages.frames import MessageFrame, SensorFrame
 from spfnet_ros.messages.images import stated_size
 from spfnet_ros.messages.info_history import InfoHistory, contents_of
 from spfnet_ros.messages.optical_frames import optical_frame
@@ -30,56 +37,11 @@ from spfnet_ros.messages.pairing import Arrival, Pair
 from spfnet_ros.messages.topics import is_named_radial, is_named_rectified, is_named_stretched
 from spfnet_ros.settings import NodeSettings
 
-Side = Literal["color", "depth"]
-SIDES: tuple[Side, Side] = "color", "depth"
-
 _INFOS_KEPT = 60
 _GIVE_TRANSFORM = (
     'set depth_to_color (--depth-to-color "x y z qx qy qz qw"), or set registered to true '
     "(--registered true) if depth is already in the colour view"
 )
-
-
-class CameraTopics(NamedTuple):
-    """Where one camera's messages come from. The names go into errors, and some carry meaning."""
-
-    image: str
-    info: str
-
-
-class CameraState(NamedTuple):
-    frame: str  # the image's frame id
-    info: Any  # a sensor_msgs/CameraInfo, or None
-    size: Size | None = None  # the image's, if it is known before decoding
-    is_contested: bool = False  # another camera's info on the same topic fits it just as well
-    cloud: Any = None  # the message, if it is a point cloud
-
-
-class SensorFrame(NamedTuple):
-    """A depth message, with all that is needed to make the costmap's clouds of it."""
-
-    depth: Arrival
-    camera: Camera
-    frame_id: str  # of the clouds
-    settings: NodeSettings
-    to_frame: Array | None = None  # 4x4, if that is not the depth camera's own frame
-    is_lost: bool = False  # TF knows other frames, but not that of the clouds
-
-
-class MessageFrame(NamedTuple):
-    """A depth message, with all that is needed to enhance it."""
-
-    pair: Pair
-    calibration: Calibration
-    frame_id: str  # of the output
-    settings: NodeSettings
-    color_fault: InputError | None = None  # why the colour camera cannot be used
-    doubts: tuple[str, ...] = ()  # about a calibration that was used all the same
-    is_in_own_view: bool = False  # of the depth camera, for want of a colour camera
-
-    @property
-    def has_color(self) -> bool:
-        return self.pair.color is not None and self.color_fault is None
 
 
 class Rig:
@@ -185,7 +147,7 @@ class Rig:
                 "the latest time. Its publisher must set header.stamp on every frame"
             )
         message = image.message
-        state = _state_from(self.infos_for(side, image), _frame_of(message), stated_size(message))
+        state = state_from(self.infos_for(side, image), frame_of(message), stated_size(message))
         return state._replace(cloud=message) if is_cloud(message) else state
 
     def _color_state_without_image(self, moment: Arrival, depth: CameraState) -> CameraState:
@@ -194,8 +156,8 @@ class Rig:
             infos = [
                 each for each in infos if contents_of(each) != contents_of(depth.info)
             ] or infos
-        state = _state_from(infos, self.color_frame, self._color_size)
-        frame = state.frame or (_frame_of(state.info) if state.info else "")
+        state = state_from(infos, self.color_frame, self._color_size)
+        frame = state.frame or (frame_of(state.info) if state.info else "")
         # A lens from a file does not say which frame the output is in. The first image will.
         is_nameless = "color" in self.given_infos and not (frame or self.settings.color_frame)
         return state._replace(frame=frame, info=None if is_nameless else state.info)
@@ -337,37 +299,10 @@ class Rig:
                 f"{topics.image} is named as rectified, but its CameraInfo has distortion. "
                 "Set rectified to true (both images are), color, depth, or false (neither is)"
             )
-        is_swapped = other_frame and state.frame != other_frame == _frame_of(state.info)
+        is_swapped = other_frame and state.frame != other_frame == frame_of(state.info)
         if is_swapped and self.settings.registered is not True:
             raise CalibrationError(
                 f"{origin} is in the other camera's frame {other_frame!r}, "
                 f"so it does not describe {topics.image}"
             )
         return camera
-
-
-def _state_from(infos: list[Any], frame: str, size: Size | None) -> CameraState:
-    """Of several cameras' infos, take the one with the image's frame id, or else with its size."""
-    fits = [(_frame_of(info) == frame, image_size_of(info, size) == size) for info in infos]
-    best = [info for info, fit in zip(infos, fits, strict=True) if fit == max(fits)]
-    lenses = {contents_of(info)[1:] for info in best}  # without the frame id
-    return CameraState(frame, best[0] if best else None, size, is_contested=len(lenses) > 1)
-
-
-def _frame_of(message: Any) -> str:
-    return frame_name(message.header.frame_id)
-
-
-def camera_of(side: Side, info: Any, settings: NodeSettings) -> Camera:
-    return intrinsics_of(side, info, settings).camera
-
-
-def intrinsics_of(
-    side: Side, info: Any, settings: NodeSettings, size: Size | None = None
-) -> Intrinsics:
-    """`size` is that of the images, if it is known."""
-    found = read_intrinsics(info, settings.is_rectified(side), size, settings.check_intrinsics)
-    if not settings.inverse_distortion:
-        return found
-    model = INVERSE + found.camera.distortion_model
-    return found._replace(camera=replace(found.camera, distortion_model=model))

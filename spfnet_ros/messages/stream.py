@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spfnet_ros.arrays import PriorMaps
 from spfnet_ros.errors import InputError
 from spfnet_ros.messages.decoding import Decoder
-from spfnet_ros.messages.rig import MessageFrame
+from spfnet_ros.messages.frames import MessageFrame
 from spfnet_ros.pipeline.frame import Frame, Result
 from spfnet_ros.pipeline.stream import Stream
 

@@ -6,7 +6,7 @@ from std_msgs.msg import Header
 
 from spfnet_ros.errors import InputError
 from spfnet_ros.messages.decoding import Decoder
-from spfnet_ros.messages.rig import SensorFrame
+from spfnet_ros.messages.frames import SensorFrame
 from spfnet_ros.ros.ledger import Ledger, describe_error
 from spfnet_ros.ros.messages import build
 from spfnet_ros.ros.publishers import Publishers

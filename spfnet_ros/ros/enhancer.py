@@ -11,9 +11,9 @@ from std_msgs.msg import Header
 from spfnet_ros.allocator import release_freed_memory
 from spfnet_ros.arrays import Size, size_of
 from spfnet_ros.errors import CalibrationError, InputError
+from spfnet_ros.messages.frames import MessageFrame
 from spfnet_ros.messages.outputs import in_whole_blocks
 from spfnet_ros.messages.readings import explain_empty_result
-from spfnet_ros.messages.rig import MessageFrame
 from spfnet_ros.messages.stream import MessageStream
 from spfnet_ros.ros.ledger import Drop, Ledger, Publication, describe_error
 from spfnet_ros.ros.messages import build

@@ -8,8 +8,10 @@ from typing import Any
 from rclpy.node import Node
 
 from spfnet_ros.errors import InputError, MissingInfoError, UnpairedError
+from spfnet_ros.messages.camera_state import SIDES, CameraTopics, Side
+from spfnet_ros.messages.frames import MessageFrame, SensorFrame
 from spfnet_ros.messages.intake import Intake, Refusal
-from spfnet_ros.messages.rig import SIDES, CameraTopics, MessageFrame, Rig, SensorFrame, Side
+from spfnet_ros.messages.rig import Rig
 from spfnet_ros.ros.ledger import Drop, Ledger
 from spfnet_ros.ros.silence import explain_missing_info
 from spfnet_ros.ros.subscriptions import CameraSubscriptions, listen_to_tf

@@ -11,8 +11,8 @@ from typing import Generic, NamedTuple, TypeVar
 from spfnet_ros.arrays import Size
 from spfnet_ros.calibration.tracker import Alignment
 from spfnet_ros.errors import InputError, SpfnetError
+from spfnet_ros.messages.camera_state import SIDES, Side
 from spfnet_ros.messages.pairing import Arrival, Pair
-from spfnet_ros.messages.rig import SIDES, Side
 from spfnet_ros.messages.unpaired import Timeline, clock_skew
 from spfnet_ros.network.inference import Network
 from spfnet_ros.ros.alignment import alignment_values

@@ -12,7 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from spfnet_ros.errors import InputError, SpfnetError
-from spfnet_ros.messages.rig import MessageFrame
+from spfnet_ros.messages.frames import MessageFrame
 from spfnet_ros.ros.costmap import CostmapFeed
 from spfnet_ros.ros.enhancer import Enhancer
 from spfnet_ros.ros.inputs import Inputs

@@ -9,7 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from spfnet_ros.geometry.transforms import TransformTree
-from spfnet_ros.messages.rig import Side
+from spfnet_ros.messages.camera_state import Side
 from spfnet_ros.messages.topics import info_beside, split_transport
 
 INFO_TYPES = {"sensor_msgs/msg/CameraInfo": CameraInfo}

@@ -26,9 +26,9 @@ from support.scenes import pinhole, transform
 from spfnet_ros.arrays import to_readings
 from spfnet_ros.bags.reader import open_bag
 from spfnet_ros.cli.main import main
+from spfnet_ros.messages.frames import SensorFrame
 from spfnet_ros.messages.images import decode_depth
 from spfnet_ros.messages.outputs import OUTPUTS
-from spfnet_ros.messages.rig import SensorFrame
 from spfnet_ros.ros.messages import build
 from spfnet_ros.settings import NodeSettings
 

@@ -11,8 +11,9 @@ from spfnet_ros import Camera
 from spfnet_ros.errors import CalibrationError
 from spfnet_ros.geometry.transforms import matrix_to_pose
 from spfnet_ros.messages.camera_info import read_intrinsics
+from spfnet_ros.messages.camera_state import CameraTopics
 from spfnet_ros.messages.pairing import Arrival, Pair
-from spfnet_ros.messages.rig import CameraTopics, Rig
+from spfnet_ros.messages.rig import Rig
 from spfnet_ros.ros.messages import build
 from spfnet_ros.settings import NodeSettings
 

@@ -9,9 +9,10 @@ from spfnet_ros import Calibration, Camera
 from spfnet_ros.errors import CalibrationError, InputError
 from spfnet_ros.geometry.transforms import matrix_to_pose
 from spfnet_ros.messages.camera_info import read_intrinsics
+from spfnet_ros.messages.camera_state import CameraState, CameraTopics
 from spfnet_ros.messages.intake import Intake
 from spfnet_ros.messages.readings import check_unit
-from spfnet_ros.messages.rig import CameraState, CameraTopics, Rig
+from spfnet_ros.messages.rig import Rig
 from spfnet_ros.ros.messages import build
 from spfnet_ros.settings import NodeSettings
 

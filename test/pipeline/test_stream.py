@@ -10,8 +10,8 @@ from support.scenes import Panel, capture, pinhole, transform
 from spfnet_ros import Calibration, Pipeline, Settings, SpfnetError, Stream
 from spfnet_ros.bags.messages import build, header
 from spfnet_ros.errors import InputError
+from spfnet_ros.messages.frames import MessageFrame
 from spfnet_ros.messages.pairing import Arrival, Pair
-from spfnet_ros.messages.rig import MessageFrame
 from spfnet_ros.messages.stream import MessageStream
 from spfnet_ros.settings import NodeSettings
 

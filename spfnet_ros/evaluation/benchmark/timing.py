@@ -17,9 +17,9 @@ from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.gpu_counts import count_gpu_work
 from spfnet_ros.evaluation.benchmark.machine import peak_memory
 from spfnet_ros.messages.decoding import Decoder
+from spfnet_ros.messages.frames import MessageFrame, SensorFrame
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS, MessageBuilder
 from spfnet_ros.messages.pairing import Arrival, Pair
-from spfnet_ros.messages.rig import MessageFrame, SensorFrame
 from spfnet_ros.messages.stream import MessageStream
 from spfnet_ros.network.engine import start_model
 from spfnet_ros.network.model import Model, ModelInput
