@@ -8,7 +8,7 @@ learning_rate: 0.0004    # at its peak; it falls to zero over the last two third
 generated_share: 0.95    # of samples that are generated scenes, textured with the data's colour
 room_share: 0.55         # of generated scenes that are rendered rooms, and not flat shapes
 bicubic_share: 0.0       # of simulated samples that follow the paper's protocol, not a ToF sensor
-rough_share: 0.7         # of simulated ToF samples whose outlines are fat, wavy and shifted
+rough_share: 0.7         # of simulated ToF samples with fat, wavy, shifted outlines; half that if fine
 ringing_share: 0.07      # of them whose readings overshoot at edges in brightness
 edge_doubt: 3            # pixels round the data's depth edges that teach nothing; NYU's are ragged
 flying_cost: 8           # of being sure of a point in mid-air, against any other mistake

@@ -18,7 +18,13 @@ from spfnet_ros.simulation.resampling import resize_bicubic, resize_nearest
 from spfnet_ros.simulation.tof import TofSensor
 from spfnet_ros.training.color_faults import spoil_color
 from spfnet_ros.training.holes import random_cracks, random_holes
-from spfnet_ros.training.small_things import with_lines, with_poles, with_spots, with_wild_readings
+from spfnet_ros.training.small_things import (
+    with_gaps,
+    with_lines,
+    with_poles,
+    with_spots,
+    with_wild_readings,
+)
 
 _PROCESSED_SHARE = 0.25  # of rough sensors
 _EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge
@@ -84,6 +90,8 @@ def observe_tof(
         scene, readings = with_spots(scene, readings, size, random, is_black=False)
     if random.random() < 0.12:
         scene, readings = with_spots(scene, readings, size, random, is_black=True)
+    if random.random() < 0.05:
+        scene, readings = with_gaps(scene, readings, size, random)
     if not quirks.has_zones and random.random() < 0.08:
         readings = with_wild_readings(readings, size, random)
     is_fine = len(readings) <= 2 * size[1]

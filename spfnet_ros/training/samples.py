@@ -30,7 +30,7 @@ from spfnet_ros.training.rooms import RoomSupply, as_teacher, crop_of
 
 LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor reads mostly holes
 
-_VOID_SHARE = 0.09  # of generated ToF scenes: their background is out of range
+_VOID_SHARE = 0.16  # of generated ToF scenes: their background is out of range
 _BLANK_SHARE, _UNRELATED_SHARE = 0.06, 0.04  # of colour images
 _MOSAIC_SHARE = 0.06  # of textures: bold print, whose edges say nothing of depth
 _ZONED_SHARE = 0.02, 0.35  # of simulated ToF sensors with a scale up to 6, and with a larger one
@@ -207,7 +207,7 @@ class Samples(Dataset[Sample]):
             seen = faults.observe_bicubic(scene, size, random)
             return _Draft(seen, side / sensor_side, window, priors)
         quirks = Quirks(
-            is_rough=random.random() < self._config.rough_share,
+            is_rough=random.random() < self._config.rough_share / (2 if is_fine else 1),
             rings=random.random() < self._config.ringing_share,
             has_zones=random.random() < _ZONED_SHARE[scale > 6],
             has_poles=number is None and not room and random.random() < _POLE_SHARE,

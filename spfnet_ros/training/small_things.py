@@ -1,4 +1,4 @@
-"""What fills only a sensor pixel or two: lines, lone zones, black things and wild readings.
+"""What fills only a sensor pixel or two: lines, lone zones, black things, gaps and wild readings.
 
 Poles stand in the scene before it is measured. The others are then drawn on the sensor's grid.
 """
@@ -73,6 +73,20 @@ def with_spots(
         (x, y), (width, height) = random.integers(sensor), random.choice([1, 1, 1, 2, 3], 2)
         mask[y : y + height, x : x + width] = 1
     return _with_thing(scene, readings, mask, random, is_black=is_black)
+
+
+def with_gaps(
+    scene: Scene, readings: Depth, sensor: Size, random: Generator
+) -> tuple[Scene, Depth]:
+    """Openings of two to four sensor pixels a side, too large to be wild readings."""
+    factor = np.ones(sensor[::-1], np.float32)
+    for _ in range(random.integers(2, 8)):
+        (x, y), (width, height) = random.integers(sensor), random.integers(2, 5, 2)
+        factor[y : y + height, x : x + width] = math.exp(log_uniform(random, 0.3, 3))
+    factor, color = resize_nearest(factor, size_of(readings)), scene.color
+    if random.random() > _UNSEEN_SHARE:
+        color = np.where(factor[..., None] > 1, np.uint8(random.uniform(0, 255)), color)
+    return Scene(color, scene.depth * factor), readings * factor
 
 
 def with_wild_readings(readings: Depth, sensor: Size, random: Generator) -> Depth:

@@ -28,7 +28,7 @@ def time_peer(pipeline: Pipeline, case: Case) -> dict[str, float]:
         for _ in range(_MODEL_RUNS)
     ]
     scale = len(case.color) / len(case.depth)
-    operations = count_operations(pipeline.network.model, *case.color.shape[:2], (scale, scale))
+    operations = count_operations(pipeline.network.model, size_of(case.color), (scale, scale))
     return {"frame_ms": Times.of(seconds).median, "gflop": operations / 1e9}
 
 

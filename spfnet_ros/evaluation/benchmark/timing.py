@@ -12,7 +12,7 @@ import psutil
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from spfnet_ros.arrays import PriorMaps, Scale, size_of
+from spfnet_ros.arrays import PriorMaps, Scale, Size, size_of
 from spfnet_ros.evaluation.benchmark.cases import Case
 from spfnet_ros.evaluation.benchmark.gpu_counts import count_gpu_work
 from spfnet_ros.evaluation.benchmark.machine import peak_memory
@@ -141,7 +141,7 @@ def time_case(stream: MessageStream, case: Case, frames: int, track: Track) -> d
         "first_frame_ms": 1000 * first_frames[0],
         "matrix_product_ms": Times.of(products).median,
         "costmap_ms": _time_costmap(next(incoming), frames).median,
-        "gflop": count_operations(model, *result.depth.shape, view.scale) / 1e9,
+        "gflop": count_operations(model, view.footprint.size, view.scale) / 1e9,
         "gpu_operations": counts and counts.operations,
         "gpu_gigabytes": counts and counts.gigabytes,
         "peak_memory_mb": peak / _MEGABYTE,
@@ -166,9 +166,10 @@ def _time_costmap(frame: MessageFrame, count: int) -> Times:
     return Times.of(seconds[_WARM_UP:])
 
 
-def count_operations(model: Model, height: int, width: int, scale: Scale) -> int:
+def count_operations(model: Model, size: Size, scale: Scale) -> int:
     """Count the convolutions' operations, with a multiply-add as two, on tensors with no values."""
     started = start_model(model, Plan("torch", torch.device("meta"), False, False))
+    width, height = size
     with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
         color, depth = torch.empty(height, width, 3, dtype=torch.uint8), torch.empty(height, width)
         started.predict(ModelInput(color, depth, scale, torch.empty(height, width, 4)))
