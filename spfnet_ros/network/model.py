@@ -107,6 +107,7 @@ class Choices(NamedTuple):
     farness: Tensor  # log odds of the far layer against the near one
     log_depth: Tensor  # what is chosen
     odds: Tensor  # log odds that it is right
+    width: Tensor | None = None  # log of how widely each layer gathers readings, for each cell
 
     def prediction(self) -> Prediction:
         planes = self.log_depth.exp(), self.odds.sigmoid()

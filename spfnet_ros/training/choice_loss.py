@@ -16,6 +16,8 @@ _LARGEST_ERROR = 0.7  # More is no worse: a guess in a hole may be metres off.
 _NOISE, _NOISE_FLOOR = 0.004, 0.15  # the error at which the fine term bends; its floor
 _AS_GOOD = 0.012  # a choice this much worse than the best is 1/e as right
 _MAE_WEIGHT, _FINE_WEIGHT, _CHOICE_WEIGHT, _CONFIDENCE_WEIGHT = 0.6, 1.0, 1.5, 1.2
+# A wider layer blends two surfaces, and long training drifts there if it can.
+_WIDEST_LAYER, _WIDTH_WEIGHT = 0.5, 3.0
 _LOG_ODDS_LIMIT = 15.0  # beyond it gradients turn denormal, which a CPU multiplies very slowly
 # Pixels. A point on a surface this close only shifts an outline, by a centimetre or two.
 _PROBE_RINGS = 2, 5
@@ -80,12 +82,15 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
 
     if_wrong = (1 + odds.exp()).log()
     confidence = mean(torch.where(is_right, if_wrong - odds, cost * if_wrong))
-    return (
+    loss = (
         _MAE_WEIGHT * mae
         + _FINE_WEIGHT * fine
         + _CHOICE_WEIGHT * choice
         + _CONFIDENCE_WEIGHT * confidence
     )
+    if choices.width is None:
+        return loss
+    return loss + _WIDTH_WEIGHT * (choices.width - _WIDEST_LAYER).relu().flatten(1).mean(1)
 
 
 def _off_surfaces(answer: Tensor, batch: Sample) -> tuple[Tensor, Tensor]:

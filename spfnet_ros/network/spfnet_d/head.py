@@ -55,7 +55,7 @@ def choices(head: Tensor, cells: Cells, star: Tensor) -> Choices:
     # A close call is less sure, and an answer that the pixel's own reading bears out is surer.
     is_close_call = torch.sigmoid(layered.detach()) / (1 + farness.detach() ** 2 / 4)
     odds = 4 * sure - (1 + 4 * doubt) * is_close_call + borne_out(depth)
-    return Choices(own, near, far, layered, farness, depth, odds)
+    return Choices(own, near, far, layered, farness, depth, odds, width)
 
 
 def _layers(cells: Cells, star: Tensor, place: Tensor, width: Tensor) -> tuple[Tensor, Tensor]:
@@ -66,8 +66,7 @@ def _layers(cells: Cells, star: Tensor, place: Tensor, width: Tensor) -> tuple[T
     span = cells.far - cells.near
     inward = torch.sigmoid(2 * place - 2.5) * torch.cat([span, -span], CHANNELS)
     named = torch.cat([cells.near, cells.far], CHANNELS) + inward
-    # A wider layer would blend the surfaces, and long training drifts there if it can.
-    sharpness = (-width.clamp(-3, 0.5)).exp() / (0.06 * span + 0.003)
+    sharpness = (-width.clamp(-3, 3)).exp() / (0.06 * span + 0.003)
     closeness = (star * star).sum(0) / -4
     taps = cells.taps[..., None, :, :]  # N x h x 1 x taps x w, against N x h x 2 x 1 x w
     # Without the limit, gradients turn denormal, which a CPU multiplies very slowly.
