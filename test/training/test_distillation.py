@@ -77,7 +77,8 @@ def test_distillation_teaches_the_two_prior_encoders_from_captured_samples(gener
     features = np.random.default_rng(0).normal(size=(12, 16, 2 * COMPONENTS))
     samples = Samples([Example(Scene(*box_scene()))], config, 0, [features])
     network = SpfnetD(config.architecture)  # its head is zero, so depth's loss reaches no encoder
-    Objective(network, distillation=1)(default_collate([samples[0], samples[1]])).backward()
+    batch = default_collate([samples[n] for n in range(8)])  # about half have a teacher
+    Objective(network, distillation=1)(batch).backward()
     of_each_prior = network.layers.priors.encode[-1].weight.grad.chunk(3)
     taught = [bool(gradient.any()) for gradient in of_each_prior]
     assert taught == [generated_share == 0, generated_share == 0, False]
