@@ -24,6 +24,7 @@ from support.bags import (
 from support.codecs import encode_compressed_depth, encode_file
 from support.scenes import pinhole, rays, transform
 
+from spfnet_ros import Pipeline, Settings
 from spfnet_ros.bags.messages import header
 from spfnet_ros.messages.images import decode_color, decode_depth, stamp_of
 
@@ -213,15 +214,15 @@ def test_depth_in_another_unit(enhance, pipeline, out):
     assert "--depth-unit" in enhance(floats, status=1).err
 
 
-def test_distance_along_each_ray_is_refused_until_it_is_declared(enhance, pipeline, out):
+def test_distance_along_each_ray_is_refused_until_it_is_declared(enhance, out):
     lengths, topic = np.linalg.norm(rays(bags.RIG.depth), axis=2), "/cam/depth/distance"
     events = without(EVENTS, DEPTH) + [
         (topic, at, bags.image(stamp_of(m), "tof", np.float32(decode_depth(m) * lengths)))
         for _, at, m in moved(EVENTS, DEPTH, DEPTH)
     ]
     assert "named as distance, not depth. Set radial" in enhance(events, status=1).err
-    enhance(events, "--radial", "true")
-    expected = pipeline.process(*bags.images(), bags.RIG).depth
+    enhance(events, "--radial", "true", "--precision", "full")  # int8 magnifies the last bit
+    expected = Pipeline(Settings(precision="full")).process(*bags.images(), bags.RIG).depth
     assert np.nanmax(np.abs(decode_depth(bags.read(out)[bags.OUTPUT][0]) - expected)) < 0.002
 
 

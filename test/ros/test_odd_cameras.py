@@ -7,7 +7,16 @@ import pytest
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from support.ros import ERROR, IMAGES, REGISTERED, RIG, WARN, Driver
-from support.scenes import OPTICAL, Panel, capture, distance_to_plane, pinhole, rays, transform
+from support.scenes import (
+    OPTICAL,
+    Panel,
+    capture,
+    distance_to_plane,
+    flat_color,
+    pinhole,
+    rays,
+    transform,
+)
 
 from spfnet_ros import Calibration, Camera
 from spfnet_ros.messages.images import decode_color, decode_depth
@@ -85,7 +94,7 @@ def test_markers_and_holes_stay_unknown_under_a_unit_and_an_offset(shared_bench,
     setting("depth_offset", 0.5)
     steps = np.full((30, 40), 6000, np.uint16)
     steps[:, :10], steps[:, -10:] = 65535, 0
-    driver.show(IMAGES[0], steps, RIG, REGISTERED)
+    driver.show(flat_color(160, 120), steps, RIG, REGISTERED)
     depth = np.frombuffer(shared_bench.frame(driver)["depth/image"].data, "<f4").reshape(120, 160)
     assert np.isnan(depth[:, :38]).all()
     assert np.isnan(depth[:, -38:]).all()
