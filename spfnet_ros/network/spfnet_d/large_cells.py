@@ -22,6 +22,8 @@ from spfnet_ros.network.model import Images
 from spfnet_ros.network.spfnet_d.cells import NO_READING, Cells, cells_of, in_log_metres
 
 _QUARTERS = 2  # the axis that runs over 2x2 pixels
+# Log metres. A mean that lies further behind the nearest reading would blend a thin thing away.
+_ONE_SURFACE = 0.02
 
 
 def read_large_cells(images: Images, star: Tensor) -> Cells:
@@ -30,6 +32,8 @@ def read_large_cells(images: Images, star: Tensor) -> Cells:
     is_read = (readings < NO_READING).float()
     total, count = (readings * is_read).sum(_QUARTERS), is_read.sum(_QUARTERS)
     means = (total / count.clamp(min=1)).where(count > 0, NO_READING)
+    nearest = readings.amin(_QUARTERS)
+    means = means.where(means < nearest + _ONE_SURFACE, nearest)
     # An engine fuses these casts and sums. For `mean`, it would write all colour out as floats.
     shades = reduce(torch.add, (each.float() for each in color.split(1, _QUARTERS))) / 4
     halved = images._replace(scale=images.scale / 2)
