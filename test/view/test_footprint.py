@@ -1,5 +1,6 @@
 """The network runs only where the sensor can see, and that changes nothing."""
 
+import cv2
 import numpy as np
 import pytest
 from support.scenes import FEMTO, blotchy_color, pinhole, transform
@@ -29,7 +30,8 @@ def test_leaving_out_the_margins_changes_no_output(monkeypatch, complete):
     expected = Pipeline(settings).process(*frame)
     assert min(expected.too_near.sum(), expected.too_far.sum()) > 300
     np.testing.assert_array_equal(found.too_near, expected.too_near)
-    assert (found.too_far != expected.too_far).sum() < 10  # the network moves outlines over them
+    rim = cv2.morphologyEx(np.uint8(expected.too_far), cv2.MORPH_GRADIENT, np.ones((5, 5))) > 0
+    assert (found.too_far == expected.too_far)[~rim].all()  # the network draws their outline
     unknown = np.isnan(found.depth[:, :40]).mean()
     assert unknown < 0.01 if complete else unknown == 1
     assert np.isclose(found.depth, expected.depth, rtol=0.003, equal_nan=True).mean() > 0.995
