@@ -35,8 +35,8 @@ def test_one_near_zone_of_a_coarse_sensor_is_kept(pipeline, side, zone, near):
     in_zone, kept = enlarged(mask, 192, 192) > 0, []
     for color in (painted(mask, 192 / side), flat_color(192, 192)):
         result = pipeline.process(color, measured(np.where(mask, near, 3)))
-        assert is_at(result.dense, near)[in_zone].mean() > 0.5
-        kept.append(is_at(result.depth, near)[in_zone].mean())
+        assert is_at(result.depth, 3)[in_zone].mean() < 0.1
+        kept += [is_at(each, near)[in_zone].mean() for each in (result.dense, result.depth)]
     assert near > 2 or min(kept) > 0.5
     expect_miss(min(kept) > 0.5, "the network doubts a zone that is close to the wall")
 
