@@ -9,7 +9,7 @@ generated_share: 0.95    # of samples that are generated scenes, textured with t
 room_share: 0.55         # of generated scenes that are rendered rooms, and not flat shapes
 bicubic_share: 0.0       # of simulated samples that follow the paper's protocol, not a ToF sensor
 rough_share: 0.7         # of simulated ToF samples with fat, wavy, shifted outlines; half that if fine
-ringing_share: 0.12      # of them whose readings overshoot at edges in brightness
+ringing_share: 0.12      # of those with a scale of 3 or more: they overshoot at edges in brightness
 edge_doubt: 3            # pixels round the data's depth edges that teach nothing; NYU's are ragged
 flying_cost: 9           # of being sure of a point in mid-air, against any other mistake
 distillation: 0.1        # weight of the teachers' term

@@ -41,7 +41,7 @@ def generate_scene(
         return random_texture(photo(), random)
 
     def new_surface() -> Array:
-        return _surface(side, random) * (not is_plain or random.random() < 0.3)
+        return random_surface(side, random) * (not is_plain or random.random() < 0.3)
 
     log_depth = np.log(np.float32(random.uniform(2, 8))) + new_surface()
     if random.random() < _FLOOR_SHARE:
@@ -112,7 +112,7 @@ def _with_rim(paint: Color, coverage: Array, random: np.random.Generator) -> Col
     return cv2.blendLinear(paint, rim, share, 1 - share)
 
 
-def _surface(side: int, random: np.random.Generator) -> Array:
+def random_surface(side: int, random: np.random.Generator) -> Array:
     """Log depth about zero: a plane, from head-on to grazing, often with bumps or a crease."""
     axis = np.linspace(-0.5, 0.5, side, dtype=np.float32)
     steepness = log_uniform(random, 0.01, 0.4 if random.random() < 0.8 else 1.2)

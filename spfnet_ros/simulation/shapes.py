@@ -19,6 +19,30 @@ def random_shape(side: int, random: np.random.Generator) -> Array:
     return cv2.resize(mask, (side, side), interpolation=cv2.INTER_AREA)
 
 
+def pierced_board(side: int, random: np.random.Generator) -> Array:
+    """As `random_shape`: a large box, with rows of slots and round holes cut out of it."""
+    large = _OVERSAMPLING * side
+    mask, holes = np.zeros((2, large, large), np.uint8)
+    angle = 90 * random.integers(2) + random.normal(0, log_uniform(random, 0.5, 20))
+    centre, extent = large * random.uniform(0.3, 0.7, 2), large * random.uniform(0.5, 1.3, 2)
+    along = np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
+    across = np.array([-along[1], along[0]])
+    for _ in range(random.integers(1, 7)):
+        width, start = _OVERSAMPLING * log_uniform(random, 4, 60), random.uniform(0, large, 2)
+        is_round, pitch = random.random() < 0.35, width * random.uniform(1.2, 2.5)
+        size = width if is_round else large * random.uniform(0.15, 1.2), width
+        for number in range(-random.integers(8), random.integers(1, 8)):
+            hole = tuple(start + number * pitch * across), size, angle
+            if is_round:
+                cv2.ellipse(holes, hole, _INK, -1)
+            else:
+                cv2.fillPoly(holes, [cv2.boxPoints(hole).astype(np.int32)], _INK)
+    cv2.fillPoly(
+        mask, [cv2.boxPoints((tuple(centre), tuple(extent), angle)).astype(np.int32)], _INK
+    )
+    return cv2.resize(mask & ~holes, (side, side), interpolation=cv2.INTER_AREA)
+
+
 def _polygon(mask: Array, random: np.random.Generator) -> None:
     reach = len(mask) * log_uniform(random, 0.1, 0.9)
     offsets = random.uniform(-reach, reach, (random.integers(3, 7), 2))

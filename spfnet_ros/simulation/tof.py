@@ -31,6 +31,7 @@ class TofSensor:
     fraying: float = 0.0  # sensor pixels: the chance of a dropout fades over this from an outline
     glints: float = 0.0  # deviation, as a share of range, of readings where the return jumps
     ringing: float = 0.0  # error in log range where a pixel's return is as uneven as can be
+    halo: float = 0.0  # the same, where a pixel's neighbours return twice as much as it does
 
     def measure(self, scene: Scene, size: Size, random: np.random.Generator) -> Depth:
         known = np.isfinite(scene.depth)
@@ -83,6 +84,10 @@ class TofSensor:
             weighted = returns * _tap_pattern(size_of(depth), size, random)
             imbalance = cv2.resize(weighted, size, interpolation=cv2.INTER_AREA)
             reading *= np.exp(np.clip(self.ringing * imbalance / signal, -0.3, 0.3))
+        if self.halo:  # too far on an edge's dark side, and a little too near on its bright side
+            surplus = cv2.GaussianBlur(signal, (3, 3), 0) / signal - 1
+            patches = 1 + smooth_noise(size, max(2, max(size) // 5), random)
+            reading *= np.exp(np.clip(self.halo * patches * surplus, -0.3, 0.3))
         reading[dropped | ~seen] = np.nan
         return reading
 

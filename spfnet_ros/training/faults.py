@@ -111,8 +111,9 @@ def _measured(
     if quirks.is_rough:
         believed = _random_stray(random, is_processed).apply(believed, full[0] / size[0], random)
     sensor = _processed_sensor(random) if is_processed else _random_sensor(random, quirks.is_rough)
-    if quirks.rings:
-        sensor = replace(sensor, ringing=log_uniform(random, 0.15, 0.9))
+    if quirks.rings:  # the ESPROS captures are like 0.9 and 0.2
+        halo = max(0, random.uniform(-0.1, 0.4))
+        sensor = replace(sensor, ringing=random.uniform(0.2, 1.5), halo=halo)
     if quirks.has_zones and random.random() < 0.5:  # it reports the strongest target of each
         sensor = replace(sensor, mixes=False)
     if kind > 0.94:  # as in a simulator

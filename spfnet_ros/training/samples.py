@@ -17,6 +17,7 @@ from spfnet_ros.network.model import FINE_SCALE, Images
 from spfnet_ros.network.papers.distilled import PRIOR_STRIDE
 from spfnet_ros.network.spfnet_d.network import Architecture
 from spfnet_ros.runtime.windows import box_blur, window_max, window_min
+from spfnet_ros.simulation.boards import generate_board
 from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.simulation.rooms.room import Room
@@ -36,6 +37,8 @@ _MOSAIC_SHARE = 0.06  # of textures: bold print, whose edges say nothing of dept
 _ZONED_SHARE = 0.02, 0.35  # of simulated ToF sensors with a scale up to 6, and with a larger one
 _POLE_SHARE = 0.25  # of scenes of flat shapes, which have no teacher that poles would contradict
 _ENLARGED_SHARE = 0.15  # of those with a scale up to 4: a driver has enlarged their depth
+_BOARD_SHARE = 0.6  # of generated scenes before a sensor that rings
+_LEAST_RINGING_SCALE = 3  # with fewer pixels in each of its own, a sensor would ring on a bare wall
 _FINE_EVERY = 3  # batches
 _NARROW = 3.0  # sensor pixels: a thing that is narrower has hardly a clean reading
 _REACH, _FAR_WEIGHT = 4.0, 0.25  # sensor pixels into a hole; how much the pixels beyond count
@@ -178,7 +181,12 @@ class Samples(Dataset[Sample]):
             scale = faults.random_fine_scale(random)
         sensor_side = math.ceil(self._config.crop / scale) + 2
         side, window, priors = round(sensor_side * scale), None, None
-        if number is None:
+        can_ring = not bicubic and scale >= _LEAST_RINGING_SCALE
+        rings = can_ring and random.random() < self._config.ringing_share
+        if number is None and not is_fine and rings and random.random() < _BOARD_SHARE:
+            scene = generate_board(side, partial(self._photo, side, random), random)
+            is_void = np.zeros((side, side), bool)
+        elif number is None:
             voids = not bicubic and random.random() < _VOID_SHARE
             if room:
                 scene, is_void, priors = crop_of(room, side, random, voids=voids)
@@ -208,7 +216,7 @@ class Samples(Dataset[Sample]):
             return _Draft(seen, side / sensor_side, window, priors)
         quirks = Quirks(
             is_rough=random.random() < self._config.rough_share / (2 if is_fine else 1),
-            rings=random.random() < self._config.ringing_share,
+            rings=rings,
             has_zones=random.random() < _ZONED_SHARE[scale > 6],
             has_poles=number is None and not room and random.random() < _POLE_SHARE,
         )

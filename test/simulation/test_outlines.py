@@ -67,3 +67,15 @@ def test_a_raw_sensor_rings_along_an_edge_in_brightness_and_nowhere_else():
     )
     assert np.flatnonzero(np.abs(readings / 2 - 1).max(axis=0) > 1e-3).tolist() == [5]
     assert np.ptp(readings[:, 5]) < 1e-3 < 0.05 < abs(readings[0, 5] - 2)
+
+
+def test_a_halo_puts_the_dark_side_of_an_edge_too_far_and_the_bright_side_too_near():
+    color = flat_color(128, 640, 30)
+    color[:, 40:] = 230
+    wall = Scene(color, np.full((640, 128), 2, np.float32))
+    readings = TofSensor(noise=0, dropouts=0, halo=0.3).measure(
+        wall, (16, 80), np.random.default_rng(0)
+    )
+    errors = np.log(readings / 2).mean(axis=0)
+    assert np.flatnonzero(np.abs(errors) > 1e-3).tolist() == [4, 5]
+    assert errors[4] > -2 * errors[5] > 0.02
