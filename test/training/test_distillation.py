@@ -88,7 +88,7 @@ def test_distillation_teaches_the_two_prior_encoders_from_captured_samples(gener
 @pytest.mark.usefixtures("muon_in_float32", "first_pictures_only")
 def test_a_run_with_teachers_learns_their_features(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(data, "Teachers", lambda *_: patch_teachers)
-    fields = {"steps": 60, "validate_every": 10, "generated_share": 0, "learning_rate": 0.01}
+    fields = {"steps": 120, "validate_every": 30, "generated_share": 0, "learning_rate": 0.01}
     trainer = tiny_trainer(folder, tmp_path, distillation=100, **fields)
     losses = [record.training_loss for record in trainer.run() if record]
     assert losses[-1] < 0.75 * losses[1]
