@@ -27,7 +27,9 @@ _BARELY_FLYING, _FULLY_FLYING = 0.015, 0.05  # off every such surface
 _MOST_FLYING = 2.5  # times fully: further out, a point is a phantom in any map
 # No reading of a narrow thing is clean, so its error is a blend, which no fusion averages away.
 _NARROW_TOLERANCE, _NARROW_FLYING = 0.012, 0.5
-_SLIDE = 2.0  # pixels by which a point may slide along a steep surface, and still lie on it
+# A point may slide along a steep surface by a sensor pixel, and still lie on it. No sensor's rays
+# are placed better than that, so a stricter loss teaches the network to doubt every distant floor.
+_LEAST_SLIDE = 2.0  # pixels
 _UNEVEN = 2.0  # ratio between the slopes on two sides of a pixel, at which they are no one surface
 
 
@@ -68,15 +70,17 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         rightness = [((least - e) / _AS_GOOD).clamp(min=-_LOG_ODDS_LIMIT).exp() for e in errors]
         answer = choices.log_depth
         miss, slope = map(as_cells, _off_surfaces(answer, batch))
+        scale = batch.scale[:, 0].view(-1, *[1] * (answer.dim() - 1))
+        slide = slope * scale.clamp(min=_LEAST_SLIDE)
         is_narrow = torch.maximum(answer, truth) < bulk - _FULLY_FLYING
         tolerance = torch.where(is_narrow, _NARROW_TOLERANCE, CONFIDENCE_TOLERANCE)
-        is_right = error_of(answer) < tolerance.maximum(_SLIDE * slope)
-        flying = (miss - _SLIDE * slope - _BARELY_FLYING) / (_FULLY_FLYING - _BARELY_FLYING)
+        is_right = error_of(answer) < tolerance.maximum(slide)
+        flying = (miss - slide - _BARELY_FLYING) / (_FULLY_FLYING - _BARELY_FLYING)
         flying = flying.clamp(0, _MOST_FLYING).maximum(_NARROW_FLYING * is_narrow)
         # The guard cannot stop the wall from being painted over a thing that gave no reading.
         is_unread = as_cells(batch.sensor.isnan().float())
         paints_over = is_unread * (torch.minimum(answer, bulk) > truth + _FULLY_FLYING)
-        caution = (_USUAL_SCALE / batch.scale[:, 0]).sqrt().view(-1, *[1] * (answer.dim() - 1))
+        caution = (_USUAL_SCALE / scale).sqrt()
         cost = 1 + (flying_cost - 1) * caution * flying.maximum(paints_over)
     choice = mean(-(expected(rightness) + 1e-6).log())
 
