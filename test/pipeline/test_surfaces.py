@@ -96,7 +96,7 @@ def test_a_floor_at_a_grazing_angle_is_kept(pipeline, camera_height, noise):
     right = (np.abs(depth / truth - 1) < 0.03)[floor].mean()
     assert right > 0.96
     far = np.isfinite(depth[far_floor]).mean()
-    assert far > (0.2 if camera_height < 0.2 else 0.7)
+    assert far > (0.7 if noise else 0.9)
     expect_miss(right > 0.97 and far > 0.9, "too much of a grazing floor is left out")
 
 
