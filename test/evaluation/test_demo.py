@@ -4,7 +4,6 @@ import json
 
 import cv2
 from support.commands import spfnet
-from support.misses import expect_miss
 
 
 def test_the_demo_shows_the_network_at_work(tmp_path):
@@ -17,12 +16,11 @@ def test_the_demo_shows_the_network_at_work(tmp_path):
             assert report[measure] < methods[other][measure]
     misled = methods["model, wrong colour"]
     assert report["mae"] < misled["mae"]
-    assert report["rmse"] < 1.05 * misled["rmse"]
+    assert report["rmse"] < misled["rmse"]
     assert report["coverage"] > misled["coverage"]
     assert report["coverage"] > 0.9
     assert report["rate_hz"] > 0
     assert cv2.imread(str(tmp_path / "out" / "demo.png")).std() > 30
-    expect_miss(report["rmse"] < misled["rmse"], "colour does not lower a clean sensor's RMSE")
 
 
 def test_the_demo_fails_with_the_nodes_cause(tmp_path):
