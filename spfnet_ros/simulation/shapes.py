@@ -36,10 +36,8 @@ def pierced_board(side: int, random: np.random.Generator) -> Array:
             if is_round:
                 cv2.ellipse(holes, hole, _INK, -1)
             else:
-                cv2.fillPoly(holes, [cv2.boxPoints(hole).astype(np.int32)], _INK)
-    cv2.fillPoly(
-        mask, [cv2.boxPoints((tuple(centre), tuple(extent), angle)).astype(np.int32)], _INK
-    )
+                _fill_box(holes, hole)
+    _fill_box(mask, (tuple(centre), tuple(extent), angle))
     return cv2.resize(mask & ~holes, (side, side), interpolation=cv2.INTER_AREA)
 
 
@@ -50,7 +48,11 @@ def _polygon(mask: Array, random: np.random.Generator) -> None:
 
 
 def _box(mask: Array, random: np.random.Generator) -> None:
-    cv2.fillPoly(mask, [cv2.boxPoints(_frame(len(mask), random)).astype(np.int32)], _INK)
+    _fill_box(mask, _frame(len(mask), random))
+
+
+def _fill_box(mask: Array, box: "cv2.typing.RotatedRect") -> None:
+    cv2.fillPoly(mask, [cv2.boxPoints(box).astype(np.int32)], _INK)
 
 
 def _ellipse(mask: Array, random: np.random.Generator) -> None:

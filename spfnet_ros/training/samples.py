@@ -181,17 +181,16 @@ class Samples(Dataset[Sample]):
             scale = faults.random_fine_scale(random)
         sensor_side = math.ceil(self._config.crop / scale) + 2
         side, window, priors = round(sensor_side * scale), None, None
+        photo, is_void = partial(self._photo, side, random), np.zeros((side, side), bool)
         can_ring = not bicubic and scale >= _LEAST_RINGING_SCALE
         rings = can_ring and random.random() < self._config.ringing_share
         if number is None and not is_fine and rings and random.random() < _BOARD_SHARE:
-            scene = generate_board(side, partial(self._photo, side, random), random)
-            is_void = np.zeros((side, side), bool)
+            scene = generate_board(side, photo, random)
         elif number is None:
             voids = not bicubic and random.random() < _VOID_SHARE
             if room:
                 scene, is_void, priors = crop_of(room, side, random, voids=voids)
             else:
-                photo = partial(self._photo, side, random)
                 scene, is_void = generate_scene(side, photo, random, soft=bicubic, voids=voids)
             if bicubic and random.random() < 0.6:
                 blurred = cv2.GaussianBlur(scene.depth, (0, 0), random.uniform(0.3, 0.9))
@@ -199,7 +198,6 @@ class Samples(Dataset[Sample]):
         else:
             color, depth = self._frames[number].scene
             zoom = 1 if bicubic and random.random() < 0.5 else log_uniform(random, 1, 2.2)
-            is_void = np.zeros((side, side), bool)
             window = pick_window(depth, round(side * zoom), random)
             color = cv2.resize(window.of(color), (side, side), interpolation=cv2.INTER_AREA)
             if bicubic:

@@ -10,14 +10,10 @@ def test_the_demo_shows_the_network_at_work(tmp_path):
     done = spfnet("demo", "--out", tmp_path / "out", "--seconds", 1)
     assert done.returncode == 0, done.stderr
     report = json.loads((tmp_path / "out" / "demo.json").read_text())
-    methods = report["methods"]
     for measure in ("mae", "rmse"):
-        for other in ("nearest", "bicubic"):
-            assert report[measure] < methods[other][measure]
-    misled = methods["model, wrong colour"]
-    assert report["mae"] < misled["mae"]
-    assert report["rmse"] < misled["rmse"]
-    assert report["coverage"] > misled["coverage"]
+        for other in ("nearest", "bicubic", "model, wrong colour"):
+            assert report[measure] < report["methods"][other][measure]
+    assert report["coverage"] > report["methods"]["model, wrong colour"]["coverage"]
     assert report["coverage"] > 0.9
     assert report["rate_hz"] > 0
     assert cv2.imread(str(tmp_path / "out" / "demo.png")).std() > 30

@@ -58,24 +58,23 @@ def test_a_sensor_may_snap_overshoot_or_drop_its_edge_pixels():
     assert np.isnan(measured(edge_band=1, band_width=3)).sum() == 6 * 40
 
 
+def two_tone_wall(height, edge, **faults):
+    """Readings at x8 of a wall at 2 m, which is dark to the left of column `edge`."""
+    color = flat_color(128, height, 30)
+    color[:, edge:] = 230
+    wall = Scene(color, np.full((height, 128), 2, np.float32))
+    sensor = TofSensor(noise=0, dropouts=0, **faults)
+    return sensor.measure(wall, (16, height // 8), np.random.default_rng(0))
+
+
 def test_a_raw_sensor_rings_along_an_edge_in_brightness_and_nowhere_else():
-    color = flat_color(128, 160, 30)
-    color[:, 44:] = 230
-    wall = Scene(color, np.full((160, 128), 2, np.float32))
-    readings = TofSensor(noise=0, dropouts=0, ringing=1).measure(
-        wall, (16, 20), np.random.default_rng(0)
-    )
+    readings = two_tone_wall(160, edge=44, ringing=1)
     assert np.flatnonzero(np.abs(readings / 2 - 1).max(axis=0) > 1e-3).tolist() == [5]
     assert np.ptp(readings[:, 5]) < 1e-3 < 0.05 < abs(readings[0, 5] - 2)
 
 
 def test_a_halo_puts_the_dark_side_of_an_edge_too_far_and_the_bright_side_too_near():
-    color = flat_color(128, 640, 30)
-    color[:, 40:] = 230
-    wall = Scene(color, np.full((640, 128), 2, np.float32))
-    readings = TofSensor(noise=0, dropouts=0, halo=0.3).measure(
-        wall, (16, 80), np.random.default_rng(0)
-    )
+    readings = two_tone_wall(640, edge=40, halo=0.3)
     errors = np.log(readings / 2).mean(axis=0)
     assert np.flatnonzero(np.abs(errors) > 1e-3).tolist() == [4, 5]
     assert errors[4] > -2 * errors[5] > 0.02
