@@ -91,6 +91,7 @@ def test_settings_change_at_run_time_and_a_bad_one_is_refused_with_its_range(ben
 
 def test_a_bad_frame_or_a_failing_network_costs_that_frame_alone(bench, driver):
     bench.start(node=faulty_main)
+    bench.wait_until_known()
     bench.frame(driver)
 
     def spoil(name, **fields):

@@ -20,6 +20,7 @@ def assert_each_gives_depth(bench, driver, count=8):
 
 def test_when_colour_stops_depth_goes_on_through_the_network(bench, driver, pipeline):
     bench.start(node=faulty_main, engine="auto")
+    bench.wait_until_known()
     bench.listen("depth/camera_info", "points")
     bench.frame(driver)
     color_publishers = {n: driver.publishers.pop(n) for n in ("color/image", "color/camera_info")}
@@ -95,6 +96,7 @@ def test_slow_colour_and_a_clock_that_steps_cost_no_frame_and_are_told(bench, dr
 
 def test_a_node_that_falls_behind_prefers_frames_with_colour(bench, driver):
     bench.start(node=faulty_main)
+    bench.wait_until_known()
     bench.frame(driver)
     bench.assert_all_accounted_for(driver)
     driver.show(asking_for(SLOW, IMAGES[0]), IMAGES[1], RIG, REGISTERED)

@@ -178,7 +178,15 @@ class Bench:
     def depth(self, driver, has_color=True):
         return decode_depth(self.frame(driver, has_color)["depth/image"])
 
+    def wait_until_known(self):
+        """The node's first outputs are lost unless it has discovered the subscriptions by then.
+
+        They were announced before this client, which it must know in order to answer.
+        """
+        self.call(SetParameters, "set_parameters")
+
     def assert_all_accounted_for(self, driver):
+        """Call `wait_until_known` before the first frame."""
         self.frame(driver)
         self.wait_for(
             lambda: (
