@@ -9,7 +9,7 @@ from spfnet_ros.arrays import Array, Depth, Scale, only_where
 from spfnet_ros.network.model import CONFIDENCE_TOLERANCE
 from spfnet_ros.runtime.bands import in_bands
 from spfnet_ros.runtime.jit import Floats, inline, kernel
-from spfnet_ros.runtime.scalars import NAN, as_float, at, higher, is_known, lower
+from spfnet_ros.runtime.scalars import NAN, as_float, at, higher, is_known, lower, places_of
 from spfnet_ros.runtime.windows import fits_a_window
 from spfnet_ros.sensor.speckles import LIKE_READINGS
 
@@ -85,16 +85,18 @@ def _keep_what_was_seen(
     reach: int,
     kept: Floats,
 ) -> None:
+    differs, places = np.empty(depth.shape[1], np.uint8), np.empty(depth.shape[1], np.uint32)
     for y in range(first, end):
-        for x in range(depth.shape[1]):
-            own, slack = at(depth, y, x), CONFIDENCE_TOLERANCE * at(depth, y, x)
-            if is_known(own) and not abs(at(measured, y, x) - own) < slack:
-                slack += 0.5 * _slope(measured, y, x, step_x, step_y)
-                if not _has_between(
-                    measured, y, x, step_x, step_y, reach, own - slack, own + slack
-                ):
-                    own = NAN
-            kept[y, x] = own
+        for x in range(len(differs)):
+            own = kept[np.uintp(y), x] = at(depth, y, x)
+            is_read = abs(at(measured, y, x) - own) < CONFIDENCE_TOLERANCE * own
+            differs[x] = is_known(own) & ~is_read
+        for number in range(places_of(differs, places)):
+            x = int(places[number])
+            own = at(depth, y, x)
+            slack = CONFIDENCE_TOLERANCE * own + 0.5 * _slope(measured, y, x, step_x, step_y)
+            if not _has_between(measured, y, x, step_x, step_y, reach, own - slack, own + slack):
+                kept[y, x] = NAN
 
 
 @kernel

@@ -14,6 +14,7 @@ from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.runtime.bands import in_bands, together
 from spfnet_ros.runtime.jit import Floats, Floats3, inline, kernel
 from spfnet_ros.runtime.scalars import INF, as_float, at, clamp, higher, lower
+from spfnet_ros.runtime.windows import box_blur
 from spfnet_ros.sensor.motion import Motion
 from spfnet_ros.sensor.noise import NOISE_STEP, typical_noise
 from spfnet_ros.sensor.warping import carried_back, lens_table
@@ -73,7 +74,7 @@ class History:
         moments, drift = np.empty((4, *shape), np.float32), self._drift
         in_bands(_compare, *shape, readings, noise, expected, frames, moments, drift)
         runs = together(
-            *(partial(cv2.blur, drift, window) for window in ((_RUN, 1), (1, _RUN))),
+            *(partial(box_blur, drift, window) for window in ((_RUN, 1), (1, _RUN))),
             *(partial(cv2.blur, plane, _WIDE_WINDOW, plane) for plane in moments),  # in place
         )[:2]
         nearness, depth = np.empty((2, *shape), np.float32)
@@ -83,23 +84,20 @@ class History:
 
 
 @inline
-def _between_pixels(nearness: Array, frames: Array, u: float, v: float) -> tuple[float, float]:
-    """Both planes at column u and row v. Holes are left out."""
-    x, y = int(u), int(v)
-    u, v = u - as_float(x), v - as_float(y)
+def _between_pixels(corners: Array, column: int, u: float, v: float) -> tuple[float, float]:
+    """Nearness and frames at column u and row v, from the four pixels there that are no holes."""
+    u, v = u - np.floor(u), v - np.floor(v)
     total = count = share = nearest = 0.0
     farthest = INF
-    for dy in range(2):
-        for dx in range(2):
-            old = at(nearness, y + dy, x + dx)
-            weight = (u if dx else 1.0 - u) * (v if dy else 1.0 - v)
-            total += weight * old
-            count += weight * at(frames, y + dy, x + dx)
-            share += weight if old > 0.0 else 0.0
-            nearest, farthest = higher(nearest, old), lower(farthest, old if old > 0.0 else INF)
-    if share < 0.5:
-        return 0.0, 0.0
-    return total / share, count if nearest < _OUTLINE * farthest else 0.0
+    for corner in range(4):
+        old = at(corners, corner, column)
+        weight = (u if corner % 2 else 1.0 - u) * (v if corner // 2 else 1.0 - v)
+        total += weight * old
+        count += weight * at(corners, 4 + corner, column)
+        share += weight if old > 0.0 else 0.0
+        nearest, farthest = higher(nearest, old), lower(farthest, old if old > 0.0 else INF)
+    is_smooth = (share >= 0.5) & (nearest < _OUTLINE * farthest)
+    return total / share if share >= 0.5 else 0.0, count if is_smooth else 0.0
 
 
 @kernel
@@ -115,20 +113,30 @@ def _carry(
     frames: Floats,
 ) -> None:
     """Bring the history into this frame's view, from the four pixels round each point's place."""
-    height, width = readings.shape
+    width = readings.shape[1]
+    right, bottom = as_float(width - 1), as_float(len(readings) - 1)
     columns, rows = np.empty(width, np.float32), np.empty(width, np.float32)
     gains = np.empty(width, np.float32)
+    corners = np.zeros((8, width), np.float32)  # four of nearness, and then four of frames
     for row in range(first, end):
-        for column in range(width):  # a loop that gathers is not vectorised, so this stands apart
+        for column in range(width):
             reading = at(readings, row, column)
             u, v, _, _, z = carried_back(lens, row, column, reading, motion)
-            columns[column], rows[column], gains[column] = u, v, z / reading
+            is_seen = (u >= 0.0) & (u < right) & (v >= 0.0) & (v < bottom)
+            columns[column], rows[column] = u if is_seen else -1.0, v if is_seen else 0.0
+            gains[column] = z / reading
+        for column in range(width):  # a loop that gathers is not vectorised, so it does no more
+            x, y = int(columns[column]), int(rows[column])
+            if x < 0:  # a hole, or a point that was out of view
+                continue
+            for corner in range(4):
+                corners[corner, column] = at(old_nearness, y + corner // 2, x + corner % 2)
+                corners[4 + corner, column] = at(old_frames, y + corner // 2, x + corner % 2)
         for column in range(width):
-            u, v, mean, count = columns[column], rows[column], 0.0, 0.0
-            if 0.0 <= u < as_float(width - 1) and 0.0 <= v < as_float(height - 1):  # and no hole
-                mean, count = _between_pixels(old_nearness, old_frames, u, v)
-                mean *= gains[column]
-            nearness[row, column], frames[row, column] = mean, count
+            mean, count = _between_pixels(corners, column, columns[column], rows[column])
+            is_seen = columns[column] >= 0.0
+            nearness[np.uintp(row), column] = mean * gains[column] if is_seen else 0.0
+            frames[np.uintp(row), column] = count if is_seen else 0.0
 
 
 @kernel
