@@ -64,11 +64,11 @@ def crop_of(room: Room, side: int, random: Generator, *, voids: bool) -> tuple[S
         is_void = seen.is_black | is_far
     color = seen.color
     if random.random() < _DARK_CORNERS_SHARE:
-        color = _with_dark_corners(color, depth, focal_length, random)
+        color = with_dark_corners(color, depth, focal_length, random)
     return Scene(color, depth), is_void, _true_priors(seen)
 
 
-def _with_dark_corners(color: Color, depth: Depth, focal_length: float, random: Generator) -> Color:
+def with_dark_corners(color: Color, depth: Depth, focal_length: float, random: Generator) -> Color:
     """Less light reaches what lies close behind other things, which rendering leaves out."""
     reach = log_uniform(random, 0.03, 0.2)  # metres
     pixels = min(reach * focal_length / float(np.median(depth[::8, ::8])), len(depth) / 8)
