@@ -80,7 +80,7 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         # The guard cannot stop the wall from being painted over a thing that gave no reading.
         is_unread = as_cells(batch.sensor.isnan().float())
         paints_over = is_unread * (torch.minimum(answer, bulk) > truth + _FULLY_FLYING)
-        caution = (_USUAL_SCALE / scale.clamp(min=_LEAST_SLIDE)).sqrt()
+        caution = (_USUAL_SCALE / scale).sqrt()
         cost = 1 + (flying_cost - 1) * caution * flying.maximum(paints_over)
     choice = mean(-(expected(rightness) + 1e-6).log())
 

@@ -9,7 +9,7 @@ from support.training import TINY, needs_muon, write_recipe
 
 from spfnet_ros import Pipeline, Settings
 from spfnet_ros.network.weights import build_network
-from spfnet_ros.training import data, rooms
+from spfnet_ros.training import data
 from spfnet_ros.training.config import TrainingConfig, read_config
 from spfnet_ros.training.samples import Samples
 
@@ -54,13 +54,3 @@ def test_a_room_sample_depends_on_its_number_alone_and_teaches_where_things_end(
         rows, columns = (steps[0].nonzero() // 8).T
         assert not sample.teacher.any() or (sample.teacher[-1, rows, columns] > 0).all()
     assert sum(bool(sample.teacher[-1].any()) for sample in samples) > 4
-
-
-def test_corners_darken_just_what_lies_close_behind_a_thing():
-    white, random = np.full((96, 96, 3), 200, np.uint8), np.random.default_rng(0)
-    slope = 1 / np.linspace(0.5, 1, 96, dtype=np.float32) * np.ones((96, 1), np.float32)
-    assert rooms.with_dark_corners(white, slope, 500, random)[16:-16, 16:-16].min() == 200
-    boxed = np.ones((96, 96), np.float32)
-    boxed[32:64, 32:64] = 0.9
-    shaded = rooms.with_dark_corners(white, boxed, 500, random)
-    assert shaded[32:64, 64:66].max() < 195 < shaded[32:64, 32:64].min()

@@ -11,13 +11,12 @@ from numpy.random import Generator
 from spfnet_ros.arrays import Array, Color
 from spfnet_ros.simulation.paints import painted_picture, random_texture
 from spfnet_ros.simulation.randomness import log_uniform
-from spfnet_ros.simulation.rooms import clutter, furniture
+from spfnet_ros.simulation.rooms import furniture
 from spfnet_ros.simulation.rooms.solids import Coat, Solid, block, standing_at
 
 TEXTURE_SIDE = 128  # pixels
 AISLE = 0.9  # metres that furniture leaves free along the walls, for the camera
 
-_FURNISHED, _CROWDED = (9, 16), (12, 36)  # bounds on the number of pieces
 _TEXTURES = 10
 _WALL = 0.1  # metres thick
 _BLACK_SHARE, _GLOSSY_SHARE, _PLAIN_SHARE = 0.06, 0.2, 0.45  # of paints
@@ -58,19 +57,13 @@ class Room:
 
 def training_room(random: Generator, photo: Callable[[], Color] | None = None) -> Room:
     """`photo` gives a square picture to texture things with. Without it, they are painted."""
-    return _furnished(furniture.FOR_TRAINING, _FURNISHED, photo or _painter(random), random)
-
-
-def crowded_room(random: Generator, photo: Callable[[], Color]) -> Room:
-    """For training too, with as many outlines as a workshop has."""
-    pieces = *furniture.FOR_TRAINING, clutter.heap, clutter.heap, clutter.scaffold, clutter.crate
-    return _furnished(pieces, _CROWDED, photo, random)
+    return _furnished(furniture.FOR_TRAINING, photo or _painter(random), random)
 
 
 def held_out_room(number: int) -> Room:
     """A room for tests, with furniture that training never sees. It needs no data."""
     random = np.random.default_rng([_TEST_STREAM, number])
-    return _furnished(furniture.FOR_TESTING, _FURNISHED, _painter(random), random)
+    return _furnished(furniture.FOR_TESTING, _painter(random), random)
 
 
 def _painter(random: Generator) -> Callable[[], Color]:
@@ -78,10 +71,7 @@ def _painter(random: Generator) -> Callable[[], Color]:
 
 
 def _furnished(
-    pieces: tuple[furniture.Piece, ...],
-    counts: tuple[int, int],
-    photo: Callable[[], Color],
-    random: Generator,
+    pieces: tuple[furniture.Piece, ...], photo: Callable[[], Color], random: Generator
 ) -> Room:
     size = random.uniform((5, 5, 2.4), (7.5, 6.5, 3.2))
     side = TEXTURE_SIDE, TEXTURE_SIDE
@@ -109,7 +99,7 @@ def _furnished(
         posters = [solid.moved(hung) for solid in furniture.poster(random)]
         room = room.with_piece([solid.moved(turn) for solid in (wall, skirting, *posters)], random)
     reach = size[:2] / 2 - AISLE - 0.6
-    for _ in range(random.integers(*counts)):
+    for _ in range(random.integers(9, 16)):
         x, y = random.uniform(-reach, reach)
         place = standing_at(x, y, random.uniform(0, 2 * np.pi))
         piece = pieces[random.integers(len(pieces))](random)
