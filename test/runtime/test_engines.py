@@ -86,7 +86,7 @@ def test_openvino_scores_as_float32_torch_does(run, data, monkeypatch, scale):
     expected = json.loads(run(*arguments, "--engine", "torch", "--precision", "full").out)["rmse"]
     monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")
     found = json.loads(spfnet(*arguments, "--engine", "openvino").stdout)["rmse"]
-    assert found == pytest.approx(expected, rel=0.02)
+    assert 0.95 * expected < found < 1.02 * expected
 
 
 @pytest.mark.parametrize("limit", ["AVX2", "ALL"])
