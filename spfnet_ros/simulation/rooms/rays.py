@@ -25,15 +25,12 @@ def cast(room: Room, camera: Camera, pose: Array) -> Hits:
     """`pose` takes the optical frame of a pinhole camera into the room."""
     corners = (np.linalg.inv(pose) @ room.placements @ _CORNERS)[:, :3]
     is_ahead = corners[:, 2] > _NEAREST
-    projected, ahead = (camera.matrix @ corners)[:, :2], corners[:, 2:]
-    pixels = projected / np.maximum(ahead, _NEAREST)
-    # A solid that reaches behind the camera may show anywhere, unless it is all beside the view.
-    is_beside = (projected < 0).all(2) | (projected > np.c_[list(camera.size)] * ahead).all(2)
-    may_show = is_ahead.any(1, keepdims=True) & ~is_beside.any(1, keepdims=True)
+    pixels = (camera.matrix @ corners)[:, :2] / np.maximum(corners[:, 2:], _NEAREST)
+    # A solid that reaches behind the camera may show anywhere.
     is_whole = is_ahead.all(1, keepdims=True)
     first = np.where(is_whole, pixels.min(2), 0).clip(0, camera.size)
     end = np.where(is_whole, pixels.max(2) + 1, np.inf).clip(0, camera.size)
-    windows = np.hstack([first, end * may_show]).astype(np.int32)
+    windows = np.hstack([first, end * is_ahead.any(1, keepdims=True)]).astype(np.int32)
 
     shape = camera.height, camera.width
     to_unit = (room.to_unit_shapes @ pose).astype(np.float32)
