@@ -26,7 +26,7 @@ def known_or(image: Tensor, otherwise: float) -> Tensor:
 
 
 def logarithm(image: Tensor) -> Tensor:
-    """Of values from 1e-3 to 1e3, to about 1e-6."""
+    """Of values from 1e-3 to 1e3, to within 1e-5."""
     if not is_exporting():
         return image.log()
     # OpenVINO's own takes one pixel at a time. Near 1, the series of 2 atanh(z) is short.
