@@ -25,17 +25,6 @@ def known_or(image: Tensor, otherwise: float) -> Tensor:
     return image.nan_to_num(otherwise, math.inf, -math.inf)
 
 
-def logarithm(image: Tensor) -> Tensor:
-    """Of values from 1e-3 to 1e3, to within 1e-5."""
-    if not is_exporting():
-        return image.log()
-    # OpenVINO's own takes one pixel at a time. Near 1, the series of 2 atanh(z) is short.
-    root = image.sqrt().sqrt().sqrt().sqrt()
-    z = (root - 1) / (root + 1)
-    square = z * z
-    return z * (32 + square * (32 / 3 + square * (32 / 5 + square * (32 / 7))))
-
-
 class Neighbours:
     """Shifted views of an image: `at(dx, dy)[y, x]` is `image[y + dy, x + dx]`, or `outside`."""
 

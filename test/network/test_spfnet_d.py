@@ -11,7 +11,6 @@ from spfnet_ros.network.model import ModelInput
 from spfnet_ros.network.spfnet_d.embedding import KernelGenerator, filter_per_pixel
 from spfnet_ros.network.spfnet_d.propagation import patch_similarity
 from spfnet_ros.network.spfnet_d.sizing import at_working_size
-from spfnet_ros.network.tensor_ops import logarithm
 from spfnet_ros.network.weights import load_weights
 from spfnet_ros.runtime import device
 
@@ -75,13 +74,6 @@ def test_both_surfaces_are_on_offer_beside_an_edge_and_across_a_hole(scale, gap)
     middle = (40 + gap // 2) // 4
     assert cells.near[0, :, 0, : middle + 1].exp().max() == pytest.approx(1, abs=0.005)
     assert cells.far[0, :, 0, middle:].exp().min() == pytest.approx(3, abs=0.015)
-
-
-def test_an_exported_logarithm_is_exact_to_micrometres():
-    metres = torch.logspace(-3, 3, 1000)
-    exported = torch.jit.trace(logarithm, metres, check_trace=False)
-    assert "aten::log" not in str(exported.graph)
-    torch.testing.assert_close(exported(metres), metres.log(), rtol=0, atol=1e-5)
 
 
 def test_large_cells_hold_each_pixel_once_and_in_its_place():

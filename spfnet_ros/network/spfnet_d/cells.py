@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from spfnet_ros.network.cell_rows import CELL, CHANNELS, as_planes, as_rows, by_cell
 from spfnet_ros.network.model import Images
-from spfnet_ros.network.tensor_ops import block_mean, is_known, logarithm
+from spfnet_ros.network.tensor_ops import block_mean, is_known
 
 # Where a cell looks for the surfaces round it, in sensor pixels: a star with eight arms. An outline
 # that is two pixels off and blurred has its surface at three.
@@ -61,7 +61,7 @@ def read_cells(images: Images, star: Tensor) -> Cells:
 
 def in_log_metres(sensor: Tensor) -> Tensor:
     has_reading = (sensor > 0) & is_known(sensor)  # to OpenVINO, NaN exceeds 0
-    return logarithm(sensor.where(has_reading, 1.0)).where(has_reading, NO_READING)
+    return sensor.where(has_reading, 1.0).log().where(has_reading, NO_READING)
 
 
 def cells_of(
