@@ -46,8 +46,17 @@ def batches_from(
             )
             kept.pop(number - memory - 1, None)
         chosen = newest - use * _LAG if newest >= use * _LAG else newest // (use + 1)
-        batch = kept[chosen].mapped(partial(torch.flip, dims=_MIRRORS[use]))
-        yield batch._replace(color=batch.color.roll(use, 1))  # other hues, too
+        yield _varied(kept[chosen], use)
+
+
+def _varied(batch: Sample, use: int) -> Sample:
+    """Mirrored, turned and with other hues, so that no two uses of a batch are alike."""
+    turn, mirror = divmod(use, len(_MIRRORS))
+    batch = batch.mapped(partial(torch.flip, dims=_MIRRORS[mirror]))
+    if turn % 2:
+        # In the same layout, for which the loss was compiled.
+        batch = batch.mapped(lambda plane: torch.empty_like(plane).copy_(plane.mT))
+    return batch._replace(color=batch.color.roll(use, 1))
 
 
 def _single_threaded(_worker: int) -> None:

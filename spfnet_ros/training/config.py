@@ -56,7 +56,7 @@ class TrainingConfig(BaseModel):
     flying_cost: float = Field(default=8.0, ge=1)
     distillation: float = Field(default=0.0, ge=0)
     teachers: Literal["models", "rooms"] = "models"
-    reuse: int = Field(default=1, ge=1, le=4)
+    reuse: int = Field(default=1, ge=1, le=24)  # 4 mirrorings, 2 turns and 3 hues
     border: int = Field(default=8, ge=0)
     validation_share: float = Field(default=0.04, gt=0, le=0.5)
     validation_samples: int = Field(default=240, ge=1)
