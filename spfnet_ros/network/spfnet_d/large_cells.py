@@ -36,12 +36,15 @@ def read_large_cells(images: Images, star: Tensor) -> Cells:
     means = means.where(means < nearest + _ONE_SURFACE, nearest)
     # An engine fuses these casts and sums. For `mean`, it would write all colour out as floats.
     shades = reduce(torch.add, (each.float() for each in color.split(1, _QUARTERS))) / 4
-    halved = images._replace(scale=images.scale / 2)
+    # Here and below, torch 2.11 could not compile a `_replace`.
+    halved = Images(images.color, images.sensor, images.scale / 2, images.has_zones)
     features, *shared = cells_of(shades[:, :, 0], means, by_pixel(means), halved, star)
     cells = Cells(features, *(field[:, :, None] for field in shared))
     smooth = cells.smooth + _tilt(cells.smooth[:, :, 0].mean(CHANNELS, keepdim=True))
     steps = (readings - smooth) * is_read
-    return cells._replace(color=color, smooth=smooth, steps=steps, is_read=is_read)
+    colors = color, cells.mean_color, cells.color_contrast, cells.far_color
+    around = cells.contrast, cells.taps, cells.is_tapped, cells.near, cells.far
+    return Cells(features, *colors, smooth, steps, is_read, *around)
 
 
 def _tilt(level: Tensor) -> Tensor:
