@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -19,6 +20,7 @@ from spfnet_ros.training.batches import batches_from
 from spfnet_ros.training.checkpoint import Checkpoint, Milestone
 from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.data import Folders, load_data
+from spfnet_ros.training.head_rounding import round_head
 from spfnet_ros.training.loss import Objective
 from spfnet_ros.training.optimiser import Optimiser, learning_rate_factor
 from spfnet_ros.training.pictures import draw_curves, draw_samples
@@ -115,10 +117,11 @@ class Trainer:
         self.history.append(record)
         # The checkpoint comes last: a run that resumes from it counts on the other files.
         if self.step > 0 and record is self.best():
-            if isinstance(network := self._network, SpfnetD):
-                samples = (batch.question for batch in self._validation)
+            if isinstance(network := deepcopy(self._network), SpfnetD):
+                samples = [batch.question for batch in self._validation]
                 network.input_ranges = measure_ranges(network, samples)
-            save_weights(self._network, self._provenance(record), self.weights_path)
+                round_head(network, samples)
+            save_weights(network, self._provenance(record), self.weights_path)
             draw_samples(self._network, self._validation[0], self._out / "samples.png")
         draw_curves(self.history, self._out / "curves.png")
         history = TypeAdapter(list[Milestone]).dump_json(self.history, indent=1)

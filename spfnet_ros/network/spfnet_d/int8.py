@@ -13,7 +13,7 @@ from spfnet_ros.network.spfnet_d.network import InputRanges, SpfnetD
 _LEAST_CHANNELS = 32  # narrower layers take too little time to gain
 _CLIPPED = 2e-5  # share of the values, at each end of a range
 _STEPS = 255
-_WEIGHT_STEPS = 63  # Without VNNI, a CPU adds two products in 16 bits, which 127 would overflow.
+WEIGHT_STEPS = 63  # Without VNNI, a CPU adds two products in 16 bits, which 127 would overflow.
 
 
 class _WideConvolutions(TorchFunctionMode):
@@ -58,7 +58,7 @@ def rounded_answer(network: SpfnetD, images: Images, in_large_cells: bool = Fals
         limits = next(ranges)
         if features not in done:
             done[features] = _in_bytes(features, *limits)
-        steps = weights.detach().abs().amax((1, 2, 3)).clamp(min=1e-12) / _WEIGHT_STEPS
+        steps = weight_steps(weights)
         zeros = torch.zeros_like(steps, dtype=torch.int32)
         weights = torch.fake_quantize_per_channel_affine(weights, steps, zeros, 0, -128, 127)
         return done[features], weights
@@ -67,6 +67,11 @@ def rounded_answer(network: SpfnetD, images: Images, in_large_cells: bool = Fals
         # The first rounding clamps the features, and an engine then joins and transposes bytes.
         head = network.layers(_in_bytes(cells.features, *network.input_ranges[0])).head
     return network.decode(head, cells).prediction()
+
+
+def weight_steps(weights: Tensor) -> Tensor:
+    """For each output of a convolution, the unit that its weights are rounded to."""
+    return weights.detach().abs().amax((1, 2, 3)).clamp(min=1e-12) / WEIGHT_STEPS
 
 
 def _in_bytes(features: Tensor, low: float, high: float) -> Tensor:
