@@ -37,8 +37,8 @@ class Settings(BaseModel):
     weights: Annotated[
         str,
         _about(
-            "Weight file, which also chooses the model. The shipped ones are small, large and "
-            "bicubic. Empty takes large on a GPU, and small on a CPU."
+            "Weight file, which also chooses the model. Empty takes the shipped one for "
+            "real sensors, and bicubic the one for the paper's protocol."
         ),
     ] = ""
     normal_model: Annotated[

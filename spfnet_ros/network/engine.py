@@ -39,7 +39,7 @@ def start_model(model: Model, plan: Plan) -> Started:
         return start_onnx_engine(export_graph(network, in_int8, in_large_cells), plan)
 
     def graph(images: Images, in_large_cells: bool) -> Prediction:
-        engine = engine_for(in_large_cells and network.architecture.large_cells)
+        engine = engine_for(in_large_cells)
         return Prediction(*engine(images.color.permute(0, 2, 3, 1), *images[1:]))
 
     return Started(

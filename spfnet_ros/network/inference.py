@@ -1,7 +1,6 @@
 """A weight file's model, ready to answer frames on the best device there is."""
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 import torch
@@ -22,8 +21,9 @@ from spfnet_ros.settings import Settings
 
 class Network:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._load = settings, cache(load_model)
-        self._choose_weights(on_gpu=False)
+        self._settings = settings
+        self.weights_path = find_weights(settings.weights)
+        self.model = load_model(self.weights_path)
         self.descriptor = descriptor = self.model.descriptor
         plans.check_request(settings, descriptor.name, descriptor.is_exportable)
         self.backend = Backend(settings, descriptor.runs_on_engines, self._start)
@@ -72,13 +72,7 @@ class Network:
 
         return self.backend.run(answer)
 
-    def _choose_weights(self, *, on_gpu: bool) -> None:
-        """By default a CPU takes the small ones, also when it takes over from a GPU."""
-        self.weights_path = find_weights(self._settings.weights or ("large" if on_gpu else "small"))
-        self.model = self._load(self.weights_path)
-
     def _start(self, plan: Plan) -> Predictor:
-        self._choose_weights(on_gpu=plan.uses_gpu)
         predictor = Predictor(self.model, plan)
         if plan.uses_gpu:
             exact = Predictor(self.model, Plan("torch", plans.CPU, False, False))

@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 import safetensors.torch
-import torch
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from spfnet_ros.errors import WeightsError, describe
@@ -18,12 +17,7 @@ from spfnet_ros.network.spfnet_d.network import Architecture, InputRanges, Spfne
 from spfnet_ros.network.tensor_files import Tensors, fill, read_tensors
 
 DEFAULT_WEIGHTS = Path(__file__).parent.parent / "weights" / "spfnet_d.safetensors"
-_SHIPPED = {
-    "": DEFAULT_WEIGHTS,
-    "small": DEFAULT_WEIGHTS,
-    "large": DEFAULT_WEIGHTS.with_stem("large"),
-    "bicubic": DEFAULT_WEIGHTS.with_stem("bicubic"),
-}
+_SHIPPED = {"": DEFAULT_WEIGHTS, "bicubic": DEFAULT_WEIGHTS.with_stem("bicubic")}
 FORMAT_VERSIONS = "1", "2", "3"  # 2 adds the layer head, and 3 the model spfnet_d_dense
 
 Trainable = SpfnetD | EarlierSpfnetD | FullSpfnetD
@@ -103,8 +97,7 @@ def network_from(
         raise WeightsError(f"{path} has unusable metadata: {describe(error)}") from error
 
     network = build_network(architecture)
-    widened = {name: x.float() if x.dtype == torch.float16 else x for name, x in tensors.items()}
-    fill(network, widened, path, "the architecture it declares")
+    fill(network, tensors, path, "the architecture it declares")
     if checksum_of(tensors, input_ranges) != header.sha256:
         raise WeightsError(f"{path} is damaged: its tensors do not match its checksum")
     if provenance.steps < 1 or not network.head.weight.any():

@@ -81,10 +81,3 @@ def test_the_file_alone_rebuilds_its_network(tmp_path):
     assert loaded.architecture == network.architecture
     assert provenance.model_dump() == {"steps": 3, "note": "x"}
     torch.testing.assert_close(loaded.state_dict(), network.state_dict(), rtol=0, atol=0)
-
-
-def test_a_file_in_float16_gives_a_network_in_float32(tmp_path):
-    network, provenance = load_weights()
-    save_weights(network.half(), provenance, tmp_path / "w")
-    loaded = load_weights(tmp_path / "w")[0]
-    torch.testing.assert_close(loaded.state_dict(), network.float().state_dict(), rtol=0, atol=0)

@@ -38,10 +38,6 @@ def exact(**settings):
     return Pipeline(Settings(device="cpu", engine="torch", precision="full", **settings))
 
 
-def exact_large(**settings):
-    return exact(weights="large", **settings)
-
-
 def assert_alike(found, expected):
     assert np.isclose(found.depth, expected.depth, rtol=0.002, equal_nan=True).mean() > 0.995
     assert np.isclose(found.confidence, expected.confidence, atol=0.05).mean() > 0.99
@@ -52,7 +48,6 @@ def assert_alike(found, expected):
 @pytest.mark.parametrize("settings", SETTINGS)
 def test_the_gpus_operations_and_graph_give_the_cpus_result(monkeypatch, settings):
     pretend_to_have_a_gpu(monkeypatch)
-    settings = {"weights": "small", **settings}
     cpu, gpu = exact(**settings), Pipeline(Settings(engine="torch", precision="full", **settings))
     assert gpu.network.backend.plan.uses_graph
     for number in range(3):
@@ -61,7 +56,7 @@ def test_the_gpus_operations_and_graph_give_the_cpus_result(monkeypatch, setting
 
 def test_a_small_change_of_the_transform_keeps_the_tables_and_the_graph(monkeypatch):
     pretend_to_have_a_gpu(monkeypatch)
-    pipeline = Pipeline(Settings(weights="small", engine="torch", precision="full"))
+    pipeline = Pipeline(Settings(engine="torch", precision="full"))
     for number in range(2):
         pipeline.process(*frame(number))
     predictor = pipeline.network.backend.started
@@ -150,16 +145,14 @@ def test_a_dropped_graph_is_freed_at_once(monkeypatch):
 def test_a_fused_frame_agrees_with_the_cpu():
     cuda = Pipeline(Settings(device="cuda", fuse_on_gpu=True))
     for number in range(3):
-        assert_alike(cuda.process(*frame(number)), exact_large().process(*frame(number)))
+        assert_alike(cuda.process(*frame(number)), exact().process(*frame(number)))
     assert (cuda.network.backend.plan.is_fused, cuda.network.backend.fallback) == (True, "")
 
 
 @pytest.mark.gpu
 @needs_cuda
 @pytest.mark.parametrize("precision", ["auto", "full"])
-@pytest.mark.parametrize(
-    "settings", [{"weights": "large"}, *({"weights": "small", **each} for each in SETTINGS)]
-)
+@pytest.mark.parametrize("settings", SETTINGS)
 def test_cuda_agrees_with_the_cpu_before_and_after_each_capture(settings, precision):
     cpu, cuda = (
         exact(**settings),
@@ -186,4 +179,4 @@ def test_onnx_runtimes_gpu_providers_agree_with_the_cpu(engine):
         pytest.importorskip("tensorrt")  # ONNX Runtime lists the provider without it
     cuda = Pipeline(Settings(device="cuda", engine=engine))
     for number in range(2):
-        assert_alike(cuda.process(*frame(number)), exact_large().process(*frame(number)))
+        assert_alike(cuda.process(*frame(number)), exact().process(*frame(number)))

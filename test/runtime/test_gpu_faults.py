@@ -12,7 +12,6 @@ from spfnet_ros import Calibration, Pipeline, Settings
 from spfnet_ros.errors import DeviceError, InputError
 from spfnet_ros.network import predictor
 from spfnet_ros.network.spfnet_d.network import SpfnetD
-from spfnet_ros.network.weights import find_weights
 from spfnet_ros.runtime import device, gpu_runner, plans
 from spfnet_ros.runtime.engines import exact_float32
 
@@ -54,7 +53,7 @@ def times(factor):
 
 
 def started(**settings):
-    return Pipeline(Settings(**{"weights": "small", "engine": "torch"} | settings))
+    return Pipeline(Settings(engine="torch", **settings))
 
 
 def assert_sees(pipeline):
@@ -66,19 +65,6 @@ def assert_sees(pipeline):
 def test_a_sound_gpu_is_kept(is_on_gpu):
     backend = started(max_range=0.5, registered=True).network.backend
     assert (backend.plan.uses_graph, backend.plan.allows_half, backend.fallback) == (True, True, "")
-
-
-@pytest.mark.parametrize(
-    ("weights", "on_gpu", "on_cpu"), [("", "large", "small"), ("small", "small", "small")]
-)
-def test_by_default_only_a_working_gpu_has_the_large_weights(spoil, weights, on_gpu, on_cpu):
-    pipeline = started(weights=weights, precision="full")
-    assert pipeline.network.weights_path == find_weights(on_gpu)
-    spoil(SpfnetD, "encode", raising(RuntimeError("CUDA error")))
-    depth = pipeline.process(*FRAME).depth
-    assert pipeline.network.weights_path == find_weights(on_cpu)
-    on_its_own = started(weights=on_cpu, device="cpu", precision="full")
-    np.testing.assert_array_equal(depth, on_its_own.process(*FRAME).depth)
 
 
 def assert_the_cpu_takes_over_at_the_start(cause, **settings):

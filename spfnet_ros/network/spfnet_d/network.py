@@ -46,7 +46,6 @@ class Architecture(BaseModel):
     prior: Channels = 8
     blocks: int = Field(default=2, ge=1, le=16)  # at 1/16 size, and again at 1/8 on the way up
     app_ope: bool = True  # False leaves the priors out
-    large_cells: bool = True  # False answers a fine sensor in small cells too, which takes a GPU
 
 
 class Block(nn.Module):
@@ -169,7 +168,6 @@ class SpfnetD(nn.Module):
     # Training takes the same three steps one by one.
 
     def prepare(self, images: Images, in_large_cells: bool = False) -> Cells:
-        in_large_cells &= self.architecture.large_cells
         return (read_large_cells if in_large_cells else read_cells)(images, self._star)
 
     def encode(self, cells: Cells) -> Encoded:
