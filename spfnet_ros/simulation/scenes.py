@@ -87,7 +87,7 @@ def _floor(side: int, wall: float, random: np.random.Generator) -> Array:
     """Log depth of a plane that meets the log depth `wall` along a line, as a low robot sees it."""
     axis = np.linspace(-0.5, 0.5, side, dtype=np.float32)
     below = axis[:, None] + float(random.normal(0, 0.15)) * axis + float(random.uniform(-0.3, 0.6))
-    halving = log_uniform(random, 5, 150)  # pixels from the wall to where it is half as far
+    halving = log_uniform(random, 7, 150)  # pixels from the wall to where it is half as far
     return wall - np.log(np.maximum(1 + side / halving * below, 0.1))
 
 
