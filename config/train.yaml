@@ -14,7 +14,7 @@ edge_doubt: 3            # pixels round the data's depth edges that teach nothin
 flying_cost: 9           # of being sure of a point in mid-air, against any other mistake
 distillation: 0.1        # weight of the teachers' term
 teachers: rooms          # their true normals and objects; or models, which needs the train extra
-reuse: 4                 # steps that each batch serves, mirrored; 1 where workers keep up
+reuse: 4                 # steps that each batch serves, mirrored and turned; 1 where workers keep up
 border: 8                # pixels cut from frames with no sensor image; NYU's colour has a white rim
 validation_share: 0.04   # the last frames by name, set aside to choose the best weights
 validation_samples: 240

@@ -1,4 +1,4 @@
-# A network of 3.9 million parameters, for a GPU. It has run only shrunken, on a CPU.
+# A network of 3.9 million parameters, for a GPU. It has not been run to its end.
 # train.yaml explains the fields. It renders its own data, and the same command resumes it:
 #   spfnet train --config config/train_large.yaml --out runs/large
 # Name a folder of frames too, and their photos texture the scenes in place of painted pictures.
