@@ -99,16 +99,9 @@ def _report(solution: Solution, recording: Recording, is_saved: bool) -> list[st
     lines = [words.headline(solution)]
     if not solution.finding.is_measured:
         return lines
-    right, down = solution.offset
-    lines += (
-        []
-        if any(solution.missing)
-        else [
-            "",
-            f"On average, the colour's edges lie ({right:+.1f}, {down:+.1f}) colour pixels from "
-            "the depth's.",
-        ]
-    )
+    if not any(solution.missing):
+        offset = "({:+.1f}, {:+.1f}) colour pixels".format(*solution.offset)
+        lines += ["", f"On average, the colour's edges lie {offset} from the depth's."]
     if not (math.isnan(solution.error_before) or any(solution.missing)):
         lines += [f"Offset before: {solution.error_before:.2f} sensor pixels in a typical frame."]
         if solution.finding is not Finding.RIGHT:
@@ -120,16 +113,12 @@ def _report(solution: Solution, recording: Recording, is_saved: bool) -> list[st
     lines += ["", *words.remarks(solution), ""]
     pose = words.pose_text(solution.depth_to_color)
     if corrections := corrections_for(recording, solution):
-        return (
-            lines
-            if is_saved
-            else [
-                *lines,
-                f"Add to your launch line:\n  {as_arguments(corrections)}",
-                f"Or to spfnet bag and spfnet eval:\n  {as_options(corrections)}",
-                "Or run this again with --save FILE.yaml, which writes all that the node needs.",
-            ]
-        )
+        ways_to_apply = [
+            f"Add to your launch line:\n  {as_arguments(corrections)}",
+            f"Or to spfnet bag and spfnet eval:\n  {as_options(corrections)}",
+            "Or run this again with --save FILE.yaml, which writes all that the node needs.",
+        ]
+        return lines if is_saved else lines + ways_to_apply
     if solution.finding is Finding.RIGHT:
         return [*lines, f"Nothing needs to change. depth_to_color is {pose}"]
     return [*lines, f"Change nothing yet. The estimate from this recording is {pose}"]

@@ -1,11 +1,10 @@
 """Depth and its errors in false colour."""
 
 import numpy as np
-import torch
 from matplotlib import colormaps
 
 from spfnet_ros.arrays import Array, Color, Depth
-from spfnet_ros.network.tensor_ops import window_max
+from spfnet_ros.runtime.windows import window_max
 
 DEPTH_COLORS = colormaps["turbo"].with_extremes(bad="black")
 ERROR_COLORS = colormaps["Reds"].with_extremes(bad="darkgray")
@@ -28,7 +27,7 @@ def paint_depth(depth: Depth, span: tuple[float, float]) -> Color:
 def outline_depth(color: Color, depth: Depth) -> Color:
     """The near side of each depth edge, drawn on the colour image to check the calibration by."""
     radius = 1 + depth.shape[1] // 640
-    behind = window_max(torch.from_numpy(depth).nan_to_num(np.inf), (radius, radius)).numpy()
+    behind = window_max(np.nan_to_num(depth, nan=np.inf), (radius, radius))
     return np.where((behind > depth * _EDGE)[..., None], _OUTLINE, color).astype(np.uint8)
 
 

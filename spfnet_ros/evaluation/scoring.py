@@ -14,11 +14,11 @@ from spfnet_ros.evaluation.baselines import baselines
 from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.evaluation.metrics import Scores, score
 from spfnet_ros.evaluation.protocols import DEFAULT_NOISE, Degradation
+from spfnet_ros.pipeline.frame import blank_color
 from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.runtime.bands import together
 from spfnet_ros.settings import WIDEST_OUTPUT
 
-_GREY = 128
 _BORDER = 6  # pixels that the paper leaves out of its scores
 _INNER = np.s_[_BORDER:-_BORDER, _BORDER:-_BORDER]
 
@@ -90,7 +90,7 @@ def evaluate(
             }
             others = baselines(scene.color, sensor, pipeline.settings.complete)
             if degradation.is_filtered and not pipeline.settings.complete:
-                blank = Scene(np.full_like(scene.color, _GREY), scene.depth)
+                blank = Scene(blank_color(size_of(scene.color)), scene.depth)
                 others["blind filter"] = color_blind(sensor, size_of(scene.color))
                 if not pipeline.network.descriptor.needs_maps:  # they would still show the scene
                     others["blank colour"] = _run(pipeline, entry, frame, blank, sensor)

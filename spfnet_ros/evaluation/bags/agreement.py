@@ -4,13 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from spfnet_ros.arrays import Array, Depth
 from spfnet_ros.geometry.cameras import Camera
 from spfnet_ros.geometry.clouds import world_points
 from spfnet_ros.geometry.transforms import distance_between
-from spfnet_ros.network.tensor_ops import window_min
+from spfnet_ros.runtime.windows import window_min
 
 _SAME_SURFACE = 0.03  # share of depth
 _REACH = 2  # pixels by which a pose may miss an edge
@@ -63,5 +62,5 @@ def _seen_from(viewer: Sight, cloud: Array) -> Array:
     inside = (column >= 0) & (column < viewer.camera.width)
     inside &= (row >= 0) & (row < viewer.camera.height)
     pixels = row[inside].astype(int), column[inside].astype(int)
-    nearest = window_min(torch.from_numpy(viewer.depth), (_REACH, _REACH)).numpy()
+    nearest = window_min(np.nan_to_num(viewer.depth, nan=np.inf), (_REACH, _REACH))
     return np.stack([z[inside], viewer.depth[pixels], nearest[pixels]])

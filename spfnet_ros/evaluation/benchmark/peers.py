@@ -7,12 +7,8 @@ import numpy as np
 
 from spfnet_ros.arrays import size_of, to_metres
 from spfnet_ros.evaluation.benchmark.cases import Case
-from spfnet_ros.evaluation.benchmark.timing import (
-    Times,
-    count_operations,
-    seconds_for,
-    stand_in_maps,
-)
+from spfnet_ros.evaluation.benchmark.counts import count_operations
+from spfnet_ros.evaluation.benchmark.timing import Times, seconds_for, stand_in_maps
 from spfnet_ros.evaluation.color_blind import color_blind
 from spfnet_ros.pipeline.pipeline import Pipeline
 

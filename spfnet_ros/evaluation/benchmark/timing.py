@@ -10,23 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
-from spfnet_ros.arrays import PriorMaps, Scale, Size, size_of
+from spfnet_ros.arrays import PriorMaps, size_of
 from spfnet_ros.evaluation.benchmark.cases import Case
-from spfnet_ros.evaluation.benchmark.gpu_counts import count_gpu_work
+from spfnet_ros.evaluation.benchmark.counts import count_gpu_work, count_operations
 from spfnet_ros.evaluation.benchmark.machine import peak_memory
 from spfnet_ros.messages.decoding import Decoder
 from spfnet_ros.messages.frames import MessageFrame, SensorFrame
 from spfnet_ros.messages.outputs import OPTIONAL_OUTPUTS, MessageBuilder
 from spfnet_ros.messages.pairing import Arrival, Pair
 from spfnet_ros.messages.stream import MessageStream
-from spfnet_ros.network.engine import start_model
-from spfnet_ros.network.model import Model, ModelInput
 from spfnet_ros.pipeline.frame import Result
 from spfnet_ros.pipeline.pipeline import Pipeline
 from spfnet_ros.progress import Track
-from spfnet_ros.runtime.engines import Plan
 from spfnet_ros.sensor.witness import Witness
 from spfnet_ros.settings import NodeSettings
 from spfnet_ros.view.view import View
@@ -164,13 +160,3 @@ def _time_costmap(frame: MessageFrame, count: int) -> Times:
 
     seconds = [seconds_for(make_clouds) for _ in range(_WARM_UP + count)]
     return Times.of(seconds[_WARM_UP:])
-
-
-def count_operations(model: Model, size: Size, scale: Scale) -> int:
-    """Count the convolutions' operations, with a multiply-add as two, on tensors with no values."""
-    started = start_model(model, Plan("torch", torch.device("meta"), False, False))
-    width, height = size
-    with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
-        color, depth = torch.empty(height, width, 3, dtype=torch.uint8), torch.empty(height, width)
-        started.predict(ModelInput(color, depth, scale, torch.empty(height, width, 4)))
-    return counter.get_total_flops()

@@ -51,10 +51,8 @@ class MapBuilder:
             is_stray = None
             if reference and mesh is not reference:
                 errors = reference.distances_from(mesh.centres)
-                scores[name], is_stray = (
-                    score_mesh(mesh, errors, reference),
-                    errors > STRAY_DISTANCE,
-                )
+                scores[name] = score_mesh(mesh, errors, reference)
+                is_stray = errors > STRAY_DISTANCE
             views[name] = self._publish(name, mesh, is_stray)
         return Maps(self._voxel, self._reach, len(self._viewpoints), scores, views)
 
