@@ -15,7 +15,7 @@ _DECAL_SHARE = 0.15  # shapes that show in colour alone
 _CAMOUFLAGE_SHARE = 0.07  # shapes that show in depth alone
 _LOOKALIKE_SHARE = 0.25  # shapes of the same paint as the last, told apart by their shading
 _RIM_SHARE = 0.3  # shapes with a frame or a side face of another paint
-_FLOOR_SHARE = 0.4  # scenes whose background meets a floor that is seen at a grazing angle
+_FLOOR_SHARE = 0.3  # scenes whose background meets a floor that is seen at a grazing angle
 _PLAIN_SHARE = 0.08  # scenes of flat paints on flat things
 _BLACK_SHARE = 0.1  # shapes that return no light, in a scene that has voids
 
@@ -87,7 +87,7 @@ def _floor(side: int, wall: float, random: np.random.Generator) -> Array:
     """Log depth of a plane that meets the log depth `wall` along a line, as a low robot sees it."""
     axis = np.linspace(-0.5, 0.5, side, dtype=np.float32)
     below = axis[:, None] + float(random.normal(0, 0.15)) * axis + float(random.uniform(-0.3, 0.6))
-    halving = log_uniform(random, 5, 150)  # pixels from the wall to where it is half as far
+    halving = log_uniform(random, 7, 150)  # pixels from the wall to where it is half as far
     return wall - np.log(np.maximum(1 + side / halving * below, 0.1))
 
 

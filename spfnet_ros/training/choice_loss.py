@@ -16,8 +16,6 @@ _LARGEST_ERROR = 0.7  # More is no worse: a guess in a hole may be metres off.
 _NOISE, _NOISE_FLOOR = 0.004, 0.15  # the error at which the fine term bends; its floor
 _AS_GOOD = 0.012  # a choice this much worse than the best is 1/e as right
 _MAE_WEIGHT, _FINE_WEIGHT, _CHOICE_WEIGHT, _CONFIDENCE_WEIGHT = 0.6, 1.0, 1.5, 1.2
-_SLOPE_WEIGHT, _RIPPLE = 0.7, 3e-4  # for each pixel: about 9° at a focal length of 500
-_SLOPE_GAPS = 1, 6  # pixels: within a cell, and between cells
 # A wider layer blends two surfaces, and long training drifts there if it can.
 _WIDEST_LAYER, _WIDTH_WEIGHT = 0.5, 3.0
 _LOG_ODDS_LIMIT = 15.0  # beyond it gradients turn denormal, which a CPU multiplies very slowly
@@ -93,29 +91,10 @@ def choice_loss(choices: Choices, batch: Sample, flying_cost: float) -> Tensor:
         + _FINE_WEIGHT * fine
         + _CHOICE_WEIGHT * choice
         + _CONFIDENCE_WEIGHT * confidence
-        + _SLOPE_WEIGHT * slope_error(choices, truth, weight)
     )
     if choices.width is None:
         return loss
     return loss + _WIDTH_WEIGHT * (choices.width - _WIDEST_LAYER).relu().flatten(1).mean(1)
-
-
-def slope_error(choices: Choices, truth: Tensor, weight: Tensor) -> Tensor:
-    """For each sample, how much the error changes between close pixels where the surface is right.
-
-    A ripple of a tenth of a millimetre is no error in depth, but it spoils a tracker's normals.
-    """
-    layer = torch.where(choices.farness > 0, choices.far, choices.near)
-    error = by_pixel(torch.where(choices.layered > 0, layer, choices.own) - truth)
-    counts = (by_pixel(weight) > 0) & (error.detach().abs() < CONFIDENCE_TOLERANCE)
-    costs = []
-    for gap, axis in product(_SLOPE_GAPS, (-1, -2)):
-        length = error.shape[axis] - gap
-        change = error.narrow(axis, gap, length) - error.narrow(axis, 0, length)
-        both_count = counts.narrow(axis, gap, length) & counts.narrow(axis, 0, length)
-        cost = (1 + change.abs() / (_RIPPLE * gap**0.5)).log() * both_count
-        costs.append(cost.flatten(1).mean(1))
-    return torch.stack(costs).mean(0)
 
 
 def _off_surfaces(answer: Tensor, batch: Sample) -> tuple[Tensor, Tensor]:
@@ -130,9 +109,8 @@ def _off_surfaces(answer: Tensor, batch: Sample) -> tuple[Tensor, Tensor]:
     miss = miss_on(*_PROBE_RINGS)
     miss = miss.minimum(miss_on(_OUTER_RING)).where(batch.scale[:, :1] > _COARSE_SCALE, miss)
     slope = torch.zeros_like(answer)
-    # The inner ring finds the slope of a distant floor that meets a wall within the outer one.
-    for reach, is_across in product(_PROBE_RINGS, (True, False)):
-        dx, dy = (reach, 0) if is_across else (0, reach)
+    reach = max(_PROBE_RINGS)
+    for dx, dy in ((reach, 0), (0, reach)):
         # A floor recedes alike on both sides. The rim of a rounded thing ends in a step.
         before, after = truth - around.at(-dx, -dy), around.at(dx, dy) - truth
         less, more = before.abs().minimum(after.abs()), before.abs().maximum(after.abs())

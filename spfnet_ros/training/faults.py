@@ -26,7 +26,7 @@ from spfnet_ros.training.small_things import (
     with_wild_readings,
 )
 
-_PROCESSED_SHARE = 0.3  # of rough sensors
+_PROCESSED_SHARE = 0.25  # of rough sensors
 _EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge
 
 

@@ -18,7 +18,7 @@ from spfnet_ros.network.papers.distilled import PRIOR_STRIDE
 from spfnet_ros.network.spfnet_d.network import Architecture
 from spfnet_ros.runtime.windows import box_blur, window_max, window_min
 from spfnet_ros.simulation.boards import generate_board
-from spfnet_ros.simulation.randomness import log_uniform, smooth_noise
+from spfnet_ros.simulation.randomness import log_uniform
 from spfnet_ros.simulation.resampling import resize_nearest
 from spfnet_ros.simulation.rooms.room import Room
 from spfnet_ros.simulation.scenes import generate_scene
@@ -34,7 +34,6 @@ LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor read
 _VOID_SHARE = 0.16  # of generated ToF scenes: their background is out of range
 _BLANK_SHARE, _UNRELATED_SHARE = 0.06, 0.04  # of colour images
 _MOSAIC_SHARE = 0.06  # of textures: bold print, whose edges say nothing of depth
-_GRAVEL_SHARE = 0.15  # of the others: specks as dark and as bright as any thing before them
 _ZONED_SHARE = 0.02, 0.35  # of simulated ToF sensors with a scale up to 6, and with a larger one
 _POLE_SHARE = 0.25  # of scenes of flat shapes, which have no teacher that poles would contradict
 _ENLARGED_SHARE = 0.15  # of those with a scale up to 4: a driver has enlarged their depth
@@ -238,11 +237,7 @@ class Samples(Dataset[Sample]):
             return cv2.resize(mosaic, (side, side), interpolation=cv2.INTER_NEAREST)
         color = self._frames[int(random.integers(len(self._frames)))].scene.color
         window = Window.anywhere(size_of(color), round(side * log_uniform(random, 0.6, 3)), random)
-        photo = cv2.resize(window.of(color), (side, side))
-        if random.random() > _GRAVEL_SHARE:
-            return photo
-        grains = smooth_noise((side, side), round(side / log_uniform(random, 1, 4)), random)
-        return cv2.convertScaleAbs(photo * np.exp(random.uniform(0.2, 0.7) * grains)[..., None])
+        return cv2.resize(window.of(color), (side, side))
 
 
 def _without_narrow_things(truth: Depth, scale: float) -> Array:
