@@ -7,9 +7,9 @@ crop: 512                # after small ones alone, outlines suffer on whole fram
 batch: 4                 # each worker holds about 200 MB of batches in /dev/shm
 learning_rate: 0.0014
 generated_share: 1.0
-room_share: 0.5
-rough_share: 0.62
-ringing_share: 0.06
+room_share: 0.55
+rough_share: 0.7
+ringing_share: 0.22
 distillation: 0.2
 teachers: rooms
 reuse: 4
