@@ -102,10 +102,10 @@ def _report(solution: Solution, recording: Recording, is_saved: bool) -> list[st
     if not any(solution.missing):
         offset = "({:+.1f}, {:+.1f}) colour pixels".format(*solution.offset)
         lines += ["", f"On average, the colour's edges lie {offset} from the depth's."]
-    if not (math.isnan(solution.error_before) or any(solution.missing)):
-        lines += [f"Offset before: {solution.error_before:.2f} sensor pixels in a typical frame."]
-        if solution.finding is not Finding.RIGHT:
-            lines += [f"Offset after:  {solution.error_after:.2f} sensor pixels."]
+        if not math.isnan(before := solution.error_before):
+            lines += [f"Offset before: {before:.2f} sensor pixels in a typical frame."]
+            if solution.finding is not Finding.RIGHT:
+                lines += [f"Offset after:  {solution.error_after:.2f} sensor pixels."]
     lines += ["", f"{'':7}{'change':>8}{'':5}standard deviation"]
     for name, part in words.components(solution).items():
         sureness = "not measured" if part["deviation"] is None else f"{part['deviation']:.2f}"

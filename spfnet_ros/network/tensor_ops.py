@@ -48,10 +48,6 @@ def window_max(image: Tensor, radius: tuple[int, int]) -> Tensor:
     return _window_extreme(image, radius, torch.maximum, -math.inf)
 
 
-def window_any(mask: Tensor, radius: tuple[int, int]) -> Tensor:
-    return _window_extreme(mask, radius, torch.bitwise_or, False)
-
-
 def _window_extreme(
     image: Tensor,
     radius: tuple[int, int],
@@ -60,8 +56,7 @@ def _window_extreme(
 ) -> Tensor:
     # Doubling the span takes log(radius) passes; max_pool2d takes radius squared.
     image = functional.pad(image, (radius[0], radius[0], radius[1], radius[1]), value=neutral)
-    if image.is_floating_point():
-        image = known_or(image, neutral)
+    image = known_or(image, neutral)
     for axis, reach in zip((-1, -2), radius, strict=True):
         span, wanted = 1, 2 * reach + 1
         while span < wanted:

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
 
 from spfnet_ros.arrays import Array, Color, Depth, Size, size_of
 from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.network.model import FINE_SCALE, LARGEST_SCALE
-from spfnet_ros.network.tensor_ops import window_any, window_max, window_min
+from spfnet_ros.runtime.windows import window_max, window_min
 from spfnet_ros.simulation.outlines import Stray
 from spfnet_ros.simulation.parallax import measure_from_aside
 from spfnet_ros.simulation.randomness import log_uniform
@@ -130,19 +129,23 @@ def _measured(
 
 def near_edges(depth: Depth, reach: int) -> Array:
     """Pixels within `reach` of a depth edge."""
-    image = torch.tensor(depth)
-    is_edge = window_max(image, (1, 1)) / _EDGE_STEP > window_min(image, (1, 1))
-    return window_any(is_edge, (reach, reach)).numpy()
+    near, far = _range_around(depth)
+    return window_max((far / _EDGE_STEP > near).view(np.uint8), (reach, reach)) > 0
 
 
 def sharpen_edges(depth: Depth) -> Depth:
     """Move the pixels of a blurred edge onto the surface that they are closer to."""
-    sharp = torch.tensor(depth)
     for _ in range(2):
-        near, far = window_min(sharp, (1, 1)), window_max(sharp, (1, 1))
-        is_edge = (far / _EDGE_STEP > near) & ~sharp.isnan()
-        sharp = torch.where(is_edge, torch.where(sharp - near < far - sharp, near, far), sharp)
-    return sharp.numpy()
+        near, far = _range_around(depth)
+        is_edge = (far / _EDGE_STEP > near) & ~np.isnan(depth)
+        depth = np.where(is_edge, np.where(depth - near < far - depth, near, far), depth)
+    return depth
+
+
+def _range_around(depth: Depth) -> tuple[Array, Array]:
+    """The nearest and the farthest known depth within 3x3 pixels."""
+    near = window_min(np.nan_to_num(depth, nan=np.inf), (1, 1))
+    return near, window_max(np.nan_to_num(depth, nan=0.0), (1, 1))
 
 
 def _random_stray(random: np.random.Generator, is_processed: bool) -> Stray:
