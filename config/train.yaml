@@ -11,6 +11,7 @@ bicubic_share: 0.0       # of simulated samples that follow the paper's protocol
 rough_share: 0.7         # of simulated ToF samples with fat, wavy, shifted outlines; half that if fine
 ringing_share: 0.22      # of those with a scale of 3 or more: they overshoot at edges in brightness
 edge_doubt: 3            # pixels round the data's depth edges that teach nothing; NYU's are ragged
+exact_depth: false       # true for rendered data: its depth is neither resampled nor sharpened
 flying_cost: 9           # of being sure of a point in mid-air, against any other mistake
 distillation: 0.1        # weight of the teachers' term
 teachers: rooms          # their true normals and objects; or models, which needs the train extra

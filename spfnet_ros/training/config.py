@@ -53,6 +53,7 @@ class TrainingConfig(BaseModel):
     rough_share: float = Field(default=0.65, ge=0, le=1)
     ringing_share: float = Field(default=0.0, ge=0, le=1)
     edge_doubt: int = Field(default=0, ge=0)
+    exact_depth: bool = False
     flying_cost: float = Field(default=8.0, ge=1)
     distillation: float = Field(default=0.0, ge=0)
     teachers: Literal["models", "rooms"] = "models"

@@ -35,7 +35,7 @@ _VOID_SHARE = 0.16  # of generated ToF scenes: their background is out of range
 _BLANK_SHARE, _UNRELATED_SHARE = 0.06, 0.04  # of colour images
 _MOSAIC_SHARE = 0.06  # of textures: bold print, whose edges say nothing of depth
 _ZONED_SHARE = 0.02, 0.35  # of simulated ToF sensors with a scale up to 6, and with a larger one
-_POLE_SHARE = 0.25  # of scenes of flat shapes, which have no teacher that poles would contradict
+_POLE_SHARE = 0.25  # of flat shapes and rendered data, which have no teacher to contradict
 _ENLARGED_SHARE = 0.15  # of those with a scale up to 4: a driver has enlarged their depth
 _BOARD_SHARE = 0.6  # of generated scenes before a sensor that rings
 _LEAST_RINGING_SCALE = 3  # with fewer pixels in each of its own, a sensor would ring on a bare wall
@@ -196,15 +196,7 @@ class Samples(Dataset[Sample]):
                 blurred = cv2.GaussianBlur(scene.depth, (0, 0), random.uniform(0.3, 0.9))
                 scene = Scene(scene.color, blurred)
         else:
-            color, depth = self._frames[number].scene
-            zoom = 1 if bicubic and random.random() < 0.5 else log_uniform(random, 1, 2.2)
-            window = pick_window(depth, round(side * zoom), random)
-            color = cv2.resize(window.of(color), (side, side), interpolation=cv2.INTER_AREA)
-            if bicubic:
-                depth = cv2.resize(window.of(depth), (side, side), interpolation=cv2.INTER_AREA)
-            else:
-                depth = faults.sharpen_edges(resize_nearest(window.of(depth), (side, side)))
-            scene = Scene(color, depth)
+            scene, window = self._part_of(self._frames[number].scene, side, bicubic, random)
         coarse = scene.depth[::4, ::4]
         if np.isnan(coarse).mean() > 1 - LEAST_KNOWN or np.isfinite(coarse).mean() < 0.1:
             return self._simulated(is_fine, bicubic, random, None)
@@ -212,11 +204,12 @@ class Samples(Dataset[Sample]):
         if bicubic:
             seen = faults.observe_bicubic(scene, size, random)
             return _Draft(seen, side / sensor_side, window, priors)
+        takes_poles = not room if number is None else self._config.exact_depth
         quirks = Quirks(
             is_rough=random.random() < self._config.rough_share / (2 if is_fine else 1),
             rings=rings,
             has_zones=random.random() < _ZONED_SHARE[scale > 6],
-            has_poles=number is None and not room and random.random() < _POLE_SHARE,
+            has_poles=takes_poles and random.random() < _POLE_SHARE,
         )
         seen = faults.observe_tof(scene, is_void, size, quirks, random)
         has_new_things = seen.truth is not scene.depth
@@ -229,6 +222,20 @@ class Samples(Dataset[Sample]):
         is_enlarged = scale <= 4 and not quirks.has_zones and random.random() < _ENLARGED_SHARE
         is_enlarged = scale >= FINE_SCALE if is_fine else is_enlarged
         return _Draft(seen, side / sensor_side, window, priors, quirks.has_zones, is_enlarged)
+
+    def _part_of(
+        self, frame: Scene, side: int, bicubic: bool, random: np.random.Generator
+    ) -> tuple[Scene, Window]:
+        # Resampling would make exact outlines ragged, and sharpening would put steps into floors.
+        is_exact = self._config.exact_depth
+        zoom = 1 if is_exact or (bicubic and random.random() < 0.5) else log_uniform(random, 1, 2.2)
+        window = pick_window(frame.depth, round(side * zoom), random)
+        color = cv2.resize(window.of(frame.color), (side, side), interpolation=cv2.INTER_AREA)
+        if bicubic:
+            depth = cv2.resize(window.of(frame.depth), (side, side), interpolation=cv2.INTER_AREA)
+            return Scene(color, depth), window
+        depth = resize_nearest(window.of(frame.depth), (side, side))
+        return Scene(color, depth if is_exact else faults.sharpen_edges(depth)), window
 
     def _photo(self, side: int, random: np.random.Generator) -> Color:
         if random.random() < _MOSAIC_SHARE:
