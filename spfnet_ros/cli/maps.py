@@ -6,7 +6,6 @@ from typing import Annotated
 import cv2
 import numpy as np
 import typer
-from pydantic_core import to_json
 
 from spfnet_ros.cli.options import Given, with_settings
 from spfnet_ros.cli.output import console, print_table, report_pipeline, track
@@ -14,7 +13,7 @@ from spfnet_ros.errors import InputError
 from spfnet_ros.evaluation.maps.hard_cases import score_cases
 from spfnet_ros.evaluation.maps.octomap import require_octomap
 from spfnet_ros.evaluation.maps.room_cameras import CAMERAS
-from spfnet_ros.evaluation.tables import as_dicts, rows
+from spfnet_ros.evaluation.tables import as_dicts, as_json, rows
 from spfnet_ros.formats.output_files import write_whole
 from spfnet_ros.pipeline.stream import Stream
 from spfnet_ros.settings import ENGINE_SETTINGS, Settings
@@ -57,11 +56,10 @@ def maps(
         }
         picture = np.vstack([np.hstack(list(each.pictures.values())) for each in mapped])
         write_whole(out / f"{name}.png", cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
-    write_whole(
-        out / "maps.json", to_json({n: as_dicts(each) for n, each in found.items()}, indent=2)
-    )
+    by_camera = {name: as_dicts(each) for name, each in found.items()}
+    write_whole(out / "maps.json", as_json(**by_camera).encode())
     cases = score_cases(stream.pipeline)
-    write_whole(out / "cases.json", to_json(as_dicts(cases), indent=2))
+    write_whole(out / "cases.json", as_json(**as_dicts(cases)).encode())
     lines = [[name, *(f"{share:.0%}" for share in shares)] for name, shares in cases.items()]
     print_table(
         "Simulated hard cases", ("kept", "painted over", "flying"), {"Of its pixels": lines}
