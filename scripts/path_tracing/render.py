@@ -15,8 +15,6 @@ from spfnet_ros.datasets.examples import Scene
 from spfnet_ros.formats.compressed import decode_color_file
 
 _SIDE = 416  # pixels: a crop of 384, and a margin of one sensor pixel
-_RIM = 8  # pixels cut from a photo: NYU's have a white rim
-_POSTERS = 2  # for each room; they also give generated scenes real textures
 _TRIES = 12  # views of each room, of which about two thirds are kept
 
 
@@ -27,17 +25,6 @@ def write(out: Path, name: str, scene: Scene) -> None:
 
 def any_photo(photos: list[Path], random: np.random.Generator) -> Color:
     return decode_color_file(photos[random.integers(len(photos))].read_bytes())
-
-
-def write_posters(out: Path, photos: list[Path], room: int) -> None:
-    """Photos on a slanted wall. They sort before the rooms, so validation takes none of them."""
-    for number in range(_POSTERS):
-        random = np.random.default_rng([room, number, 1])
-        photo = any_photo(photos, random)[_RIM:-_RIM, _RIM:-_RIM]
-        places = np.indices(photo.shape[:2]) / max(photo.shape) - 0.5
-        nearness = 1 + np.tensordot(random.uniform(-0.7, 0.7, 2), places, 1)  # linear on a plane
-        depth = (random.uniform(0.5, 3) / nearness).astype(np.float32)
-        write(out, f"poster_{room:04}_{number}", Scene(photo, depth))
 
 
 def main() -> None:
@@ -55,7 +42,6 @@ def main() -> None:
         room = furnish(models, partial(any_photo, photos, random), random)
         for view, scene in enumerate(views_of(room, _SIDE, _TRIES, random)):
             write(options.out, f"room_{number:04}_{view:02}", scene)
-        write_posters(options.out, photos, number)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from spfnet_ros.training.loop import Trainer
 from spfnet_ros.training.processes import join_processes
 
 _NO_DATA_HELP = "A recipe of generated scenes alone needs none."
+_PHOTOS_HELP = "Folder of images that texture the generated scenes, in place of the data's colour."
 _CACHE_HELP = "Folder for the teachers' features, which runs may share."
 
 
@@ -27,6 +28,7 @@ def train(
     out: Annotated[Path, typer.Option(help="Folder for the weights. A run found there resumes.")],
     data: Annotated[Path | None, typer.Argument(help=f"{DATA_HELP} {_NO_DATA_HELP}")] = None,
     config: Annotated[Path | None, typer.Option(help="A recipe like config/train.yaml.")] = None,
+    photos: Annotated[Path | None, typer.Option(help=_PHOTOS_HELP)] = None,
     finetune: Annotated[
         bool, typer.Option("--finetune", help="Start from the weights in the package.")
     ] = False,
@@ -42,7 +44,7 @@ def train(
     recipe = recipe.model_copy(update={"steps": steps or recipe.steps})
     choice = choose_device(Settings(**given).device)
     with join_processes(choice.device) as process:
-        folders = Folders(data, out, teacher_cache or out / "teachers")
+        folders = Folders(data, out, teacher_cache or out / "teachers", photos)
         begin = partial(Trainer, folders, recipe, process, start, starts_from_shipped=not weights)
         if process.leads:
             report_device(choice.description, choice.warning)

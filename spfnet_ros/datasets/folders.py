@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from spfnet_ros.arrays import PriorMaps, to_metres
+from spfnet_ros.arrays import Color, PriorMaps, to_metres
 from spfnet_ros.datasets.examples import LEVELS_RANGE, Entry, Example, Scene
 from spfnet_ros.errors import InputError, prefix_errors
 from spfnet_ros.formats.compressed import decode_color_file, decode_file
@@ -49,6 +49,13 @@ def find_in_folder(folder: Path, split: Split) -> list[Entry]:
             break  # beside a real sensor's frames, files of these names are someone's results
         entries += _grouped(_by_name_ending(paths, endings), [r for r in _ROLES if r in endings])
     return entries
+
+
+def read_photos(folder: Path) -> Iterator[Color]:
+    paths = _images(folder, "*")
+    if not paths:
+        raise InputError(f"{folder} is not a folder with images")
+    return map(_read_color, paths)
 
 
 def _in_split(folder: Path, split: Split) -> Iterator[Path]:
@@ -108,10 +115,14 @@ def _read_maps(files: dict[str, list[Path]]) -> PriorMaps:
     return read_maps(*(paths[0] for paths in files.values()))
 
 
+def _read_color(path: Path) -> Color:
+    with prefix_errors(path):
+        return decode_color_file(path.read_bytes())
+
+
 def _read(files: dict[str, list[Path]]) -> Example:
     _check_one_each(files)
-    with prefix_errors(files["rgb"][0]):
-        color = decode_color_file(files["rgb"][0].read_bytes())
+    color = _read_color(files["rgb"][0])
     with prefix_errors(files["depth"][0]):
         truth = decode_file(files["depth"][0].read_bytes())
         in_levels = truth.dtype == np.uint8

@@ -11,6 +11,7 @@ import torch
 
 from spfnet_ros.arrays import size_of
 from spfnet_ros.datasets.examples import Example, Scene, read_all
+from spfnet_ros.datasets.folders import read_photos
 from spfnet_ros.datasets.layouts import find_entries
 from spfnet_ros.errors import InputError
 from spfnet_ros.progress import Track
@@ -37,6 +38,7 @@ class Folders(NamedTuple):
     data: Path | None  # None where a run renders all its own
     out: Path
     teacher_cache: Path
+    photos: Path | None = None  # textures for generated scenes
 
 
 def load_data(
@@ -48,6 +50,7 @@ def load_data(
         raise InputError("name a folder of data, or set generated_share to 1 in the recipe")
     else:
         frames = _painted_frames()
+    photos = _stored_photos(folders.photos, folders.out) if folders.photos else []
     is_real = frames[0].sensor is not None  # a layout has sensor images for all frames, or none
     # The last frames, not a random few: neighbouring frames often show the same room.
     split = len(frames) - max(1, round(config.validation_share * len(frames)))
@@ -64,10 +67,10 @@ def load_data(
     # Where there is a real sensor, that is what the weights are for.
     validation_config = config.model_copy(update={"generated_share": 0.0}) if is_real else config
     return Data(
-        Samples(training, config, stream=0, features=features),
-        Samples(held_out, validation_config, stream=1),
+        Samples(training, config, stream=0, features=features, photos=photos),
+        Samples(held_out, validation_config, stream=1, photos=photos),
         {"training": len(training), "validation": len(held_out)},
-        _digest(frames),
+        _digest(frames + photos),
     )
 
 
@@ -82,6 +85,11 @@ def _read_frames(data: Path, out: Path, config: TrainingConfig, track: Track) ->
     if frames[0].sensor is None:
         _check_density(frames, data)
     return frames
+
+
+def _stored_photos(folder: Path, out: Path) -> list[Example]:
+    no_depth = np.full((1, 1), np.nan, np.float32)
+    return store_frames((Example(Scene(color, no_depth)) for color in read_photos(folder)), out)
 
 
 def _painted_frames() -> list[Example]:

@@ -33,7 +33,7 @@ LEAST_KNOWN = 0.5  # share of a crop's truth; from less, a simulated sensor read
 
 _VOID_SHARE = 0.16  # of generated ToF scenes: their background is out of range
 _BLANK_SHARE, _UNRELATED_SHARE = 0.06, 0.04  # of colour images
-_MOSAIC_SHARE = 0.06  # of textures: bold print, whose edges say nothing of depth
+_MOSAIC_SHARE = 0.09  # of textures: bold print, whose edges say nothing of depth
 _ZONED_SHARE = 0.02, 0.35  # of simulated ToF sensors with a scale up to 6, and with a larger one
 _POLE_SHARE = 0.25  # of flat shapes and rendered data, which have no teacher to contradict
 _ENLARGED_SHARE = 0.15  # of those with a scale up to 4: a driver has enlarged their depth
@@ -90,8 +90,13 @@ class Samples(Dataset[Sample]):
         config: TrainingConfig,
         stream: int,
         features: Sequence[Array] = (),
+        photos: Sequence[Example] = (),
     ) -> None:
-        """`features` are the frames' teacher features. Two `stream`s share no random numbers."""
+        """Two `stream`s share no random numbers. `features` are the frames' teacher features.
+
+        Generated scenes take their textures from `photos`, or else from the frames.
+        """
+        self._photos = photos or frames
         self._frames, self._features, self._config, self._stream = frames, features, config, stream
         self._rooms = RoomSupply([config.seed, stream], self._photo)
 
@@ -242,7 +247,7 @@ class Samples(Dataset[Sample]):
             tiles = max(2, round(side / log_uniform(random, 3, 30)))
             mosaic = random.integers(256, size=(tiles, tiles, 3), dtype=np.uint8)
             return cv2.resize(mosaic, (side, side), interpolation=cv2.INTER_NEAREST)
-        color = self._frames[int(random.integers(len(self._frames)))].scene.color
+        color = self._photos[int(random.integers(len(self._photos)))].scene.color
         window = Window.anywhere(size_of(color), round(side * log_uniform(random, 0.6, 3)), random)
         return cv2.resize(window.of(color), (side, side))
 

@@ -6,8 +6,7 @@ import pytest
 from support import ROOT
 from support.scenes import blotchy_color
 
-from spfnet_ros.datasets.examples import Example, Scene, read_all
-from spfnet_ros.datasets.layouts import find_entries
+from spfnet_ros.datasets.examples import Example, Scene
 from spfnet_ros.training.config import TrainingConfig
 from spfnet_ros.training.faults import sharpen_edges
 from spfnet_ros.training.samples import Samples
@@ -34,18 +33,6 @@ def _path_tracing(monkeypatch):
     for library in ("mitsuba", "open3d", "pyoidn", "trimesh"):
         pytest.importorskip(library, exc_type=ImportError)
     monkeypatch.syspath_prepend(ROOT / "scripts" / "path_tracing")
-
-
-@pytest.mark.usefixtures("_path_tracing")
-def test_training_reads_the_posters_as_planes(tmp_path):
-    import render
-
-    cv2.imwrite(str(tmp_path / "photo.jpg"), blotchy_color(64, 64))
-    for role in ("rgb", "depth"):
-        (tmp_path / role).mkdir()
-    render.write_posters(tmp_path, [tmp_path / "photo.jpg"], room=0)
-    first, _ = read_all(find_entries(tmp_path, "train"), lambda _: None)
-    np.testing.assert_allclose(np.diff(1 / first.scene.depth, 2), 0, atol=1e-5)
 
 
 @pytest.mark.usefixtures("_path_tracing")

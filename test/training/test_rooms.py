@@ -1,5 +1,6 @@
 """Training on rendered rooms, with no data."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -11,6 +12,7 @@ from spfnet_ros import Pipeline, Settings
 from spfnet_ros.network.weights import build_network
 from spfnet_ros.training import data
 from spfnet_ros.training.config import TrainingConfig, read_config
+from spfnet_ros.training.processes import Process
 from spfnet_ros.training.samples import Samples
 
 
@@ -42,6 +44,26 @@ def test_a_recipe_for_a_gpu_needs_no_data_and_resumes(run, tmp_path, monkeypatch
 
 def test_a_recipe_that_needs_data_says_so(run):
     assert "name a folder of data" in run("train", "--out", "run", status=1).err
+
+
+def test_photos_texture_the_generated_scenes(tmp_path):
+    config = TrainingConfig(generated_share=1, room_share=0, crop=64)
+    folders = data.Folders(None, tmp_path, tmp_path, photos=tmp_path)
+    means, digests = [], set()
+    for level in (0, 255):
+        cv2.imwrite(str(tmp_path / "photo.png"), np.full((40, 50, 3), level, np.uint8))
+        loaded = data.load_data(folders, config, Process(torch.device("cpu")), torch.float32, None)
+        means.append(np.mean([loaded.training[n].color.numpy() for n in range(12)]))
+        digests.add(loaded.digest)
+    assert means[1] > means[0] + 50
+    assert len(digests) == 2  # so a run does not resume with other photos
+
+
+@needs_muon
+def test_a_folder_without_photos_is_named(run, tmp_path):
+    recipe = write_recipe(tmp_path, **TINY, generated_share=1)
+    result = run("train", "--config", recipe, "--photos", "holiday", "--out", "run", status=1)
+    assert "holiday is not a folder with images" in result.err
 
 
 def test_a_room_sample_depends_on_its_number_alone_and_teaches_where_things_end():
