@@ -24,7 +24,6 @@ _RIVAL_DISTANCE = 2.5  # grains from the best offset, beyond which another is a 
 # In natural logarithms of the odds against chance.
 _PROMISING_SUPPORT, _LEAST_SUPPORT, _LEAST_LEAD = 4.0, 6.0, 3.0
 _CHANCE_PER_GROUP, _LEAST_SUPPORT_PER_GROUP, _AMPLE_PER_GROUP = 0.12, 0.2, 0.3
-_TOLERATED_LOSS = 0.5
 
 
 class Fit(NamedTuple):
@@ -147,13 +146,13 @@ def refine(evidence: Evidence, start: Array, deviations: Array) -> Fit:
 
 
 def helps_near_and_far(evidence: Evidence, old: Array, new: Array) -> bool:
-    """Whether neither the near nor the far outlines fit clearly worse under `new` than `old`.
+    """Whether neither the near nor the far outlines fit worse under `new` than `old`.
 
     A true rotation shows at every distance. One near thing that the sensor draws lopsided does not.
     """
     gains = evidence.moved(new).log_odds() - evidence.moved(old).log_odds()
     gains = np.bincount(evidence.is_near(), gains, minlength=2)
-    return bool(gains.min() > -_TOLERATED_LOSS)
+    return bool(gains.min() >= 0)
 
 
 def _search(evidence: Evidence, rolls: Sequence[float]) -> tuple[Array, float]:

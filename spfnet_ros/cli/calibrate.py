@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic_core import to_json
 
 from spfnet_ros.bags.calibration import calibrate_recording
 from spfnet_ros.bags.launch_line import (
@@ -24,6 +23,7 @@ from spfnet_ros.cli import bag_options
 from spfnet_ros.cli.options import LENS_SETTINGS, Force, with_settings
 from spfnet_ros.cli.output import console, error_console, track, warn
 from spfnet_ros.errors import InputError
+from spfnet_ros.evaluation.tables import as_json
 from spfnet_ros.formats.output_files import check_output, write_whole
 from spfnet_ros.presets.parameter_files import as_parameter_file
 
@@ -74,7 +74,7 @@ def calibrate(
             "picture": str(picture),
         }
         facts["parameters"] = corrections_for(recording, solution)
-        print(to_json(words.as_dict(solution) | facts, indent=2, inf_nan_mode="null").decode())
+        print(as_json(**words.as_dict(solution) | facts))
     else:
         console.print("\n".join(_report(solution, recording, is_saved=bool(save))))
     write_whole(picture, draw_before_and_after(outcome.example, solution))

@@ -5,6 +5,7 @@ from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
+from captures import azure_rig, read_pair
 from support.rigs import RIG, cards, mistaken, shoot
 from support.scenes import Panel, capture, flat_color, pinhole, transform
 
@@ -59,6 +60,13 @@ def test_an_error_is_corrected_from_the_first_frame_and_does_not_jitter(error):
 def test_a_right_calibration_is_left_exactly_alone(seed):
     frame = shoot(cards(seed, count=[14, 4, 2][seed % 3]))
     assert not degrees_over([frame] * 3).any()
+
+
+def test_a_real_mug_close_by_does_not_turn_the_colour_away_from_the_room(data):
+    """The mug's outlines ask for 0.4°, but the far ones fit the factory's calibration better."""
+    folder, tracker = data / "azure_kinect", Watcher()
+    assert not degrees_over([read_pair(folder)] * 12, azure_rig(folder), tracker).any()
+    assert not tracker.alignment.fault()
 
 
 def test_outlines_that_round_to_whole_sensor_pixels_are_no_offset():
