@@ -33,7 +33,7 @@ def _run(clock: Callable[[], float]) -> None:
         from rclpy.signals import SignalHandlerOptions
 
         from spfnet_ros.ros.node import SpfnetNode
-        from spfnet_ros.runtime.jit import remove_scratch
+        from spfnet_ros.runtime.jit import stop_compiling
 
     # rclpy's own handlers would close the context under a frame that is being published.
     stop = threading.Event()
@@ -51,7 +51,7 @@ def _run(clock: Callable[[], float]) -> None:
             node.destroy_node()
     finally:
         rclpy.shutdown()
-        remove_scratch()
+    stop_compiling()
 
 
 def _on_ctrl_c(action: Callable[[], None]) -> None:

@@ -5,17 +5,15 @@ otherwise take as float64, at half the speed. Indices are not checked.
 """
 
 import logging
-import shutil
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from inspect import signature
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import TemporaryDirectory
 from types import FunctionType
 from typing import Annotated, Any, TypeVar, cast
-from uuid import uuid4
 
 import numba
 import numpy as np
@@ -37,6 +35,8 @@ _SCALARS = {int: numba.int64, float: numba.float32, bool: numba.boolean}
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _LOADING = threading.Lock()  # Numba's cache folder is one setting for the whole process
+_MAY_LOAD = threading.Event()
+_MAY_LOAD.set()
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -53,6 +53,7 @@ class Kernel:
         return (self._compiled or self.load())(*arguments)
 
     def load(self) -> Callable[..., Any]:
+        _MAY_LOAD.wait()
         with _LOADING:
             self._compiled = self._compiled or self._compile()
         return self._compiled
@@ -64,7 +65,7 @@ class Kernel:
         if not kernel_cache.has(self.name):
             _announce_compiling()
         # With no temporary folder or a full disk, it is compiled all the same, and not kept.
-        with suppress(OSError), TemporaryDirectory(prefix=_scratch_prefix()) as folder:
+        with suppress(OSError), TemporaryDirectory(prefix="spfnet-") as folder:
             kernel_cache.unpack(self.name, Path(folder))
             usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
             try:
@@ -109,16 +110,13 @@ def inline(function: _Function) -> _Function:
     return cast(_Function, compile_inline(_in_float32(function)))
 
 
-def remove_scratch() -> None:
-    """For a process that exits without waiting for a kernel that is being compiled."""
-    with suppress(OSError):  # there is no temporary folder
-        for folder in Path(gettempdir()).glob(f"{_scratch_prefix()}*"):
-            shutil.rmtree(folder, ignore_errors=True)
+def stop_compiling() -> None:
+    """Call this before `os._exit`, which would leave a kernel's temporary folder behind.
 
-
-@cache
-def _scratch_prefix() -> str:
-    return f"spfnet-{uuid4().hex}-"
+    It waits about a second for the kernel in hand. Threads that want another then wait for good.
+    """
+    _MAY_LOAD.clear()  # or a thread could take the lock again at once, kernel after kernel
+    _LOADING.acquire()
 
 
 @cache
