@@ -13,6 +13,7 @@ from spfnet_ros import Calibration, Pipeline, Settings
 from spfnet_ros.arrays import Depth, size_of
 from spfnet_ros.evaluation.color_blind import plain_filter
 from spfnet_ros.evaluation.maps.other_frames import OtherFrames, is_right, right_and_wrong
+from spfnet_ros.runtime.windows import fits_a_window
 
 CONFIDENCES = 0, 0.2, 0.4, 0.6, 0.8, 1.001
 
@@ -49,6 +50,10 @@ def main(data: Path, weights: str = "") -> None:
     }
     for name, depth in methods.items():
         print("{:20} right {:.1%}, wrong {:.2%}".format(name, *right_and_wrong(depth, reference)))
+    too_wide = Settings().max_hole + 1
+    in_wide_hole = np.stack([fits_a_window(np.isnan(depth), too_wide, too_wide) for depth in raw])
+    allowed = ~in_wide_hole[np.isfinite(reference)]
+    print(f"outside wide holes: {allowed.mean():.1%} of the pixels")
     for name, pixels in (("readings", np.isfinite(raw)), ("holes", np.isnan(raw))):
         for low, high in pairwise(CONFIDENCES):
             counts = pixels & np.isfinite(reference) & (confidence >= low) & (confidence < high)
