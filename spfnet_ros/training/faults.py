@@ -26,7 +26,6 @@ from spfnet_ros.training.small_things import (
 )
 
 _PROCESSED_SHARE = 0.25  # of rough sensors
-_ASIDE_SHARE, _ASIDE_SHARE_IF_FINE = 0.5, 0.7  # of sensors, which then leave shadows
 _EDGE_STEP = 1.04  # depths that differ by this factor within 3x3 pixels lie on an edge
 
 
@@ -120,12 +119,9 @@ def _measured(
         sensor = TofSensor(noise=0, dropouts=0, falloff=sensor.falloff)
     if kind < 0.05:
         return resize_nearest(resize_nearest(believed.depth, size), full)
-    is_fine = full[0] <= 2 * size[0]
-    aside_share = _ASIDE_SHARE_IF_FINE if is_fine else _ASIDE_SHARE
-    if kind < aside_share * (0.44 if quirks.is_rough else 1) and not is_void.any():
+    if kind < (0.22 if quirks.is_rough else 0.5) and not is_void.any():
         angle = (0, np.pi / 2, random.uniform(0, np.pi))[random.integers(3)]
-        pixels = log_uniform(random, 4, 120) if is_fine else log_uniform(random, 2, 60)
-        reach = pixels * np.nanquantile(scene.depth[::4, ::4], 0.1)
+        reach = log_uniform(random, 2, 60) * np.nanquantile(scene.depth[::4, ::4], 0.1)
         parallax = reach * np.cos(angle), reach * np.sin(angle)
         return measure_from_aside(believed, sensor, size, random, parallax=parallax)
     return resize_nearest(sensor.measure(believed, size, random), full)

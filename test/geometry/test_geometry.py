@@ -196,18 +196,6 @@ def test_the_nearer_surface_wins_and_its_shadow_is_unknown(pipeline, shift, degr
     assert np.isfinite(result.depth[shrunk(~box & ~shadow, 3)]).mean() > 0.999
 
 
-@pytest.mark.parametrize("sensor", [pinhole(480, 360), pinhole(160, 120)], ids=["fine", "coarse"])
-def test_the_dense_depth_continues_the_wall_through_a_wide_shadow(pipeline, sensor):
-    scene = box_before_wall(0.6, 3)
-    rig = Calibration(pinhole(640, 480), sensor, transform((0.035, 0, 0)))
-    result = pipeline.process(*capture(scene, rig), rig)
-    box = render(scene, result.camera)[1] < 1
-    shadow = np.isnan(result.depth) & ~box & ~shrunk(~box, 40)
-    assert shadow.sum() > 3000
-    assert (np.abs(result.dense[shadow] / 3 - 1) < 0.05).mean() > 0.95
-    assert (np.abs(result.dense[box] / 0.6 - 1) < 0.05).mean() > 0.99
-
-
 def test_a_mixed_pixel_does_not_land_in_the_shadow(pipeline):
     rig = Calibration(pinhole(640, 480), pinhole(160, 120), transform((-0.05, 0, 0)))
     fine = replace(rig, depth=pinhole(640, 480))

@@ -28,8 +28,6 @@ FEATURES = COLOR_FEATURES + 3 * CELL**2 + 2 * len(TAPS) + 11
 # The weights were trained with these and with every number below, so they are part of the format.
 _LEAST_SPACING = 1.5  # pixels between taps, so that those of a fine sensor still span a cell
 _HALVINGS, _FADING = 5, 1 / 8  # of the pyramid that fills holes; the weight of each coarser level
-_NEARLY_WHOLE = 0.8  # share of a cell that has readings; with less, it lies at a hole's rim
-_ACROSS_A_HOLE = 9  # cells, within which one at the rim finds the middle of the hole
 NO_READING = 100.0  # log metres
 
 
@@ -72,19 +70,15 @@ def cells_of(
     """`shades` and `readings` are cells, and `measured` is the readings as an image."""
     is_read = (readings < NO_READING).float()
     readings = readings * is_read
-    share = _mean(is_read)
-    level, gap = _filled(as_planes(_mean(readings)), as_planes(share))
+    level, gap = _filled(as_planes(_mean(readings)), as_planes(_mean(is_read)))
     level, gap = as_rows(_without_stairs(level, images.scale)), as_rows(gap)
     smooth = _at_pixels(level)
     steps = (readings - smooth) * is_read
 
-    # In a hole the taps spread out until they reach its nearer rim. Those that find nothing try
-    # again for the other rim, because a shadow is the far surface right up to the near one.
+    # In a hole the taps spread out until they reach its rims.
     scale = as_rows(images.scale)
     spacing = torch.maximum(scale, (0.8 * gap).clamp(min=_LEAST_SPACING))
-    across = torch.maximum(spacing, 1.2 * _local_max(gap) * (share < _NEARLY_WHOLE))
     taps = _tapped(measured, spacing, star)
-    taps = taps.where(taps < NO_READING, _tapped(measured, across, star))
     is_tapped = (taps < NO_READING).float()
     relief = (taps - level) * is_tapped
     taps = level + relief
@@ -205,12 +199,6 @@ def _mean(channels: Tensor) -> Tensor:
 
 def _local_mean(cells: Tensor, window: tuple[int, int]) -> Tensor:
     return as_rows(_pooled(as_planes(cells), window))
-
-
-def _local_max(cells: Tensor) -> Tensor:
-    side, half = _ACROSS_A_HOLE, _ACROSS_A_HOLE // 2
-    along_rows = functional.max_pool2d(as_planes(cells), (1, side), 1, (0, half))
-    return as_rows(functional.max_pool2d(along_rows, (side, 1), 1, (half, 0)))
 
 
 def _pooled(planes: Tensor, window: tuple[int, int]) -> Tensor:
